@@ -1,0 +1,68 @@
+"""What a code graph is made of."""
+
+import struct
+from collections.abc import Iterable
+from hashlib import blake2b
+from itertools import starmap
+from typing import NamedTuple
+
+from msgspec import Struct
+
+# Source, target, line, relation, certainty.
+EDGE_LAYOUT = struct.Struct("<qqiBB")
+
+
+def symbol_id(path: str, name: str) -> int:
+    """The same in every snapshot. Overloads share one."""
+    return int.from_bytes(blake2b(f"{path}\0{name}".encode(), digest_size=8).digest()) >> 1
+
+
+class Symbol(Struct, frozen=True, array_like=True, gc=False):
+    id: int
+    path: str
+    name: str  # dotted within the file, and empty for the file itself
+    kind: int  # a SymbolKind
+    start: int  # lines count from 1, and take in decorators
+    end: int
+    signature: str
+    doc: str  # the start of its docstring or leading comment
+    is_test: bool
+
+    @property
+    def short_name(self) -> str:
+        return self.name.rpartition(".")[2]
+
+    @property
+    def address(self) -> str:
+        return f"{self.path}:{self.name}" if self.name else self.path
+
+
+class Outline(Struct, frozen=True, array_like=True, gc=False):
+    """What one file defines."""
+
+    language: str
+    has_errors: bool
+    symbols: list[Symbol]  # the file itself, then its definitions in order
+
+
+class Edge(NamedTuple):
+    source: int
+    target: int
+    line: int  # in the source's file
+    relation: int  # a Relation
+    certainty: int  # a Certainty
+
+
+class Links(Struct, frozen=True, array_like=True, gc=False):
+    """What resolving one file gave."""
+
+    edges: bytes  # packed, in order. Source, target, relation and line tell one from another
+    consulted: bytes  # what they depend on, in the resolver's own form
+
+
+def pack_edges(edges: Iterable[tuple[int, int, int, int, int]]) -> bytes:
+    return b"".join(starmap(EDGE_LAYOUT.pack, edges))
+
+
+def unpack_edges(packed: bytes) -> list[Edge]:
+    return list(map(Edge._make, EDGE_LAYOUT.iter_unpack(packed)))

@@ -1,0 +1,1 @@
+"""Where edges are kept and followed."""
