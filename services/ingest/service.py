@@ -8,13 +8,13 @@ from concurrent.futures import ThreadPoolExecutor
 from teamlore import ids
 from teamlore.access import only_membership
 from teamlore.errors import TeamloreError, invalid
+from teamlore.redaction import redact
 from teamlore.rpc.call import Call
 from teamlore.rpc.peers import Peers
 from teamlore.rpc.service import Service
 from teamlore.services.ingest.cleaning import LABEL_LIMIT, Cleaner
 from teamlore.services.ingest.formats import recalls_memory, without_injected
 from teamlore.services.ingest.importing import FileImport
-from teamlore.services.ingest.redaction import redact
 from teamlore.services.ingest.upload import Upload
 from teamlore.v1 import catalog_pb2
 from teamlore.v1 import ingest_pb2 as pb

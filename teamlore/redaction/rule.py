@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from teamlore.services.ingest.redaction.view import REMOVED
+from teamlore.redaction.view import REMOVED
 
 _REREAD_LENGTH = 40
 

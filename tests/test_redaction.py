@@ -1,5 +1,6 @@
 """Every secret here is made at run time, so that the repository holds none for a scanner to find."""
 
+import ast
 import json
 import random
 import re
@@ -11,7 +12,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from teamlore.services.ingest.redaction import redact
+from teamlore.redaction import redact
 
 ALNUM = string.ascii_letters + string.digits
 HEX = "0123456789abcdef"
@@ -333,3 +334,13 @@ def test_redacted_text_is_settled(text):
     result, count = redact(text, emails=True, internal_addresses=True)
     assert (count == 0) == (result == text)
     assert redact(result, emails=True, internal_addresses=True) == (result, 0)
+
+
+@pytest.mark.parametrize("between", ["\n", "\r\n", '\\n"\n    "', '\\n" +\n    "', '",\n    "', "\n# "])
+def test_a_key_in_source_leaves_its_lines(between):
+    quote = '"' if '"' in between else '"""'
+    source = f"KEY = ({quote}{between.join(key_block())}{quote})\nuse(KEY)\n"
+    result, count = redact(source, keep_lines=True)
+    assert count == 1
+    assert not any(line in result for line in KEY_LINES)
+    assert ast.parse(result).body[1].lineno == ast.parse(source).body[1].lineno

@@ -3,7 +3,7 @@
 import ipaddress
 import re
 
-from teamlore.services.ingest.redaction.rule import Rule
+from teamlore.redaction.rule import Rule
 
 _INTERNAL_NETWORKS = [
     ipaddress.ip_network(network)

@@ -2,7 +2,7 @@
 
 import re
 
-from teamlore.services.ingest.redaction.view import REMOVED
+from teamlore.redaction.view import REMOVED
 
 # A value in quotes, which JSON may have escaped, or a bare one without the punctuation that follows it.
 VALUE = r"""

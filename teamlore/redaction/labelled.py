@@ -2,8 +2,8 @@
 
 import re
 
-from teamlore.services.ingest.redaction.rule import Rule
-from teamlore.services.ingest.redaction.values import (
+from teamlore.redaction.rule import Rule
+from teamlore.redaction.values import (
     VALUE,
     is_description,
     is_generated,

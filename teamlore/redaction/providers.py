@@ -13,8 +13,8 @@ from typing import Any
 import re2
 from kingfisher_sdk import Rules
 
-from teamlore.services.ingest.redaction.rule import Found, Rule
-from teamlore.services.ingest.redaction.values import word_share
+from teamlore.redaction.rule import Found, Rule
+from teamlore.redaction.values import word_share
 
 
 def _prefixed(kind: str, hints: str, token: str) -> Rule:

@@ -1,21 +1,27 @@
 """Removes secrets from text before it is stored. docs/redaction.md says what goes and what stays."""
 
+import re
 from collections.abc import Sequence
 
-from teamlore.services.ingest.redaction import addresses, credentials, labelled, providers
-from teamlore.services.ingest.redaction.rule import Found, Rule, find
-from teamlore.services.ingest.redaction.view import View, marker
+from teamlore.redaction import addresses, credentials, labelled, providers
+from teamlore.redaction.rule import Found, Rule, find
+from teamlore.redaction.view import View, marker
 
 __all__ = ["redact"]
 
 # Taking one secret out can expose a neighbour that was glued to it. Real text settles in two passes; the
 # limit keeps text that was built to expose one more each time from costing quadratic time.
 _MAX_PASSES = 8
+# A line break with what closes the string before it and opens the next, or continues a comment.
+_LAYOUT = re.compile(r"""(?:["'`][ \t+,]{0,8})?\\?\r?\n[ \t]*(?:(?:\+ ?)?b?["'`]|#|//(?= )|\*)?""")
 
 
-def redact(text: str, *, emails: bool = False, internal_addresses: bool = False) -> tuple[str, int]:
+def redact(
+    text: str, *, emails: bool = False, internal_addresses: bool = False, keep_lines: bool = False
+) -> tuple[str, int]:
     """Return the text with a marker in place of each secret, and how many were removed.
 
+    With `keep_lines`, a secret of several lines leaves its line breaks, and the quotes around them, behind.
     Safe to call from any thread. The first call loads the provider rules, so keep it off the event loop.
     """
     rules = [
@@ -29,7 +35,7 @@ def redact(text: str, *, emails: bool = False, internal_addresses: bool = False)
         secrets = _secrets_in(text, rules)
         if not secrets:
             break
-        text = _replace(text, secrets)
+        text = _replace(text, secrets, keep_lines)
         removed += len(secrets)
     return text, removed
 
@@ -53,10 +59,12 @@ def _merge(found: list[Found]) -> list[Found]:
     return merged
 
 
-def _replace(text: str, secrets: list[Found]) -> str:
+def _replace(text: str, secrets: list[Found], keep_lines: bool) -> str:
     pieces = []
     position = 0
     for start, end, kind in secrets:
         pieces += [text[position:start], marker(kind)]
+        if keep_lines:
+            pieces += _LAYOUT.findall(text, start, end)
         position = end
     return "".join([*pieces, text[position:]])

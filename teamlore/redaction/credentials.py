@@ -2,8 +2,8 @@
 
 import re
 
-from teamlore.services.ingest.redaction.rule import Rule
-from teamlore.services.ingest.redaction.values import (
+from teamlore.redaction.rule import Rule
+from teamlore.redaction.values import (
     VALUE,
     is_code,
     is_generated,
@@ -12,7 +12,7 @@ from teamlore.services.ingest.redaction.values import (
     is_placeholder,
     is_token_like,
 )
-from teamlore.services.ingest.redaction.view import REMOVED
+from teamlore.redaction.view import REMOVED
 
 _KEY_LABEL = r"[A-Z0-9 ]{0,30}(?:PRIVATE|SECRET)[ ]KEY(?:[ ]BLOCK)?[ ]?-{4,5}"
 _KEY_END = rf"-{{4,5}}[ ]?END[ ]{_KEY_LABEL}"
