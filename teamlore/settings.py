@@ -17,6 +17,7 @@ DEFAULT_PORTS = {
     "embedding": 8103,
     "ingest": 8104,
     "retrieval": 8105,
+    "graph": 8106,
 }
 
 
@@ -29,6 +30,10 @@ class Settings(BaseSettings):
     cache: Path = user_cache_path("teamlore")
     retrieval_deadline_ms: PositiveInt = 2000
 
+    git_allow: str = ""
+    git_credentials: str = Field(default="", repr=False)
+    nebula_url: str = Field(default="", repr=False)
+
     oidc_issuer: str = ""
     oidc_audience: str = ""
     oidc_groups_claim: str = "groups"
@@ -37,6 +42,7 @@ class Settings(BaseSettings):
     auth_address: str = f"127.0.0.1:{DEFAULT_PORTS['auth']}"
     catalog_address: str = f"127.0.0.1:{DEFAULT_PORTS['catalog']}"
     embedding_address: str = f"127.0.0.1:{DEFAULT_PORTS['embedding']}"
+    graph_address: str = f"127.0.0.1:{DEFAULT_PORTS['graph']}"
     ingest_address: str = f"127.0.0.1:{DEFAULT_PORTS['ingest']}"
     retrieval_address: str = f"127.0.0.1:{DEFAULT_PORTS['retrieval']}"
 

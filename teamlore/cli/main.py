@@ -15,6 +15,7 @@ from teamlore.cli import (
     erasure,
     evaluate,
     feedback,
+    graph,
     groups,
     importing,
     keys,
@@ -30,6 +31,7 @@ from teamlore.errors import TeamloreError
 
 SECTIONS = {
     "Memory": (assets, importing, recall, receipts),
+    "Code": (graph,),
     "Changing and reviewing it": (editing, lifecycle, bindings, feedback, conflicts, erasure),
     "People and agents": (people, agents, groups, keys, audit),
     "The server": (serving, evaluate),

@@ -15,15 +15,18 @@ from teamlore.client.uploads import upload
 from teamlore.errors import TeamloreError
 from teamlore.rpc import stubs
 from teamlore.rpc.methods import Method
+from teamlore.v1.anchor_pb2_grpc import AnchorServiceStub
 from teamlore.v1.audit_pb2_grpc import AuditServiceStub
 from teamlore.v1.auth_pb2_grpc import AuthServiceStub
 from teamlore.v1.binding_pb2_grpc import BindingServiceStub
 from teamlore.v1.catalog_pb2_grpc import CatalogServiceStub
+from teamlore.v1.code_query_pb2_grpc import CodeQueryServiceStub
 from teamlore.v1.conflict_pb2_grpc import ConflictServiceStub
 from teamlore.v1.directory_pb2_grpc import DirectoryServiceStub
 from teamlore.v1.erasure_pb2_grpc import ErasureServiceStub
 from teamlore.v1.feedback_pb2_grpc import FeedbackServiceStub
 from teamlore.v1.gateway_pb2_grpc import GatewayServiceStub
+from teamlore.v1.graph_pb2_grpc import GraphServiceStub
 from teamlore.v1.ingest_pb2 import CapturedTurn, CaptureResponse, ImportFileResponse, RememberResponse
 from teamlore.v1.ingest_pb2_grpc import IngestServiceStub
 from teamlore.v1.receipt_pb2_grpc import ReceiptServiceStub
@@ -61,6 +64,9 @@ class Client:
         self.conflicts = ConflictServiceStub(channel)
         self.feedback = FeedbackServiceStub(channel)
         self.bindings = BindingServiceStub(channel)
+        self.graph = GraphServiceStub(channel)
+        self.code = CodeQueryServiceStub(channel)
+        self.anchors = AnchorServiceStub(channel)
 
     def remember(self, text: str, **options: Unpack[Remembering]) -> RememberResponse:
         return self.ingest.Remember(requests.remember(text, options))

@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 
 OK = "OK"
 # Clients and imports poll these, and they return no memory.
-POLLED = {"GetCaller", "GetIndexStatus"}
+POLLED = {"GetCaller", "GetIndexStatus", "GetCodeGraph"}
 CHANGES_OF_READERS = {
     "BindAsset",
     "UnbindAsset",
@@ -44,7 +44,7 @@ _OTHER_NAMES = re.compile(
     r"(Team|Agent|\w*(User|Agent|Instance)Request)\.name|RestrictedRepository\.repository"
 )
 # They hold a memory or a prompt, and nothing about the act.
-_CONTENT = {"Asset", "CapturedTurn", "Scope", "Situation", "Usage", "Timestamp"}
+_CONTENT = {"Asset", "CapturedTurn", "Checkout", "Scope", "Situation", "Usage", "Timestamp"}
 _DEEPEST = 3
 _LONGEST_NAME = 200
 

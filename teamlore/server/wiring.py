@@ -14,7 +14,7 @@ from teamlore.rpc.peers import Peer, Peers
 from teamlore.rpc.service import Service
 from teamlore.settings import Settings
 
-NEED_DATABASE = {"auth", "catalog", "ingest", "retrieval"}
+NEED_DATABASE = {"auth", "catalog", "graph", "ingest", "retrieval"}
 
 
 @asynccontextmanager
@@ -69,6 +69,10 @@ def _build(name: str, settings: Settings, database: Database | None, peers: Peer
         from teamlore.services.catalog.service import CatalogService
 
         return CatalogService(database, peers)
+    if name == "graph":
+        from teamlore.services.graph.service import GraphService
+
+        return GraphService(database, peers, settings)
     from teamlore.services.retrieval.service import RetrievalService
 
     return RetrievalService(database, peers, settings.data, settings.retrieval_deadline_ms)

@@ -171,7 +171,7 @@ class Checkout(_message.Message):
     repository: _builtins.str
     """The graph's name, its asset's id, or its git remote in any form. A caller who may read one graph may leave it out."""
     branch: _builtins.str
-    """Default the branch that was indexed first."""
+    """Default the graph's default branch."""
     def __init__(
         self,
         *,

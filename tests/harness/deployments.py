@@ -17,7 +17,7 @@ from teamlore.v1.auth_pb2 import CreateInstanceRequest
 from tests.harness.waiting import wait_until
 
 COMMAND = [sys.executable, "-m", "teamlore"]
-BACKENDS = ("auth", "catalog", "embedding", "ingest", "retrieval")
+BACKENDS = ("auth", "catalog", "embedding", "graph", "ingest", "retrieval")
 
 _given_ports = set()
 

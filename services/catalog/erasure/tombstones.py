@@ -14,7 +14,7 @@ from teamlore.db.dialects import one_of, upsert
 from teamlore.db.tables.catalog import assets
 from teamlore.db.tables.erasure import retention, tombstones
 from teamlore.services.catalog.drafts import Prepared
-from teamlore.v1.asset_pb2 import KIND_ATOM, KIND_TURN, Asset
+from teamlore.v1.asset_pb2 import KIND_ATOM, KIND_CODE_GRAPH, KIND_TURN, Asset
 from teamlore.v1.auth_pb2 import Principal
 
 DAY = 86_400 * 10**6
@@ -80,7 +80,7 @@ def _marks_of_words(kind: int, content: Asset, said_at: int, team_id: str, owner
         words = content.text or "".join(call.arguments + call.result for call in content.turn.tool_calls)
         yield ids.fingerprint("in a fork of its session", team_id, owner_id, str(said_at), words)
         yield ids.fingerprint("in another record of it", team_id, owner_id, content.turn.session, words)
-    elif kind != KIND_ATOM:
+    elif kind not in (KIND_ATOM, KIND_CODE_GRAPH):
         yield ids.fingerprint("under another name", team_id, owner_id, content.text)
 
 

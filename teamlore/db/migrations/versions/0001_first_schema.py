@@ -18,6 +18,19 @@ def upgrade() -> None:
         sqlite_with_rowid=False,
     )
     op.create_table(
+        "code_copies",
+        sa.Column("snapshot_id", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("store", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("is_whole", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("snapshot_id", "store", name=op.f("code_copies_pk")),
+    )
+    op.create_table(
+        "code_edges",
+        sa.Column("snapshot_id", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("edges", sa.LargeBinary(), nullable=False),
+        sa.PrimaryKeyConstraint("snapshot_id", name=op.f("code_edges_pk")),
+    )
+    op.create_table(
         "instances",
         sa.Column("id", sa.Text(), autoincrement=False, nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
@@ -296,6 +309,82 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("agents_pk")),
         sa.UniqueConstraint("team_id", "name", name=op.f("agents_team_id_name_uq")),
     )
+    op.create_table(
+        "code_branches",
+        sa.Column("graph_number", sa.BigInteger(), nullable=False),
+        sa.Column("branch", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("snapshot_id", sa.Text(), nullable=False),
+        sa.Column("commit", sa.Text(), nullable=False),
+        sa.Column("dirty", sa.Boolean(), nullable=False),
+        sa.Column("counts", sa.LargeBinary(), nullable=False),
+        sa.Column("synced_at", sa.BigInteger(), nullable=False),
+        sa.Column("attempt_id", sa.Text(), nullable=False),
+        sa.Column("sync_state", sa.Integer(), nullable=False),
+        sa.Column("problem", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["graph_number"],
+            ["assets.number"],
+            name=op.f("code_branches_graph_number_fk"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("graph_number", "branch", name=op.f("code_branches_pk")),
+    )
+    op.create_table(
+        "code_files",
+        sa.Column("graph_number", sa.BigInteger(), nullable=False),
+        sa.Column("key", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("outline", sa.LargeBinary(), nullable=False),
+        sa.Column("facts", sa.LargeBinary(), nullable=False),
+        sa.Column("source", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["graph_number"], ["assets.number"], name=op.f("code_files_graph_number_fk"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("graph_number", "key", name=op.f("code_files_pk")),
+    )
+    op.create_table(
+        "code_graphs",
+        sa.Column("graph_number", sa.BigInteger(), nullable=False),
+        sa.Column("instance_id", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("remote", sa.Text(), nullable=False),
+        sa.Column("default_branch", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["graph_number"], ["assets.number"], name=op.f("code_graphs_graph_number_fk"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["instance_id"], ["instances.id"], name=op.f("code_graphs_instance_id_fk"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("graph_number", name=op.f("code_graphs_pk")),
+    )
+    op.create_index(op.f("code_graphs_instance_id_ix"), "code_graphs", ["instance_id"], unique=False)
+    op.create_table(
+        "code_links",
+        sa.Column("graph_number", sa.BigInteger(), nullable=False),
+        sa.Column("key", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("edges", sa.LargeBinary(), nullable=False),
+        sa.Column("consulted", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["graph_number"], ["assets.number"], name=op.f("code_links_graph_number_fk"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("graph_number", "key", name=op.f("code_links_pk")),
+    )
+    op.create_table(
+        "code_snapshots",
+        sa.Column("id", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("graph_number", sa.BigInteger(), nullable=False),
+        sa.Column("recipe", sa.Text(), nullable=False),
+        sa.Column("keep_until", sa.BigInteger(), nullable=False),
+        sa.Column("listing", sa.LargeBinary(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["graph_number"],
+            ["assets.number"],
+            name=op.f("code_snapshots_graph_number_fk"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("code_snapshots_pk")),
+    )
+    op.create_index(op.f("code_snapshots_graph_number_ix"), "code_snapshots", ["graph_number"], unique=False)
+    op.create_index(op.f("code_snapshots_keep_until_ix"), "code_snapshots", ["keep_until"], unique=False)
     op.create_table(
         "directory_users",
         sa.Column("id", sa.Text(), nullable=False),

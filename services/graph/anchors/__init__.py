@@ -1,0 +1,1 @@
+"""Ties memory to the code that it names."""

@@ -1,0 +1,80 @@
+"""Finds the symbols that a name can mean."""
+
+import re
+from collections.abc import Callable
+
+from teamlore.code_files import language_of
+from teamlore.services.graph.model import Symbol
+from teamlore.services.graph.snapshot import Snapshot
+
+_FILE_AND_REST = re.compile(r"(?P<path>[^:#]+\.\w+)(?:::?|#)(?P<rest>.+)")
+_SEPARATOR = re.compile(r"::|->|[.#/]")
+# Files that stand for their folder.
+_FOLDERS_OWN = re.compile(r"/(?:__init__|index|mod)$")
+
+
+def symbols_named(snapshot: Snapshot, text: str) -> list[Symbol]:
+    """The equally good matches, in order of file. More than one means that the name is ambiguous.
+
+    It takes `total`, `Cart.total()`, `Cart::total`, `shop.cart.Cart.total`, `cart.py:Cart.total`,
+    `cart.py:12` and `shop/cart.py`. Letter case counts only if some match has it right.
+    """
+    text = text.strip().removesuffix("()").replace("\\", "/").removeprefix("./")
+    split = _FILE_AND_REST.fullmatch(text)
+    if split and language_of(split["path"]):
+        files = _files_named(snapshot, split["path"])
+        if split["rest"].isdecimal() and len(split["rest"]) < 10:
+            return [symbol_at(snapshot, file.path, int(split["rest"])) for file in files]
+        return _definitions_named(snapshot, split["rest"], {file.path for file in files})
+    return _files_named(snapshot, text) or _definitions_named(snapshot, text, None)
+
+
+def symbol_at(snapshot: Snapshot, path: str, line: int) -> Symbol:
+    """The innermost definition around a line, or else its file."""
+    file, *definitions = snapshot.outlines[path].symbols
+    around = (each for each in definitions if each.start <= line <= each.end)
+    return snapshot.symbols[
+        min(around, key=lambda each: (each.end - each.start, -len(each.name)), default=file).id
+    ]
+
+
+def _files_named(snapshot: Snapshot, path: str) -> list[Symbol]:
+    if path in snapshot.outlines:
+        return snapshot.outlines[path].symbols[:1]
+    alike = snapshot.by_short_name.get(path.rpartition("/")[2].lower(), ())
+    ending = f"/{path}".lower()
+    return [each for each in alike if not each.name and f"/{each.path}".lower().endswith(ending)]
+
+
+def _definitions_named(snapshot: Snapshot, name: str, paths: set[str] | None) -> list[Symbol]:
+    def among(short_name: str) -> list[Symbol]:
+        alike = snapshot.by_short_name.get(short_name.lower(), ())
+        return [each for each in alike if each.name and (paths is None or each.path in paths)]
+
+    # A test's title is its name, and may hold any punctuation.
+    if titled := [each for each in among(name.rpartition(".")[2]) if each.name == name]:
+        return titled
+    parts = _SEPARATOR.split(name)
+    alike = among(parts[-1])
+    for fold in (str, str.lower):
+        wanted = list(map(fold, parts))
+        for matches in (_ends_with, _is_under):
+            if found := [each for each in alike if matches(each, wanted, fold)]:
+                return found
+    return []
+
+
+def _ends_with(symbol: Symbol, wanted: list[str], fold: Callable[[str], str]) -> bool:
+    return _full_name(symbol, fold)[-len(wanted) :] == wanted
+
+
+def _is_under(symbol: Symbol, wanted: list[str], fold: Callable[[str], str]) -> bool:
+    """`shop.Cart` for what `shop/cart.py` defines, since packages and re-exports leave out parts."""
+    own = fold(symbol.name).split(".")
+    remaining = iter(_full_name(symbol, fold)[: -len(own)])
+    return wanted[-len(own) :] == own and all(part in remaining for part in wanted[: -len(own)])
+
+
+def _full_name(symbol: Symbol, fold: Callable[[str], str]) -> list[str]:
+    module = _FOLDERS_OWN.sub("", symbol.path.rpartition(".")[0])
+    return _SEPARATOR.split(fold(f"{module}.{symbol.name}"))

@@ -1,0 +1,166 @@
+"""The caller's own graph of a name, which is the only one that they can change."""
+
+import re
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Row, delete, select, update
+
+from teamlore import clock, ids
+from teamlore.access import only_membership
+from teamlore.db.database import Database
+from teamlore.db.dialects import upsert
+from teamlore.db.graphs import ALL_GRAPHS, GRAPHS, reader
+from teamlore.db.tables.catalog import assets
+from teamlore.db.tables.graph import code_branches, code_graphs, code_snapshots
+from teamlore.errors import TeamloreError, invalid, not_found
+from teamlore.messages import word_for
+from teamlore.names import MAX_NAME_LENGTH, fold
+from teamlore.rpc.call import Call
+from teamlore.rpc.peers import Peers
+from teamlore.scopes import normalize_scope
+from teamlore.v1 import graph_pb2 as pb
+from teamlore.v1.asset_pb2 import KIND_CODE_GRAPH, TIER_BACKGROUND, Access, Asset, Scope, State
+from teamlore.v1.auth_pb2 import Principal
+from teamlore.v1.catalog_pb2 import (
+    Draft,
+    GetAssetRequest,
+    ShareAssetRequest,
+    StoreAssetsRequest,
+    UpdateAssetRequest,
+)
+from teamlore.v1.ingest_pb2 import CleanAssetRequest
+
+GRACE = 120 * 10**6  # for a snapshot that is no longer current: longer than any query
+_MAX_GENERATIONS = 200
+_NAME = re.compile(rf"\w[\w./@+ -]{{0,{MAX_NAME_LENGTH - 1}}}")
+# What git allows, near enough, less anything that could pass for an option or hide in a line of text.
+_BRANCH = re.compile(r"(?![-/])(?!.*\.\.)[^\s~^:?*\[\\]{1,255}")
+
+
+def checked_branch(branch: str) -> str:
+    branch = branch.strip().removeprefix("refs/heads/")
+    if branch and not (_BRANCH.fullmatch(branch) and branch.isprintable()):
+        raise invalid("that is not the name of a git branch")
+    return branch
+
+
+def own_graph(connection: Connection, principal: Principal, name: str) -> Row[Any] | None:
+    """Refuses one that is withdrawn, or closed to its owner."""
+    its_own = (
+        (code_graphs.c.instance_id == principal.instance_id)
+        & (code_graphs.c.name == fold(name))
+        & (assets.c.team_id == only_membership(principal).team.id)
+        & (assets.c.owner_id == principal.id)
+    )
+    in_use = connection.execute(GRAPHS.where(its_own), reader(principal)).first()
+    if not in_use and (row := connection.execute(ALL_GRAPHS.where(its_own)).first()):
+        raise TeamloreError(
+            "WRONG_STATE",
+            f"your graph {row.name} ({row.id}) is {word_for(State, row.state)} and cannot be used; "
+            "publish or purge it, or choose another name",
+        )
+    return in_use
+
+
+async def claim_graph(
+    database: Database, peers: Peers, call: Call, name: str, remote: str, access: Access
+) -> Row[Any]:
+    """Makes it if it is new, and gives it these readers and this remote if they are named."""
+    name, principal = fold(name), call.principal
+    if not _NAME.fullmatch(name):
+        raise invalid(f"a graph's name is 1 to {MAX_NAME_LENGTH} letters, digits, spaces and . / @ + - _")
+    scope = Scope(repository=remote.strip() or name)
+    normalize_scope(scope)
+    remote = scope.repository if remote.strip() else ""
+    graph = await database.read(own_graph, principal, name)
+    if not graph:
+        return await _create(database, peers, principal, name, remote, scope, access)
+    _require_unlocked(graph)
+    as_caller = tuple(call.credentials.items())
+    if remote and remote != graph.remote:  # the asset's scope is what a repository's restriction goes by
+        asset = await peers.catalog.GetAsset(GetAssetRequest(id=graph.id), metadata=as_caller)
+        moving = UpdateAssetRequest(id=graph.id, asset=Asset(scope=scope), etag=asset.etag)
+        moving.update_mask.paths.append("scope.repository")
+        await peers.catalog.UpdateAsset(moving, metadata=as_caller)
+        graph = await database.write(_register, principal, graph.id, name, remote) or graph
+    if access.visibility:
+        await peers.catalog.ShareAsset(ShareAssetRequest(id=graph.id, access=access), metadata=as_caller)
+    return graph
+
+
+async def _create(
+    database: Database,
+    peers: Peers,
+    principal: Principal,
+    name: str,
+    remote: str,
+    scope: Scope,
+    access: Access,
+) -> Row[Any]:
+    asset = Asset(kind=KIND_CODE_GRAPH, tier=TIER_BACKGROUND, text=f"Code graph of {name}", scope=scope)
+    team = only_membership(principal).team
+    asset = await peers.ingest.CleanAsset(CleanAssetRequest(team=team, asset=asset))
+    # Two first syncs at once make one asset. An earlier one of this name may be purged or given away.
+    generation = 0
+    while True:
+        asset.source_key = ids.fingerprint("code graph", name, str(generation))
+        request = StoreAssetsRequest(principal=principal, access=access, drafts=[Draft(asset=asset)])
+        (stored,) = (await peers.catalog.StoreAssets(request)).results
+        if graph := await database.write(_register, principal, stored.id, name, remote):
+            return graph
+        if (generation := generation + 1) > _MAX_GENERATIONS:
+            raise TeamloreError("WRONG_STATE", "a graph of this name was purged too often; choose another")
+
+
+def delete_branch(connection: Connection, principal: Principal, request: pb.DeleteCodeBranchRequest) -> None:
+    graph = own_graph(connection, principal, request.name)
+    if not graph:
+        raise not_found("you have no code graph of that name")
+    _require_unlocked(graph)
+    branch = checked_branch(request.branch)
+    if branch == lock_graph(connection, graph.graph_number).default_branch:
+        raise TeamloreError(
+            "WRONG_STATE", f"that is the default branch; to erase the graph, purge {graph.id}"
+        )
+    deleting = delete(code_branches).where(this_branch(graph.graph_number, branch))
+    snapshot_id = connection.scalar(deleting.returning(code_branches.c.snapshot_id))
+    if snapshot_id is None:
+        raise not_found(f"that branch of {graph.name} is not indexed")
+    retire(connection, snapshot_id)
+
+
+def this_branch(graph_number: int, branch: str) -> ColumnElement[bool]:
+    return (code_branches.c.graph_number == graph_number) & (code_branches.c.branch == branch)
+
+
+def lock_graph(connection: Connection, graph_number: int) -> Row[Any]:
+    """Every write to a graph's rows takes this first."""
+    this = select(code_graphs).where(code_graphs.c.graph_number == graph_number)
+    if not (row := connection.execute(this.with_for_update()).first()):
+        raise not_found("the code graph was purged meanwhile")
+    return row
+
+
+def retire(connection: Connection, snapshot_id: str) -> None:
+    this = update(code_snapshots).where(code_snapshots.c.id == snapshot_id)
+    connection.execute(this.values(keep_until=clock.now() + GRACE))
+
+
+def _require_unlocked(graph: Row[Any]) -> None:
+    if graph.locked:
+        raise TeamloreError("WRONG_STATE", f"the graph {graph.name} is locked; unlock it first")
+
+
+def _register(
+    connection: Connection, owner: Principal, asset_id: str, name: str, remote: str
+) -> Row[Any] | None:
+    number = connection.scalar(
+        select(assets.c.number).where(assets.c.id == asset_id, assets.c.owner_id == owner.id)
+    )
+    if number is None:
+        return None
+    row = upsert(connection, code_graphs).values(
+        graph_number=number, instance_id=owner.instance_id, name=name, remote=remote, default_branch=""
+    )
+    connection.execute(row.on_conflict_do_update(index_elements=["graph_number"], set_={"remote": remote}))
+    return connection.execute(ALL_GRAPHS.where(code_graphs.c.graph_number == number)).one()
