@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from teamlore.redaction import addresses, credentials, labelled, providers
-from teamlore.redaction.rule import Found, Rule, find
+from teamlore.redaction.rule import Found, Rule, Search, Vocabulary
 from teamlore.redaction.view import View, marker
 
 __all__ = ["redact"]
@@ -12,6 +12,15 @@ __all__ = ["redact"]
 # Taking one secret out can expose a neighbour that was glued to it. Real text settles in two passes; the
 # limit keeps text that was built to expose one more each time from costing quadratic time.
 _MAX_PASSES = 8
+_VOCABULARY = Vocabulary(
+    [
+        *providers.COMMON_RULES,
+        *credentials.RULES,
+        *labelled.RULES,
+        *addresses.EMAIL_RULES,
+        *addresses.INTERNAL_RULES,
+    ]
+)
 # A line break with what closes the string before it and opens the next, or continues a comment.
 _LAYOUT = re.compile(r"""(?:["'`][ \t+,]{0,8})?\\?\r?\n[ \t]*(?:(?:\+ ?)?b?["'`]|#|//(?= )|\*)?""")
 
@@ -42,7 +51,8 @@ def redact(
 
 def _secrets_in(text: str, rules: Sequence[Rule]) -> list[Found]:
     view = View(text)
-    found = [*find(providers.COMMON_RULES, view.text), *providers.find(view.text), *find(rules, view.text)]
+    search = Search(view.text, _VOCABULARY)
+    found = [*search.find(providers.COMMON_RULES), *providers.find(view.text), *search.find(rules)]
     return [
         Found(view.source_offset(start), view.source_offset(end), kind) for start, end, kind in _merge(found)
     ]

@@ -144,6 +144,7 @@ _COMMANDS = (
                | (?:(?:docker|podman|az|oc)[ ]login|mongo(?:sh|dump|restore)?){_ARGUMENTS}-p )
             [ ]?(?!\d{{1,5}}:\d){VALUE}   # not a container's ports""",
         _is_argument,
+        starts="sshpass redis-cli sqlcmd docker podman az oc mongo",
     ),
     Rule(
         "password",

@@ -1,6 +1,7 @@
 """Secrets that only a label gives away: assignments in settings and code, and sentences."""
 
 import re
+from collections.abc import Callable
 
 from teamlore.redaction.rule import Rule
 from teamlore.redaction.values import (
@@ -17,6 +18,8 @@ _PASSWORD_NAMES = r"pass(?:word|wd|phrase|code) | pwd | (?<![a-z])pass"
 _KEY_NAMES = r"""secret(?:[_-]?(?:access[_-]?)?key(?:_base)?)? | token | auth | credentials?
     | (?:api|app|access|account|auth|private|signing|encryption|master|license|subscription)[_.-]?key
     | (?<=[?&])(?:sig|key) | (?-i:(?<=_)KEY) | client-key-data"""
+_KEY_STARTS = """secret token auth credential api app access account private signing encryption master license
+    subscription sig key client-key-data"""
 # Names that often hold something else, so the value itself has to look the part.
 _VAGUE_NAMES = ("token", "auth", "credential", "credentials", "key", "sig")
 # `PASSWORD_FILE` and `token_type` hold something about the secret.
@@ -102,8 +105,8 @@ def _is_assigned_key(match: re.Match[str]) -> bool:
     return is_quoted(match) or _in_environment(match) or is_password_like(value)
 
 
-def _sentence(words: str) -> tuple[str, str]:
-    """Hints and pattern for a label, perhaps a few words on what it is for, "is" or a colon, and a value."""
+def _sentence(kind: str, words: str, accept: Callable[[re.Match[str]], bool]) -> Rule:
+    """A label, perhaps a few words on what it is for, "is" or a colon, and a value."""
     hints = " ".join(max(word.split("."), key=len) for word in words.split())
     pattern = rf"""
         (?iu:{"|".join(words.split())})[*`]{{0,2}}
@@ -113,7 +116,7 @@ def _sentence(words: str) -> tuple[str, str]:
           | [^\x00-\x7f，。；]{{0,6}}?[ ]?(?P<particle>{_IS_UNSPACED})[:：]?
           | [ ](?:\|[ ])? | (?<=[^\x00-\x7f])=? )
         \*{{0,2}}[ \t\u3000]{{0,3}}\*{{0,2}}{VALUE}"""
-    return hints, pattern
+    return Rule(kind, hints, pattern, accept, starts=re.sub(r"\.\S+", "", words))
 
 
 def _is_stated_password(match: re.Match[str]) -> bool:
@@ -140,8 +143,14 @@ def _is_stated_key(match: re.Match[str]) -> bool:
 
 
 RULES = (
-    Rule("password", "pass pwd", _assignment(_PASSWORD_NAMES), _is_assigned_password),
-    Rule("secret", "secret token key auth credential sig=", _assignment(_KEY_NAMES), _is_assigned_key),
-    Rule("password", *_sentence(_PASSWORD_WORDS), _is_stated_password),
-    Rule("secret", *_sentence(_KEY_WORDS), _is_stated_key),
+    Rule("password", "pass pwd", _assignment(_PASSWORD_NAMES), _is_assigned_password, "pass pwd"),
+    Rule(
+        "secret",
+        "secret token key auth credential sig=",
+        _assignment(_KEY_NAMES),
+        _is_assigned_key,
+        _KEY_STARTS,
+    ),
+    _sentence("password", _PASSWORD_WORDS, _is_stated_password),
+    _sentence("secret", _KEY_WORDS, _is_stated_key),
 )

@@ -11,9 +11,9 @@ from functools import cache
 from typing import Any
 
 import re2
-from kingfisher_sdk import Rules
 
-from teamlore.redaction.rule import Found, Rule
+from teamlore.redaction import catalogue
+from teamlore.redaction.rule import BASE64_RUN, Found, Rule
 from teamlore.redaction.values import word_share
 
 
@@ -36,7 +36,7 @@ def _is_aws_secret(match: re.Match[str]) -> bool:
 COMMON_RULES = (
     Rule("teamlore-key", "sk-mem-", r"(?P<secret>sk-mem-[\w-]{32,})"),
     Rule("aws-key-id", "akia asia", r"(?P<secret>A(?<![A-Z0-9]A)[KS]IA[A-Z0-9]{16})(?![A-Za-z0-9])"),
-    Rule("aws-secret", "", r"(?<![\w/+.-])(?P<secret>[A-Za-z0-9/+]{40})(?![\w/+=-])", _is_aws_secret),
+    Rule("aws-secret", BASE64_RUN, r"(?<![\w/+.-])(?P<secret>[A-Za-z0-9/+]{40})(?![\w/+=-])", _is_aws_secret),
     _prefixed("github-token", "ghp_ gho_ ghu_ ghs_ ghr_ github_pat_", r"(?:gh[pousr]|github_pat)_\w{20,}"),
     _prefixed("gitlab-token", "glpat-", r"glpat-[\w-]{16,}"),
     _prefixed("slack-token", "xox xapp-", r"x(?:ox[abeprs]|app)-\d[\w-]{14,}"),
@@ -65,13 +65,12 @@ _loading = threading.Lock()
 
 def find(text: str) -> Iterator[Found]:
     with _loading:
-        patterns, rules = _load()
+        patterns = _load()
     # One byte for each character makes RE2's offsets the text's own.
     data = text.encode("ascii", "replace")
-    for index in sorted(patterns.Match(data) or ()):
-        kind, group = rules[index]
+    for pattern, kind, group in patterns.likely_in(data):
         position = 0
-        while match := patterns.re(index).search(data, position):
+        while match := pattern.search(data, position):
             start, end = match.span(group or next((n for n, g in enumerate(match.groups(), 1) if g), 0))
             position = end
             if _is_secret(text[start:end], label=text[match.start() : start]):
@@ -86,23 +85,36 @@ def _is_secret(value: str, label: str) -> bool:
     return not _is_words(value)
 
 
-@cache
-def _load() -> tuple[Any, list[tuple[str, int]]]:
-    """The patterns behind one prefilter, and for each its marker name and the group that holds the secret."""
-    catalog = Rules(confidence="medium")
-    options = re2.Options()
-    options.encoding = re2.Options.Encoding.LATIN1
-    patterns, rules = re2.Filter(), []
-    for summary in catalog.metadata():
-        rule = catalog.detail(summary["id"])
-        name = re.sub(r"^\w+\.(?:secrets/)?|\.\d+$", "", rule["id"])
-        # Invisible rules find a key's companions, such as a host. Rules with a path are for one type of file.
-        if not rule["visible"] or rule["path"] or _UNUSED.search(name):
-            continue
-        pattern = rule["detection_regex"].removeprefix("(?x)").replace(_END_IN_CODE, _END_IN_PROSE)
-        pattern = re.sub(r",\d{4,}\}", ",}", pattern)  # RE2 counts repeats up to 1,000.
-        patterns.Add(pattern.encode(), options)
-        kind = "-".join(word[:15] for word in name.split("-")[:6])
-        rules.append((kind, rule.get("betterleaks_secret_group") or 0))
-    patterns.Compile()
-    return patterns, rules
+class _Patterns:
+    """The catalogue's patterns, each with its marker's name and the group that holds the secret."""
+
+    def __init__(self) -> None:
+        options = re2.Options()
+        options.encoding = re2.Options.Encoding.LATIN1
+        self._filter = re2.Filter()
+        self._rules: list[tuple[Any, str, int]] = []
+        patterns = []
+        for entry in catalogue.entries():
+            name = re.sub(r"^\w+\.(?:secrets/)?|\.\d+$", "", entry.id)
+            # Invisible rules find a key's companions, such as a host. A path limits a rule to a type of file.
+            if not entry.visible or entry.path or _UNUSED.search(name):
+                continue
+            pattern = entry.detection_regex.removeprefix("(?x)").replace(_END_IN_CODE, _END_IN_PROSE)
+            pattern = re.sub(r",\d{4,}\}", ",}", pattern)  # RE2 counts repeats up to 1,000.
+            patterns.append(pattern.encode())
+            index = self._filter.Add(patterns[-1], options)
+            kind = "-".join(word[:15] for word in name.split("-")[:6])
+            self._rules.append((self._filter.re(index), kind, entry.betterleaks_secret_group or 0))
+        self._filter.Compile()
+        # The filter goes by a pattern's fixed words. Those that have none share one pass instead.
+        self._wordless = set(self._filter.Match(b"", potential=True) or ())
+        self._any_wordless = re2.compile(b"|".join(b"(?:%b)" % patterns[n] for n in self._wordless), options)
+
+    def likely_in(self, data: bytes) -> list[tuple[Any, str, int]]:
+        likely = set(self._filter.Match(data, potential=True) or ())
+        if not self._any_wordless.search(data):
+            likely -= self._wordless
+        return [self._rules[index] for index in sorted(likely)]
+
+
+_load = cache(_Patterns)

@@ -1,12 +1,20 @@
 """The form of Teamlore's own rules, and how they are run."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property, partial
 from typing import NamedTuple
+
+import re2
 
 from teamlore.redaction.view import REMOVED
 
 _REREAD_LENGTH = 40
+# `re` takes each for a letter of some label, but `lower` does not turn it into that letter.
+_ODD_CASE = "İıſᲂᲄᲅ"
+# The hint of a rule that has no word to go by. Unlike other hints, it is a pattern.
+BASE64_RUN = "[a-z0-9/+]{40}"
 
 
 class Found(NamedTuple):
@@ -19,6 +27,7 @@ class Rule:
     """A verbose pattern whose group `secret` is removed if `accept` agrees.
 
     `hints` are lower-case words, one of which is in every match: most text has none and skips the pattern.
+    If they are common, give `starts` too, the words a match can begin with: it is tried only at those.
     Classes such as `\\w` and `\\b` are ASCII, so Chinese or Japanese next to a secret is a boundary.
     Patterns run on a backtracking engine: bound each repeat, or make it possessive and start it only once.
     """
@@ -29,24 +38,71 @@ class Rule:
         hints: str,
         pattern: str,
         accept: Callable[[re.Match[str]], bool] = lambda _: True,
+        starts: str = "",
     ) -> None:
         self.kind = kind
-        self.hints = hints.split() or [""]
-        self.pattern = re.compile(pattern, re.ASCII | re.VERBOSE)
+        self.hints = frozenset(hints.split())
+        self.starts = frozenset(starts.split())
         self.accept = accept
+        self._pattern = pattern
+
+    @cached_property
+    def pattern(self) -> re.Pattern[str]:
+        return re.compile(self._pattern, re.ASCII | re.VERBOSE)
 
 
-def find(rules: Sequence[Rule], text: str) -> Iterator[Found]:
-    lowered = text.lower()
-    for rule in rules:
-        if not any(map(lowered.__contains__, rule.hints)):
-            continue
-        position = 0
-        while match := rule.pattern.search(text, position):
-            if match["secret"].strip(REMOVED) and rule.accept(match):
-                yield Found(*match.span("secret"), rule.kind)
-                position = match.end()
-            else:
-                # A harmless value may hold the next label, as in `token=a|password=b`. Going back only so
-                # far keeps the time linear.
-                position = max(match.start("secret"), match.start() + 1, match.end() - _REREAD_LENGTH)
+class Vocabulary:
+    """Tells in one pass which of the rules' words a text holds."""
+
+    def __init__(self, rules: Iterable[Rule]) -> None:
+        self._words = sorted({word for rule in rules for word in rule.hints | rule.starts})
+        self._set = re2.Set.SearchSet()
+        for word in self._words:
+            self._set.Add(word if word == BASE64_RUN else re2.escape(word))
+        self._set.Compile()
+
+    def words_in(self, lowered: str) -> set[str]:
+        return {self._words[index] for index in self._set.Match(lowered.encode(errors="replace")) or ()}
+
+
+class Search:
+    """Runs rules on one text."""
+
+    def __init__(self, text: str, vocabulary: Vocabulary) -> None:
+        self._text = text
+        self._lowered = text.lower()
+        self._words = vocabulary.words_in(self._lowered)
+
+    def find(self, rules: Iterable[Rule]) -> Iterator[Found]:
+        for rule in rules:
+            if rule.hints.isdisjoint(self._words):
+                continue
+            next_match, position = self._matcher(rule), 0
+            while match := next_match(position):
+                if match["secret"].strip(REMOVED) and rule.accept(match):
+                    yield Found(*match.span("secret"), rule.kind)
+                    position = match.end()
+                else:
+                    # A harmless value may hold the next label, as in `token=a|password=b`. Going back only
+                    # so far keeps the time linear.
+                    position = max(match.start("secret"), match.start() + 1, match.end() - _REREAD_LENGTH)
+
+    def _matcher(self, rule: Rule) -> Callable[[int], re.Match[str] | None]:
+        """A function that gives the rule's first match from a position on."""
+        text, pattern = self._text, rule.pattern
+        if not rule.starts or any(letter in text for letter in _ODD_CASE):
+            return partial(pattern.search, text)
+        starts = sorted(start for word in rule.starts & self._words for start in self._places_of(word))
+
+        def next_match(position: int) -> re.Match[str] | None:
+            for index in range(bisect_left(starts, position), len(starts)):
+                if match := pattern.match(text, starts[index]):
+                    return match
+            return None
+
+        return next_match
+
+    def _places_of(self, word: str) -> Iterator[int]:
+        place = -1
+        while (place := self._lowered.find(word, place + 1)) >= 0:
+            yield place
