@@ -264,6 +264,8 @@ class _ReviewReasonEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_ReviewRe
     """A trusted check of it failed."""
     REVIEW_REASON_SOURCE_GONE: _ReviewReason.ValueType  # 4
     """Something that it cites was retracted, deleted or purged."""
+    REVIEW_REASON_CODE_CHANGED: _ReviewReason.ValueType  # 5
+    """Code that it names has changed on some branch. Only those who may read that code are given this reason."""
 
 class ReviewReason(_ReviewReason, metaclass=_ReviewReasonEnumTypeWrapper):
     """Why an asset waits for a reviewer."""
@@ -278,7 +280,49 @@ REVIEW_REASON_CHECK_FAILED: ReviewReason.ValueType  # 3
 """A trusted check of it failed."""
 REVIEW_REASON_SOURCE_GONE: ReviewReason.ValueType  # 4
 """Something that it cites was retracted, deleted or purged."""
+REVIEW_REASON_CODE_CHANGED: ReviewReason.ValueType  # 5
+"""Code that it names has changed on some branch. Only those who may read that code are given this reason."""
 Global___ReviewReason: _TypeAlias = ReviewReason  # noqa: Y015
+
+class _LinkType:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _LinkTypeEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_LinkType.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    LINK_TYPE_UNSPECIFIED: _LinkType.ValueType  # 0
+    """Not set."""
+    LINK_TYPE_USES: _LinkType.ValueType  # 1
+    """It names the code, as a rule or a fact does."""
+    LINK_TYPE_FIXES: _LinkType.ValueType  # 2
+    """It tells of an incident or a fix."""
+    LINK_TYPE_DECIDED_IN: _LinkType.ValueType  # 3
+    """It records a decision, or an option that was turned down."""
+    LINK_TYPE_SUPERSEDES: _LinkType.ValueType  # 4
+    """It replaced the other."""
+    LINK_TYPE_SUPERSEDED_BY: _LinkType.ValueType  # 5
+    """The other replaced it."""
+    LINK_TYPE_RESTS_ON: _LinkType.ValueType  # 6
+    """It is the other's source or evidence, and neither a decision nor an incident."""
+
+class LinkType(_LinkType, metaclass=_LinkTypeEnumTypeWrapper):
+    """How a piece of memory bears on code, or on the memory that led to it."""
+
+LINK_TYPE_UNSPECIFIED: LinkType.ValueType  # 0
+"""Not set."""
+LINK_TYPE_USES: LinkType.ValueType  # 1
+"""It names the code, as a rule or a fact does."""
+LINK_TYPE_FIXES: LinkType.ValueType  # 2
+"""It tells of an incident or a fix."""
+LINK_TYPE_DECIDED_IN: LinkType.ValueType  # 3
+"""It records a decision, or an option that was turned down."""
+LINK_TYPE_SUPERSEDES: LinkType.ValueType  # 4
+"""It replaced the other."""
+LINK_TYPE_SUPERSEDED_BY: LinkType.ValueType  # 5
+"""The other replaced it."""
+LINK_TYPE_RESTS_ON: LinkType.ValueType  # 6
+"""It is the other's source or evidence, and neither a decision nor an incident."""
+Global___LinkType: _TypeAlias = LinkType  # noqa: Y015
 
 class _View:
     ValueType = _typing.NewType("ValueType", _builtins.int)
@@ -338,6 +382,7 @@ class Asset(_message.Message):
     STANDING_FIELD_NUMBER: _builtins.int
     SOURCES_FIELD_NUMBER: _builtins.int
     PENDING_VERSION_FIELD_NUMBER: _builtins.int
+    CODE_CHANGES_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Identifies the asset across its versions."""
     kind: Global___Kind.ValueType
@@ -404,6 +449,10 @@ class Asset(_message.Message):
     def sources(self) -> _containers.RepeatedCompositeFieldContainer[Global___Asset]:
         """The evidence and sources that the caller may read, as summaries. Set in the evidence view only."""
 
+    @_builtins.property
+    def code_changes(self) -> _containers.RepeatedCompositeFieldContainer[Global___CodeChange]:
+        """How the code that it names has changed since it was verified, on any branch that the caller may read. Set by GetAsset and ListAssets."""
+
     def __init__(
         self,
         *,
@@ -431,10 +480,11 @@ class Asset(_message.Message):
         standing: Global___Standing | None = ...,
         sources: _abc.Iterable[Global___Asset] | None = ...,
         pending_version: _builtins.int = ...,
+        code_changes: _abc.Iterable[Global___CodeChange] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["access", b"access", "create_time", b"create_time", "provenance", b"provenance", "scope", b"scope", "standing", b"standing", "turn", b"turn", "update_time", b"update_time", "usage", b"usage"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["access", b"access", "create_time", b"create_time", "etag", b"etag", "id", b"id", "kind", b"kind", "locked", b"locked", "owner", b"owner", "pending_version", b"pending_version", "provenance", b"provenance", "review_reason", b"review_reason", "scope", b"scope", "source_key", b"source_key", "sources", b"sources", "standing", b"standing", "state", b"state", "successor", b"successor", "team", b"team", "text", b"text", "tier", b"tier", "title", b"title", "turn", b"turn", "update_time", b"update_time", "usage", b"usage", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["access", b"access", "code_changes", b"code_changes", "create_time", b"create_time", "etag", b"etag", "id", b"id", "kind", b"kind", "locked", b"locked", "owner", b"owner", "pending_version", b"pending_version", "provenance", b"provenance", "review_reason", b"review_reason", "scope", b"scope", "source_key", b"source_key", "sources", b"sources", "standing", b"standing", "state", b"state", "successor", b"successor", "team", b"team", "text", b"text", "tier", b"tier", "title", b"title", "turn", b"turn", "update_time", b"update_time", "usage", b"usage", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -809,6 +859,50 @@ class ToolCall(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ToolCall: _TypeAlias = ToolCall  # noqa: Y015
+
+@_typing.final
+class CodeChange(_message.Message):
+    """Code that an asset names, and that is no longer as it was when the asset was written or last verified."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    GRAPH_FIELD_NUMBER: _builtins.int
+    BRANCH_FIELD_NUMBER: _builtins.int
+    COMMIT_FIELD_NUMBER: _builtins.int
+    ADDRESS_FIELD_NUMBER: _builtins.int
+    REMOVED_FIELD_NUMBER: _builtins.int
+    TIME_FIELD_NUMBER: _builtins.int
+    graph: _builtins.str
+    """The name of the code graph."""
+    branch: _builtins.str
+    """The branch on which it changed. There the asset is one tier lower."""
+    commit: _builtins.str
+    """The commit of the sync that brought the change. Empty for a folder that is not in git."""
+    address: _builtins.str
+    """The symbol or file, such as `shop/cart.py:Cart.total`."""
+    removed: _builtins.bool
+    """Whether it is gone, and not just different."""
+    @_builtins.property
+    def time(self) -> _timestamp_pb2.Timestamp:
+        """When that sync ran."""
+
+    def __init__(
+        self,
+        *,
+        graph: _builtins.str = ...,
+        branch: _builtins.str = ...,
+        commit: _builtins.str = ...,
+        address: _builtins.str = ...,
+        removed: _builtins.bool = ...,
+        time: _timestamp_pb2.Timestamp | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["time", b"time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["address", b"address", "branch", b"branch", "commit", b"commit", "graph", b"graph", "removed", b"removed", "time", b"time"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___CodeChange: _TypeAlias = CodeChange  # noqa: Y015
 
 @_typing.final
 class Standing(_message.Message):

@@ -36,6 +36,7 @@ assets = Table(
     column("rejections", Integer, default=0),
     column("successes", Integer, default=0),
     column("used_at", BigInteger, default=clock.now),
+    column("confirmed_at", BigInteger, default=clock.now),  # when it was last written, accepted or checked
     column("source_key"),
     column("thread_id", BigInteger),  # one owner's copy of a session; 0 unless it is a turn
     column("session_key", BigInteger, index=True),

@@ -76,6 +76,7 @@ def upgrade() -> None:
         sa.Column("rejections", sa.Integer(), nullable=False),
         sa.Column("successes", sa.Integer(), nullable=False),
         sa.Column("used_at", sa.BigInteger(), nullable=False),
+        sa.Column("confirmed_at", sa.BigInteger(), nullable=False),
         sa.Column("source_key", sa.Text(), nullable=False),
         sa.Column("thread_id", sa.BigInteger(), nullable=False),
         sa.Column("session_key", sa.BigInteger(), nullable=False),
@@ -310,6 +311,69 @@ def upgrade() -> None:
         sa.UniqueConstraint("team_id", "name", name=op.f("agents_team_id_name_uq")),
     )
     op.create_table(
+        "anchor_approvals",
+        sa.Column("asset_number", sa.BigInteger(), nullable=False),
+        sa.Column("graph_number", sa.BigInteger(), nullable=False),
+        sa.Column("mention", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("fingerprint", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("version", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["asset_number"],
+            ["assets.number"],
+            name=op.f("anchor_approvals_asset_number_fk"),
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(
+            ["graph_number"],
+            ["assets.number"],
+            name=op.f("anchor_approvals_graph_number_fk"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint(
+            "asset_number", "graph_number", "mention", "fingerprint", name=op.f("anchor_approvals_pk")
+        ),
+    )
+    op.create_index(
+        op.f("anchor_approvals_graph_number_ix"), "anchor_approvals", ["graph_number"], unique=False
+    )
+    op.create_table(
+        "anchor_events",
+        sa.Column(
+            "id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), autoincrement=True, nullable=False
+        ),
+        sa.Column("asset_number", sa.BigInteger(), nullable=False),
+        sa.Column("graph_number", sa.BigInteger(), nullable=False),
+        sa.Column("version", sa.Integer(), nullable=False),
+        sa.Column("note", sa.Text(), nullable=False),
+        sa.Column("at", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["asset_number"],
+            ["assets.number"],
+            name=op.f("anchor_events_asset_number_fk"),
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(
+            ["graph_number"],
+            ["assets.number"],
+            name=op.f("anchor_events_graph_number_fk"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("anchor_events_pk")),
+    )
+    op.create_index(op.f("anchor_events_asset_number_ix"), "anchor_events", ["asset_number"], unique=False)
+    op.create_index(op.f("anchor_events_graph_number_ix"), "anchor_events", ["graph_number"], unique=False)
+    op.create_table(
+        "anchor_words",
+        sa.Column("word", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("asset_number", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["asset_number"], ["assets.number"], name=op.f("anchor_words_asset_number_fk"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("word", "asset_number", name=op.f("anchor_words_pk")),
+        sqlite_with_rowid=False,
+    )
+    op.create_index(op.f("anchor_words_asset_number_ix"), "anchor_words", ["asset_number"], unique=False)
+    op.create_table(
         "code_branches",
         sa.Column("graph_number", sa.BigInteger(), nullable=False),
         sa.Column("branch", sa.Text(), autoincrement=False, nullable=False),
@@ -512,6 +576,17 @@ def upgrade() -> None:
     )
     op.create_index(op.f("memberships_team_id_ix"), "memberships", ["team_id"], unique=False)
     op.create_table(
+        "past_files",
+        sa.Column("graph_number", sa.BigInteger(), nullable=False),
+        sa.Column("state", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("replaced_at", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["graph_number"], ["assets.number"], name=op.f("past_files_graph_number_fk"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("graph_number", "state", name=op.f("past_files_pk")),
+        sqlite_with_rowid=False,
+    )
+    op.create_table(
         "receipt_items",
         sa.Column("receipt_id", sa.Text(), nullable=False),
         sa.Column("asset_number", sa.BigInteger(), nullable=False),
@@ -589,6 +664,64 @@ def upgrade() -> None:
             ondelete="CASCADE",
         ),
         sa.PrimaryKeyConstraint("agent_id", "user_id", name=op.f("agent_grants_pk")),
+    )
+    op.create_table(
+        "anchor_cursors",
+        sa.Column("graph_number", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("branch", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("seq", sa.BigInteger(), nullable=False),
+        sa.Column("remote", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["graph_number", "branch"],
+            ["code_branches.graph_number", "code_branches.branch"],
+            name=op.f("anchor_cursors_graph_number_branch_fk"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("graph_number", "branch", name=op.f("anchor_cursors_pk")),
+    )
+    op.create_table(
+        "anchors",
+        sa.Column("graph_number", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("branch", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("asset_number", sa.BigInteger(), nullable=False),
+        sa.Column("mention", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("confirmed_at", sa.BigInteger(), nullable=False),
+        sa.Column("link", sa.Integer(), nullable=False),
+        sa.Column("symbol_id", sa.BigInteger(), nullable=False),
+        sa.Column("path", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("former", sa.Text(), nullable=False),
+        sa.Column("marked_at", sa.BigInteger(), nullable=False),
+        sa.Column("commit", sa.Text(), nullable=False),
+        sa.Column("removed", sa.Boolean(), nullable=False),
+        sa.Column("baseline", sa.BigInteger(), nullable=False),
+        sa.Column("fingerprint", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["asset_number"], ["assets.number"], name=op.f("anchors_asset_number_fk"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["graph_number", "branch"],
+            ["code_branches.graph_number", "code_branches.branch"],
+            name=op.f("anchors_graph_number_branch_fk"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("graph_number", "branch", "asset_number", "mention", name=op.f("anchors_pk")),
+    )
+    op.create_index(op.f("anchors_asset_number_ix"), "anchors", ["asset_number"], unique=False)
+    op.create_index(
+        op.f("anchors_graph_number_branch_path_ix"),
+        "anchors",
+        ["graph_number", "branch", "path"],
+        unique=False,
+    )
+    op.create_index(
+        op.f("anchors_graph_number_branch_symbol_id_ix"),
+        "anchors",
+        ["graph_number", "branch", "symbol_id"],
+        unique=False,
+    )
+    op.create_index(
+        op.f("anchors_graph_number_marked_at_ix"), "anchors", ["graph_number", "marked_at"], unique=False
     )
     op.create_table(
         "bindings",

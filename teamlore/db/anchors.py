@@ -1,0 +1,145 @@
+"""Reading anchors: the memory about a symbol, and the marks that a caller is to see.
+
+A mark is never copied onto its asset. Each reader works it out from the graphs that they may use, so it
+cannot leak, and cannot outlast its branch or its graph.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from typing import Any, NamedTuple
+
+from sqlalchemy import Column, Connection, Row, Select, bindparam, exists, func, select
+
+from teamlore import clock
+from teamlore.db.dialects import one_of
+from teamlore.db.graphs import GRAPHS, is_called, reader
+from teamlore.db.tables.anchors import anchor_events, anchors
+from teamlore.db.tables.catalog import assets, audiences
+from teamlore.db.tables.graph import code_branches, code_graphs
+from teamlore.v1.asset_pb2 import STATE_ACTIVE, STATE_CANDIDATE, CodeChange, LinkType
+from teamlore.v1.auth_pb2 import Principal
+
+MAX_CHANGES = 50  # of one asset
+
+_IS_SHARED = exists().where(audiences.c.holder == assets.c.number, ~audiences.c.sees_held)
+# Of the graphs that a team has of one repository, the first that was shared speaks for the team.
+_TEAMS_GRAPHS = (
+    GRAPHS.with_only_columns(func.min(code_graphs.c.graph_number))
+    .where(_IS_SHARED)
+    .group_by(assets.c.team_id, func.coalesce(func.nullif(code_graphs.c.remote, ""), code_graphs.c.name))
+    .correlate(None)
+)
+_graph = GRAPHS.subquery("graph")
+_memory = assets.alias("memory")
+
+
+def _heeded(asset_number: Column[int], graph_number: Column[int]) -> Select[Any]:
+    """Rows from a graph that the caller may use, and that is theirs, the asset's owner's or its team's."""
+    return (
+        select(asset_number)
+        .join(_memory, _memory.c.number == asset_number)
+        .join(_graph, _graph.c.graph_number == graph_number)
+        .where(
+            (_graph.c.owner_id == bindparam("caller_id"))
+            | (_graph.c.owner_id == _memory.c.owner_id)
+            | (_graph.c.team_id == _memory.c.team_id) & _graph.c.graph_number.in_(_TEAMS_GRAPHS)
+        )
+    )
+
+
+_IS_OPEN = (
+    (anchors.c.marked_at > 0)
+    & (anchors.c.confirmed_at == _memory.c.confirmed_at)
+    & ((_memory.c.state == STATE_ACTIVE) | (_memory.c.state == STATE_CANDIDATE))
+)
+# The numbers of the assets that are marked on any branch. It takes the parameters of `mark_reader`.
+MARKED = _heeded(anchors.c.asset_number, anchors.c.graph_number).where(_IS_OPEN)
+
+_EVERYWHERE = (
+    MARKED.add_columns(*anchors.c["branch", "commit", "path", "removed", "marked_at"])
+    .add_columns(anchors.c.name.label("symbol"), *_graph.c["id", "name", "remote"])
+    .where(one_of(anchors.c.asset_number, parameter="numbers"))
+    .order_by(anchors.c.branch != _graph.c.default_branch, *anchors.c["branch", "path", "name"])
+)
+_IS_INDEXED = exists().where(
+    code_branches.c.graph_number == _graph.c.graph_number,
+    code_branches.c.branch == bindparam("branch"),
+    code_branches.c.snapshot_id != "",
+)
+_ON_BRANCH = _EVERYWHERE.where(
+    (anchors.c.branch == bindparam("branch")) | (anchors.c.branch == _graph.c.default_branch) & ~_IS_INDEXED
+)
+_EVENTS = (
+    _heeded(anchor_events.c.asset_number, anchor_events.c.graph_number)
+    .add_columns(*anchor_events.c["version", "note", "at"], _graph.c.owner)
+    .where(anchor_events.c.asset_number == bindparam("number"))
+    .order_by(anchor_events.c.id.desc())
+    .limit(MAX_CHANGES)
+)
+_ANCHORED = (
+    select(*anchors.c["asset_number", "symbol_id", "link"])
+    .where(
+        anchors.c.graph_number == bindparam("graph_number"),
+        anchors.c.branch == bindparam("branch"),
+        one_of(anchors.c.symbol_id, parameter="symbol_ids"),
+    )
+    .distinct()
+    .order_by(anchors.c.asset_number.desc(), anchors.c.symbol_id)
+)
+
+
+class Anchored(NamedTuple):
+    asset_number: int
+    symbol_id: int
+    link: LinkType.ValueType
+
+
+def mark_reader(principal: Principal) -> dict[str, Any]:
+    return {**reader(principal), "caller_id": principal.id}
+
+
+def code_changes(
+    connection: Connection, principal: Principal, asset_numbers: Collection[int], repository: str, branch: str
+) -> dict[int, list[CodeChange]]:
+    """The marks of those assets that have any. No repository means any.
+
+    No branch means the default one. So does a branch that is not indexed, as it would start from there.
+    """
+    wanted = {"numbers": list(asset_numbers), "branch": branch.strip().removeprefix("refs/heads/")}
+    rows = connection.execute(_ON_BRANCH, mark_reader(principal) | wanted) if asset_numbers else ()
+    return _by_asset(row for row in rows if not repository.strip() or is_called(row, repository))
+
+
+def code_changes_anywhere(
+    connection: Connection, principal: Principal, asset_numbers: Collection[int]
+) -> dict[int, list[CodeChange]]:
+    wanted = {"numbers": list(asset_numbers)}
+    return _by_asset(connection.execute(_EVERYWHERE, mark_reader(principal) | wanted))
+
+
+def markings(connection: Connection, principal: Principal, asset_number: int) -> list[Row[Any]]:
+    """The last times that an asset was marked, whether or not it still is."""
+    return list(connection.execute(_EVENTS, mark_reader(principal) | {"number": asset_number}))
+
+
+def anchored_to(
+    connection: Connection, graph_number: int, branch: str, symbol_ids: Collection[int]
+) -> list[Anchored]:
+    """Newest first. Access to these assets, their state and their scope are for the caller to check."""
+    wanted = {"graph_number": graph_number, "branch": branch, "symbol_ids": list(symbol_ids)}
+    return list(map(Anchored._make, connection.execute(_ANCHORED, wanted)))
+
+
+def _by_asset(rows: Iterable[Row[Any]]) -> dict[int, list[CodeChange]]:
+    found: dict[int, dict[tuple[str, ...], CodeChange]] = defaultdict(dict)
+    for row in rows:
+        if len(found[row.asset_number]) < MAX_CHANGES:
+            found[row.asset_number][row.name, row.branch, row.path, row.symbol] = CodeChange(
+                graph=row.name,
+                branch=row.branch,
+                commit=row.commit,
+                address=f"{row.path}:{row.symbol}" if row.symbol else row.path,
+                removed=row.removed,
+                time=clock.timestamp(row.marked_at),
+            )
+    return {number: list(changes.values()) for number, changes in found.items()}
