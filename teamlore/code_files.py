@@ -2,11 +2,17 @@
 
 import hashlib
 import re
+from collections.abc import Iterable
+
+from teamlore.errors import TeamloreError, invalid
+from teamlore.v1.graph_pb2 import CodeSync
 
 MAX_FILE_BYTES = 1_000_000
+MAX_LOCK_BYTES = 10_000_000
 MAX_FILES = 100_000
 MAX_TOTAL_BYTES = 500_000_000
 MAX_PATH_LENGTH = 1000
+PROBLEMS_SHOWN = 100
 
 _SUFFIXES = {
     "python": "py pyi",
@@ -20,17 +26,19 @@ _SUFFIXES = {
     "cpp": "h cc cpp cxx hh hpp hxx",  # a header may be either, and the C++ grammar reads both
 }
 _LANGUAGES = {suffix: language for language, suffixes in _SUFFIXES.items() for suffix in suffixes.split()}
-# They say which libraries are used, or how imports find their files.
-_MANIFEST = re.compile(
-    r"""(?:^|/)(?:
-        pyproject\.toml | setup\.cfg | (?:[\w.-]*requirements[\w.-]*|requirements/[\w.-]+)\.txt
-      | (?:uv|poetry|cargo)\.lock | package(?:-lock)?\.json | [tj]sconfig[\w.-]*\.json
-      | go\.mod | cargo\.toml | pom\.xml | build\.gradle(?:\.kts)? | vcpkg\.json | conanfile\.txt
-    )$""",
-    re.VERBOSE | re.IGNORECASE,
+_LOCKS = frozenset(
+    {"uv.lock", "poetry.lock", "cargo.lock", "package-lock.json", "yarn.lock", "pnpm-lock.yaml"}
 )
-# Other people's code and build output, which some projects commit.
-FOREIGN_FOLDERS = frozenset({".git", "node_modules", "vendor", "site-packages", "__pycache__", ".venv"})
+# They say which libraries are used, or how imports find their files.
+_MANIFESTS = _LOCKS | {
+    *("pyproject.toml", "setup.cfg", ".python-version"),
+    *("package.json", ".nvmrc", ".node-version"),
+    *("go.mod", "cargo.toml", "rust-toolchain.toml", "vcpkg.json", "conanfile.txt"),
+    *("pom.xml", "build.gradle", "build.gradle.kts", "libs.versions.toml"),
+}
+_TSCONFIG = re.compile(r"[tj]sconfig[\w.-]*\.json")
+# Other people's code. `vendor` may be a project's own, so it counts only with a package manager's mark.
+FOREIGN_FOLDERS = frozenset({"node_modules", "site-packages", ".venv"})
 
 
 def language_of(path: str) -> str:
@@ -39,17 +47,73 @@ def language_of(path: str) -> str:
     return _LANGUAGES.get(suffix.lower(), "") if dot else ""
 
 
+def file_name(path: str) -> str:
+    """In lower case."""
+    return path.rpartition("/")[2].lower()
+
+
+def is_lock(path: str) -> bool:
+    return file_name(path) in _LOCKS
+
+
 def is_manifest(path: str) -> bool:
-    return bool(_MANIFEST.search(path))
+    name = file_name(path)
+    if name.endswith(".txt") and "requirements" in "/".join(path.lower().split("/")[-2:]):
+        return True
+    return name in _MANIFESTS or bool(_TSCONFIG.fullmatch(name))
 
 
 def is_wanted(path: str) -> bool:
-    """`path` is from the repository's root, with forward slashes."""
-    return (
-        (bool(language_of(path)) or is_manifest(path))
-        and not path.endswith(".min.js")
-        and FOREIGN_FOLDERS.isdisjoint(path.split("/"))
-    )
+    """By its name alone. `path` is from the repository's root, with forward slashes."""
+    return bool(language_of(path) or is_manifest(path)) and not path.endswith(".min.js")
+
+
+def is_plain_path(path: str) -> bool:
+    return len(path) <= MAX_PATH_LENGTH and path.isprintable() and {"", ".", ".."}.isdisjoint(path.split("/"))
+
+
+def why_unusable(path: str, size: int, content: bytes = b"") -> str:
+    """Empty if it can be used. Ask without the content first, to spare reading it."""
+    if not is_plain_path(path):
+        return "its name is too long, or is not printable UTF-8"
+    if not is_wanted(path) or not FOREIGN_FOLDERS.isdisjoint(path.split("/")):
+        return "it is not the project's own source or manifest"
+    if size > MAX_FILE_BYTES and size > (limit := MAX_LOCK_BYTES if is_lock(path) else MAX_FILE_BYTES):
+        return f"it is larger than {limit:,} bytes"
+    return "it is binary, or UTF-16; save it as UTF-8" if b"\0" in content else ""
+
+
+def check_size(files: int, total_bytes: int = 0) -> None:
+    if files > MAX_FILES or total_bytes > MAX_TOTAL_BYTES:
+        raise TeamloreError(
+            "TOO_LARGE",
+            f"a graph may have {MAX_FILES:,} files and {MAX_TOTAL_BYTES:,} bytes; "
+            "list some folders in .teamloreignore",
+        )
+
+
+def require_source(paths: Iterable[str], problems: CodeSync) -> None:
+    """The wrong folder must not empty a graph."""
+    if not any(map(language_of, paths)):
+        cause = f" ({problems.problems[0]})" if problems.problems else ""
+        raise invalid(
+            "found no Python, TypeScript, JavaScript, Go, Java, Rust, C or C++ source that can be used "
+            f"and is not ignored{cause}, so nothing was changed"
+        )
+
+
+def note_problem(report: CodeSync, path: str, cause: str) -> None:
+    report.skipped += 1
+    if len(report.problems) < PROBLEMS_SHOWN:
+        report.problems.append(
+            f"{path[:MAX_PATH_LENGTH] if path.isprintable() else ascii(path[:100])}: {cause}"
+        )
+
+
+def add_problems(report: CodeSync, more: CodeSync) -> CodeSync:
+    report.MergeFrom(more)
+    del report.problems[PROBLEMS_SHOWN:]
+    return report
 
 
 def digest_of(content: bytes) -> bytes:

@@ -6,12 +6,19 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import Connection
 
-from teamlore import code_files as limits
 from teamlore import ids
-from teamlore.code_files import digest_of, is_wanted, language_of
+from teamlore.code_files import (
+    check_size,
+    digest_of,
+    is_lock,
+    is_plain_path,
+    language_of,
+    note_problem,
+    why_unusable,
+)
 from teamlore.db.database import Database
 from teamlore.db.tables.graph import code_files, code_links
-from teamlore.errors import TeamloreError, invalid
+from teamlore.errors import invalid
 from teamlore.services.graph import analysis, reading
 from teamlore.services.graph.attempts import Attempt
 from teamlore.services.graph.model import EDGE_LAYOUT, Links
@@ -21,7 +28,6 @@ from teamlore.v1.code_pb2 import CodeCounts
 from teamlore.v1.graph_pb2 import CodeFile, CodeSync
 
 BATCH_BYTES = 1_000_000
-PROBLEMS_SHOWN = 100
 
 
 class Built(NamedTuple):
@@ -56,10 +62,8 @@ class Building:
             self._waiting.pop(path, None)
             if file.deleted:
                 continue
-            if cause := _why_unusable(path, content):
-                self.report.skipped += 1
-                if len(self.report.problems) < PROBLEMS_SHOWN:
-                    self.report.problems.append(f"{path}: {cause}")
+            if cause := why_unusable(path, len(content), content):
+                note_problem(self.report, path, cause)
                 continue
             digest = digest_of(content)
             entry = Entry(digest, ids.derived_number(self._attempt.recipe, path, digest), len(content))
@@ -69,10 +73,7 @@ class Building:
                 self._waiting_bytes += len(content)
             if self._waiting_bytes >= BATCH_BYTES:
                 await self._read_waiting()
-        if len(self._listing) > limits.MAX_FILES:
-            raise TeamloreError(
-                "TOO_LARGE", f"a graph may have {limits.MAX_FILES:,} files; ignore some folders"
-            )
+        check_size(len(self._listing))
 
     async def finish_files(self) -> bool:
         """Whether anything differs from the previous listing."""
@@ -106,11 +107,7 @@ class Building:
         files, self._waiting, self._waiting_bytes = list(self._waiting.items()), {}, 0
         if not files:
             return
-        if sum(entry.size for entry in self._listing.values()) > limits.MAX_TOTAL_BYTES:
-            raise TeamloreError(
-                "TOO_LARGE",
-                f"a graph may have {limits.MAX_TOTAL_BYTES:,} bytes of source; ignore some folders",
-            )
+        check_size(len(self._listing), sum(entry.size for entry in self._listing.values()))
         read = await self._worker.run(reading.read_files, files, self._redacting)
         self.report.redactions += sum(each.redactions for each in read)
         rows = [
@@ -131,7 +128,11 @@ class Building:
 
         def read(entries: Listing) -> tuple[dict[str, bytes], dict[str, str]]:
             sources = {path: entry.file_key for path, entry in entries.items() if language_of(path)}
-            others = {path: entry.file_key for path, entry in entries.items() if path not in sources}
+            others = {
+                path: entry.file_key
+                for path, entry in entries.items()
+                if path not in sources and not is_lock(path)
+            }
             manifests = read_blobs(connection, code_files.c.source, number, others)
             facts = read_blobs(connection, code_files.c.facts, number, sources)
             return facts, {path: decode_source(source) for path, source in manifests.items()}
@@ -172,14 +173,6 @@ def _in_batches(rows: Sequence[dict[str, Any]], size: int = 500) -> Iterator[Seq
 
 
 def _checked_path(path: str) -> str:
-    if len(path) > limits.MAX_PATH_LENGTH or not path.isprintable() or {"", ".", ".."} & set(path.split("/")):
+    if not is_plain_path(path):
         raise invalid(f"{path[:100]!r} is not a path from the repository's root, such as src/cart.py")
     return path
-
-
-def _why_unusable(path: str, content: bytes) -> str:
-    if not is_wanted(path):
-        return "it is not the project's own source or manifest"
-    if len(content) > limits.MAX_FILE_BYTES:
-        return f"it is larger than {limits.MAX_FILE_BYTES:,} bytes"
-    return "it is binary, or UTF-16; save it as UTF-8" if b"\0" in content else ""

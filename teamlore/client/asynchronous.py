@@ -8,6 +8,7 @@ from typing import Any, Self, Unpack
 import httpx
 
 from teamlore.client import requests
+from teamlore.client.code import Indexing, LocalCode
 from teamlore.client.connection import POLL_SECONDS, RETRY_DELAYS, Connection, encode
 from teamlore.client.requests import Asking, Remembering, Storing
 from teamlore.client.uploads import upload
@@ -25,6 +26,7 @@ from teamlore.v1.directory_pb2_grpc import DirectoryServiceStub
 from teamlore.v1.erasure_pb2_grpc import ErasureServiceStub
 from teamlore.v1.feedback_pb2_grpc import FeedbackServiceStub
 from teamlore.v1.gateway_pb2_grpc import GatewayServiceStub
+from teamlore.v1.graph_pb2 import CodeSync
 from teamlore.v1.graph_pb2_grpc import GraphServiceStub
 from teamlore.v1.ingest_pb2 import CapturedTurn, CaptureResponse, ImportFileResponse, RememberResponse
 from teamlore.v1.ingest_pb2_grpc import IngestServiceStub
@@ -76,6 +78,15 @@ class AsyncClient:
         self, path: str | Path, *, name: str = "", **options: Unpack[Storing]
     ) -> ImportFileResponse:
         return await self.ingest.ImportFile(upload(Path(path), requests.file_header(name, options), None))
+
+    async def index_code(self, path: str | Path, name: str, **options: Unpack[Indexing]) -> CodeSync:
+        code = await asyncio.to_thread(LocalCode, Path(path), name, options)
+        while True:
+            try:
+                listing = await self.graph.GetCodeListing(code.listing_request)
+                return code.completed(await self.graph.UploadCode(code.changes(listing)))
+            except TeamloreError as error:
+                code.raise_unless_stale(error)
 
     async def search(
         self, query: str, *, limit: int = 0, view: str = "", **options: Unpack[Asking]

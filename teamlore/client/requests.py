@@ -14,10 +14,13 @@ from teamlore.v1.ingest_pb2 import CapturedTurn, CaptureRequest, FileHeader, Rem
 from teamlore.v1.retrieval_pb2 import BuildPackRequest, ExplainPackRequest, SearchRequest, Situation
 
 
-class Storing(TypedDict, total=False):
+class Sharing(TypedDict, total=False):
+    visibility: Literal["private", "team"] | Access
+
+
+class Storing(Sharing, total=False):
     """Who may read what is stored, and where it applies."""
 
-    visibility: Literal["private", "team"] | Access
     repository: str
     branches: Sequence[str]
     paths: Sequence[str]
@@ -50,10 +53,10 @@ class Asking(TypedDict, total=False):
 
 
 def remember(text: str, options: Remembering) -> RememberRequest:
-    _check(options, Remembering)
+    check_keywords(options, Remembering)
     return RememberRequest(
         text=text,
-        access=_access(options),
+        access=access_of(options),
         scope=scope(options),
         usage=usage(options),
         said_time=timestamp(options.get("said_at")),
@@ -65,19 +68,19 @@ def remember(text: str, options: Remembering) -> RememberRequest:
 
 
 def capture(session: str, turns: Sequence[CapturedTurn], options: Storing) -> CaptureRequest:
-    _check(options, Storing)
+    check_keywords(options, Storing)
     return CaptureRequest(
         session=session,
         turns=turns,
-        access=_access(options),
+        access=access_of(options),
         scope=scope(options),
         request_id=str(uuid.uuid4()),
     )
 
 
 def file_header(name: str, options: Storing) -> FileHeader:
-    _check(options, Storing)
-    return FileHeader(name=as_text(name), access=_access(options), scope=scope(options))
+    check_keywords(options, Storing)
+    return FileHeader(name=as_text(name), access=access_of(options), scope=scope(options))
 
 
 def search(query: str, limit: int, view: str, options: Asking) -> SearchRequest:
@@ -109,7 +112,7 @@ def timestamp(time: datetime | None) -> Timestamp | None:
     return stamp
 
 
-def _check(options: Mapping[str, object], known: type) -> None:
+def check_keywords(options: Mapping[str, object], known: type) -> None:
     """`branch` for `branches` would otherwise store a note that applies everywhere."""
     if unknown := options.keys() - known.__annotations__.keys():
         raise TypeError(f"unexpected keyword {min(unknown)!r}; it takes {', '.join(known.__annotations__)}")
@@ -120,7 +123,7 @@ def _strings(values: Sequence[str]) -> Sequence[str]:
     return [values] if isinstance(values, str) else values
 
 
-def _access(options: Storing) -> Access:
+def access_of(options: Sharing) -> Access:
     visibility = options.get("visibility", Access())
     return (
         visibility
@@ -154,7 +157,7 @@ def _kinds(options: Asking) -> list[Kind.ValueType]:
 
 
 def _situation(options: Asking) -> Situation:
-    _check(options, Asking)
+    check_keywords(options, Asking)
     return Situation(
         repository=options.get("repository", ""),
         branch=options.get("branch", ""),

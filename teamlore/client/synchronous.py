@@ -9,6 +9,7 @@ from typing import Any, Self, Unpack
 import httpx
 
 from teamlore.client import requests
+from teamlore.client.code import Indexing, LocalCode
 from teamlore.client.connection import POLL_SECONDS, RETRY_DELAYS, Connection, encode
 from teamlore.client.requests import Asking, Remembering, Storing
 from teamlore.client.uploads import upload
@@ -26,6 +27,7 @@ from teamlore.v1.directory_pb2_grpc import DirectoryServiceStub
 from teamlore.v1.erasure_pb2_grpc import ErasureServiceStub
 from teamlore.v1.feedback_pb2_grpc import FeedbackServiceStub
 from teamlore.v1.gateway_pb2_grpc import GatewayServiceStub
+from teamlore.v1.graph_pb2 import CodeSync
 from teamlore.v1.graph_pb2_grpc import GraphServiceStub
 from teamlore.v1.ingest_pb2 import CapturedTurn, CaptureResponse, ImportFileResponse, RememberResponse
 from teamlore.v1.ingest_pb2_grpc import IngestServiceStub
@@ -86,6 +88,16 @@ class Client:
     ) -> ImportFileResponse:
         """Returns once it is stored. `on_sent` gets each count of bytes."""
         return self.ingest.ImportFile(upload(Path(path), requests.file_header(name, options), on_sent))
+
+    def index_code(self, path: str | Path, name: str, **options: Unpack[Indexing]) -> CodeSync:
+        """Makes a folder a branch of your graph `name`, sending only what changed."""
+        code = LocalCode(Path(path), name, options)
+        while True:
+            try:
+                listing = self.graph.GetCodeListing(code.listing_request)
+                return code.completed(self.graph.UploadCode(code.changes(listing)))
+            except TeamloreError as error:
+                code.raise_unless_stale(error)
 
     def search(
         self, query: str, *, limit: int = 0, view: str = "", **options: Unpack[Asking]

@@ -1,0 +1,116 @@
+"""What git says of a folder that is to be indexed."""
+
+import hashlib
+import os
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from teamlore.client.checkouts import git, git_answer, repository_of
+from teamlore.client.code_folders import Folder
+from teamlore.code_files import is_wanted
+from teamlore.code_ignoring import IGNORE_FILE, SUBMODULE
+from teamlore.errors import TeamloreError, invalid
+from teamlore.v1.graph_pb2 import CodeHeader, CodeSync
+
+DETACHED = "detached"  # the branch of a commit that has no name
+_USUAL_DEFAULTS = ("main", "master")
+
+
+@dataclass(frozen=True)
+class Source:
+    header: CodeHeader
+    files: dict[str, bytes]
+    problems: CodeSync = field(repr=False)
+    subfolder: str = ""  # of its checkout, ending in a slash
+
+
+def read_source(path: Path, branch: str) -> Source:
+    """A folder in which git tracks nothing, such as a package in a .venv, is not part of a checkout."""
+    if not path.is_dir():
+        raise invalid(f"{path} is not a folder")
+    path = path.resolve()
+    root = next((each for each in (path, *path.parents) if (each / ".git").exists()), None)
+    try:
+        if root and (git(path, "ls-files", "-z") if root != path else git(path, "rev-parse", "--git-dir")):
+            return _read_checkout(root, path, branch)
+    except TeamloreError as error:
+        if error.reason == "TOO_LARGE":
+            raise
+        if root == path and not branch:  # or any branch would pass for the default one
+            raise invalid(f"{error.message}. To index it as a plain folder, name its branch") from None
+    folder = Folder(str(path))
+    header = CodeHeader(branch=branch, default_branch=branch in _USUAL_DEFAULTS)
+    return Source(header, folder.read(folder.walk()), folder.problems)
+
+
+def _read_checkout(root: Path, path: Path, branch: str) -> Source:
+    """Paths start at the checkout's root, as those of diffs and memory do."""
+    inside = path.relative_to(root)
+    folder = Folder(str(root))
+    with ThreadPoolExecutor() as pool:
+        listing = ("ls-files", "-z", "--full-name")
+        untracked = pool.submit(git, path, *listing, "--others", "--exclude-standard")
+        head = pool.submit(_read_head, root, branch)
+        remote = pool.submit(repository_of, root)
+        tracked = _split(git(path, *listing))
+        committed = pool.submit(lambda: _read_tree(path) if head.result().commit else {})
+        above = [(each / IGNORE_FILE).as_posix() for each in inside.parents]
+        paths = {*tracked, *_split(untracked.result()), *above}
+        files = folder.read(folder.choose(paths))
+    header, objects = head.result(), committed.result()
+    for each in sorted(
+        each for each in paths if each.endswith("/") or objects.get(each, "").startswith("16")
+    ):
+        folder.ignoring.skip(f"{each.rstrip('/')}/", SUBMODULE)
+    header.remote = remote.result()
+    is_gone = (
+        each for each in objects.keys() - files.keys() if is_wanted(each) and not os.path.lexists(root / each)
+    )
+    header.dirty = any(is_gone) or _differ(files, objects)
+    return Source(header, files, folder.problems, f"{inside.as_posix()}/" if inside.parts else "")
+
+
+def _read_head(root: Path, branch: str) -> CodeHeader:
+    commit = git_answer(root, "rev-parse", "--verify", "HEAD")
+    default = git_answer(root, "symbolic-ref", "refs/remotes/origin/HEAD").removeprefix(
+        "refs/remotes/origin/"
+    )
+    defaults = (default,) if default else _USUAL_DEFAULTS
+    branch = branch or git_answer(root, "branch", "--show-current") or _name_of_detached(root, defaults)
+    return CodeHeader(branch=branch, commit=commit, default_branch=branch in defaults)
+
+
+def _name_of_detached(root: Path, defaults: tuple[str, ...]) -> str:
+    """CI checks out a commit, and leaves the branch or tag that it came from beside it."""
+    kinds = ("refs/heads", "refs/remotes/origin", "refs/tags")
+    refs = git_answer(root, "for-each-ref", "--points-at=HEAD", "--format=%(refname)", *kinds).split()
+    names = [ref[len(kind) + 1 :] for kind in kinds for ref in refs if ref.startswith(f"{kind}/")]
+    return min(
+        (name for name in names if name != "HEAD"), key=lambda name: name not in defaults, default=DETACHED
+    )
+
+
+def _read_tree(path: Path) -> dict[str, str]:
+    """By path, the mode, type and hash in the commit."""
+    entries = (each.partition("\t") for each in _split(git(path, "ls-tree", "-rz", "--full-name", "HEAD")))
+    return {name: entry for entry, _, name in entries}
+
+
+def _differ(files: Mapping[str, bytes], objects: Mapping[str, str]) -> bool:
+    """Compared here, since git would run the checkout's filters to do it."""
+
+    def is_committed(path: str, content: bytes) -> bool:
+        name = objects.get(path, "").rpartition(" ")[2]
+        hashing = hashlib.sha256 if len(name) == 64 else hashlib.sha1
+        return hashing(b"blob %d\0%b" % (len(content), content), usedforsecurity=False).hexdigest() == name
+
+    return not all(
+        is_committed(path, content) or is_committed(path, content.replace(b"\r\n", b"\n"))
+        for path, content in files.items()
+    )
+
+
+def _split(output: bytes) -> list[str]:
+    return os.fsdecode(output).split("\0")[:-1]
