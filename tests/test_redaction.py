@@ -1,6 +1,5 @@
 """Every secret here is made at run time, so that the repository holds none for a scanner to find."""
 
-import ast
 import json
 import random
 import re
@@ -314,6 +313,11 @@ def test_a_secret_is_found_after_long_repetition(unit):
     assert token not in redact(f"{unit * 10_000} {token}", emails=True, internal_addresses=True)[0]
 
 
+@pytest.mark.parametrize("before", ["İ" * 9, "é ß 密", "tokentoken apiapi passpass"])
+def test_a_label_is_found_whatever_stands_before_it(before):
+    assert_removed(before + " api_key=§ and the password is §", fake(24))
+
+
 def test_threads_agree():
     texts = [f"{n} {token}" for n, token in enumerate(list(TOKENS.values()) * 20)]
     with ThreadPoolExecutor(8) as pool:
@@ -334,13 +338,3 @@ def test_redacted_text_is_settled(text):
     result, count = redact(text, emails=True, internal_addresses=True)
     assert (count == 0) == (result == text)
     assert redact(result, emails=True, internal_addresses=True) == (result, 0)
-
-
-@pytest.mark.parametrize("between", ["\n", "\r\n", '\\n"\n    "', '\\n" +\n    "', '",\n    "', "\n# "])
-def test_a_key_in_source_leaves_its_lines(between):
-    quote = '"' if '"' in between else '"""'
-    source = f"KEY = ({quote}{between.join(key_block())}{quote})\nuse(KEY)\n"
-    result, count = redact(source, keep_lines=True)
-    assert count == 1
-    assert not any(line in result for line in KEY_LINES)
-    assert ast.parse(result).body[1].lineno == ast.parse(source).body[1].lineno

@@ -42,7 +42,7 @@ def changed_links(
 def _read(path: str, content: bytes, redacting: Redacting) -> ReadFile:
     text = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", "replace").read()
     # Before parsing, so that no name, signature or comment that is kept can hold a secret.
-    text, redactions = redact(text, keep_lines=True, **redacting._asdict())
+    text, redactions = redact(text, code=bool(language_of(path)), **redacting._asdict())
     source = zlib.compress(text.encode(), 1)
     if not language_of(path):
         return ReadFile(b"", b"", source, redactions)

@@ -1,10 +1,10 @@
 """Removes secrets from text before it is stored. docs/redaction.md says what goes and what stays."""
 
-import re
 from collections.abc import Sequence
 
-from teamlore.redaction import addresses, credentials, labelled, providers
+from teamlore.redaction import addresses, credentials, labelled, literals, providers
 from teamlore.redaction.rule import Found, Rule, Search, Vocabulary
+from teamlore.redaction.source import Source
 from teamlore.redaction.view import View, marker
 
 __all__ = ["redact"]
@@ -17,45 +17,55 @@ _VOCABULARY = Vocabulary(
         *providers.COMMON_RULES,
         *credentials.RULES,
         *labelled.RULES,
+        *literals.RULES,
         *addresses.EMAIL_RULES,
         *addresses.INTERNAL_RULES,
     ]
 )
-# A line break with what closes the string before it and opens the next, or continues a comment.
-_LAYOUT = re.compile(r"""(?:["'`][ \t+,]{0,8})?\\?\r?\n[ \t]*(?:(?:\+ ?)?b?["'`]|#|//(?= )|\*)?""")
 
 
 def redact(
-    text: str, *, emails: bool = False, internal_addresses: bool = False, keep_lines: bool = False
+    text: str, *, emails: bool = False, internal_addresses: bool = False, code: bool = False
 ) -> tuple[str, int]:
     """Return the text with a marker in place of each secret, and how many were removed.
 
-    With `keep_lines`, a secret of several lines leaves its line breaks, and the quotes around them, behind.
+    With `code` the text is a source file: its code stays as it is, and no line moves.
     Safe to call from any thread. The first call loads the provider rules, so keep it off the event loop.
     """
     rules = [
         *credentials.RULES,
         *labelled.RULES,
+        *(literals.RULES if code else ()),
         *(addresses.EMAIL_RULES if emails else ()),
         *(addresses.INTERNAL_RULES if internal_addresses else ()),
     ]
     removed = 0
     for _ in range(_MAX_PASSES):
-        secrets = _secrets_in(text, rules)
+        source = Source(text) if code else None
+        secrets = _secrets_in(text, rules, source)
         if not secrets:
             break
-        text = _replace(text, secrets, keep_lines)
+        text = _replace(text, secrets, source)
         removed += len(secrets)
     return text, removed
 
 
-def _secrets_in(text: str, rules: Sequence[Rule]) -> list[Found]:
+def _secrets_in(text: str, rules: Sequence[Rule], source: Source | None) -> list[Found]:
     view = View(text)
-    search = Search(view.text, _VOCABULARY)
-    found = [*search.find(providers.COMMON_RULES), *providers.find(view.text), *search.find(rules)]
-    return [
-        Found(view.source_offset(start), view.source_offset(end), kind) for start, end, kind in _merge(found)
+
+    def is_text(offset: int) -> bool:
+        return not source or source.is_in_passage(view.source_offset(offset))
+
+    search = Search(view.text, _VOCABULARY, is_text)
+    found = [
+        *search.find(providers.COMMON_RULES),
+        *(item for item in providers.find(view.text) if is_text(item.start)),
+        *search.find(rules),
     ]
+    secrets = _merge(
+        [Found(view.source_offset(start), view.source_offset(end), kind) for start, end, kind in found]
+    )
+    return _merge(source.with_joined_strings(secrets)) if source else secrets
 
 
 def _merge(found: list[Found]) -> list[Found]:
@@ -69,12 +79,10 @@ def _merge(found: list[Found]) -> list[Found]:
     return merged
 
 
-def _replace(text: str, secrets: list[Found], keep_lines: bool) -> str:
+def _replace(text: str, secrets: list[Found], source: Source | None) -> str:
     pieces = []
     position = 0
     for start, end, kind in secrets:
-        pieces += [text[position:start], marker(kind)]
-        if keep_lines:
-            pieces += _LAYOUT.findall(text, start, end)
+        pieces += [text[position:start], marker(kind), source.remains_of(start, end) if source else ""]
         position = end
     return "".join([*pieces, text[position:]])

@@ -15,7 +15,8 @@ from teamlore.redaction.values import (
 from teamlore.redaction.view import REMOVED
 
 _KEY_LABEL = r"[A-Z0-9 ]{0,30}(?:PRIVATE|SECRET)[ ]KEY(?:[ ]BLOCK)?[ ]?-{4,5}"
-_KEY_END = rf"-{{4,5}}[ ]?END[ ]{_KEY_LABEL}"
+KEY_BEGIN = rf"-{{4,5}}[ ]?BEGIN[ ]{_KEY_LABEL}"
+KEY_END = rf"-{{4,5}}[ ]?END[ ]{_KEY_LABEL}"
 _BASE64 = "[A-Za-z0-9+/=]"
 # What may stand between two lines of a key: indentation, quoting, comment signs, diff signs, line numbers.
 _BREAK = r"""(?:[\s"'`\\,>\#*|→:] | [+-](?!---) | -(?=-{5}END) | \d{1,6}(?=[\s→:|])){0,200}+"""
@@ -24,19 +25,21 @@ _PRIVATE_KEYS = (
     Rule(
         "private-key",
         "----",
-        rf"""(?P<secret>-{{4,5}}[ ]?BEGIN[ ]{_KEY_LABEL}
+        rf"""(?P<secret>{KEY_BEGIN}
             (?:{_BREAK}(?:Proc-Type|DEK-Info|Version|Comment|Charset):[^\n]{{0,100}}+){{0,6}}
-            (?: (?:{_BREAK}(?:{_BASE64}|[.…])++)*+{_BREAK}{_KEY_END}
+            (?: (?:{_BREAK}(?:{_BASE64}|[.…])++)*+{_BREAK}{KEY_END}
               | (?:{_BREAK}{_BASE64}{{16,}}+)++   # cut off, perhaps in mid-line
                 (?:\r?\n[ \t]*+{_BASE64}++(?=[\r\n"\\.…]|$))? ))""",
         lambda match: bool(re.search(_BASE64 + "{12}", match["secret"])),
+        unmistakable=True,
     ),
     Rule(  # The tail of a key. The end is optional so that other Base64 is passed over in one step.
         "private-key",
         "-end",
         rf"""(?<!{_BASE64})(?P<secret>(?:{_BASE64}{{40,}}+{_BREAK})++
-            (?:(?:{_BASE64}++{_BREAK}){{0,2}}(?P<end>{_KEY_END}))?)""",
+            (?:(?:{_BASE64}++{_BREAK}){{0,2}}(?P<end>{KEY_END}))?)""",
         lambda match: bool(match["end"]),
+        unmistakable=True,
     ),
     Rule(  # PuTTY
         "private-key",

@@ -14,16 +14,16 @@ from teamlore.redaction.values import (
     is_token_like,
 )
 
-_PASSWORD_NAMES = r"pass(?:word|wd|phrase|code) | pwd | (?<![a-z])pass"
-_KEY_NAMES = r"""secret(?:[_-]?(?:access[_-]?)?key(?:_base)?)? | token | auth | credentials?
+PASSWORD_NAMES = r"pass(?:word|wd|phrase|code) | pwd | (?<![a-z])pass"
+KEY_NAMES = r"""secret(?:[_-]?(?:access[_-]?)?key(?:_base)?)? | token | auth | credentials?
     | (?:api|app|access|account|auth|private|signing|encryption|master|license|subscription)[_.-]?key
     | (?<=[?&])(?:sig|key) | (?-i:(?<=_)KEY) | client-key-data"""
-_KEY_STARTS = """secret token auth credential api app access account private signing encryption master license
+KEY_STARTS = """secret token auth credential api app access account private signing encryption master license
     subscription sig key client-key-data"""
 # Names that often hold something else, so the value itself has to look the part.
 _VAGUE_NAMES = ("token", "auth", "credential", "credentials", "key", "sig")
 # `PASSWORD_FILE` and `token_type` hold something about the secret.
-_ABOUT = "file|path|dir|name|ids?|ur[il]|type|env|var|ref|field|hash|len|length|count|ttl|sha|address"
+ABOUT = "file|path|dir|name|ids?|ur[il]|type|env|var|ref|field|hash|len|length|count|ttl|sha|address"
 _VARIABLE_OR_FOREIGN_LABEL = re.compile(r"[A-Z]+(?:[_-][A-Z]+)+|[^\x00-\x7f]+")
 
 # In these two lists a full stop stands for a space.
@@ -58,7 +58,7 @@ def _in_environment(match: re.Match[str]) -> bool:
 
 def _assigns_literal(match: re.Match[str]) -> bool:
     value = match["secret"]
-    if re.search(rf"(?i)[_-](?:{_ABOUT})$", match["name"]) or _VARIABLE_OR_FOREIGN_LABEL.fullmatch(value):
+    if re.search(rf"(?i)[_-](?:{ABOUT})$", match["name"]) or _VARIABLE_OR_FOREIGN_LABEL.fullmatch(value):
         return False
     if match["sign"].strip() == "," and not match["name"].isupper():  # A list of field names.
         return False
@@ -67,7 +67,7 @@ def _assigns_literal(match: re.Match[str]) -> bool:
     return is_literal(match)
 
 
-def _is_assigned_password(match: re.Match[str]) -> bool:
+def is_assigned_password(match: re.Match[str]) -> bool:
     value = match["secret"]
     if len(value) < 3 or not _assigns_literal(match):
         return False
@@ -94,7 +94,7 @@ def _is_plain_word_password(match: re.Match[str]) -> bool:
     return match["sign"] != ":" and bool(re.match(r"[ ]*(?:[\r\n#<]|\\*\"|$)", following))
 
 
-def _is_assigned_key(match: re.Match[str]) -> bool:
+def is_assigned_key(match: re.Match[str]) -> bool:
     value = match["secret"]
     if len(value) < 6 or " " in value or not _assigns_literal(match):
         return False
@@ -143,13 +143,13 @@ def _is_stated_key(match: re.Match[str]) -> bool:
 
 
 RULES = (
-    Rule("password", "pass pwd", _assignment(_PASSWORD_NAMES), _is_assigned_password, "pass pwd"),
+    Rule("password", "pass pwd", _assignment(PASSWORD_NAMES), is_assigned_password, "pass pwd"),
     Rule(
         "secret",
         "secret token key auth credential sig=",
-        _assignment(_KEY_NAMES),
-        _is_assigned_key,
-        _KEY_STARTS,
+        _assignment(KEY_NAMES),
+        is_assigned_key,
+        KEY_STARTS,
     ),
     _sentence("password", _PASSWORD_WORDS, _is_stated_password),
     _sentence("secret", _KEY_WORDS, _is_stated_key),

@@ -18,7 +18,9 @@ from teamlore.redaction.values import word_share
 
 
 def _prefixed(kind: str, hints: str, token: str) -> Rule:
-    return Rule(kind, hints, rf"(?P<secret>{token})", lambda match: not _is_words(match["secret"]))
+    return Rule(
+        kind, hints, rf"(?P<secret>{token})", lambda match: not _is_words(match["secret"]), unmistakable=True
+    )
 
 
 def _is_words(token: str) -> bool:
@@ -34,8 +36,13 @@ def _is_aws_secret(match: re.Match[str]) -> bool:
 
 # The set asks for exact lengths. The commonest tokens are also caught cut short, mistyped or in a new length.
 COMMON_RULES = (
-    Rule("teamlore-key", "sk-mem-", r"(?P<secret>sk-mem-[\w-]{32,})"),
-    Rule("aws-key-id", "akia asia", r"(?P<secret>A(?<![A-Z0-9]A)[KS]IA[A-Z0-9]{16})(?![A-Za-z0-9])"),
+    Rule("teamlore-key", "sk-mem-", r"(?P<secret>sk-mem-[\w-]{32,})", unmistakable=True),
+    Rule(
+        "aws-key-id",
+        "akia asia",
+        r"(?P<secret>A(?<![A-Z0-9]A)[KS]IA[A-Z0-9]{16})(?![A-Za-z0-9])",
+        unmistakable=True,
+    ),
     Rule("aws-secret", BASE64_RUN, r"(?<![\w/+.-])(?P<secret>[A-Za-z0-9/+]{40})(?![\w/+=-])", _is_aws_secret),
     _prefixed("github-token", "ghp_ gho_ ghu_ ghs_ ghr_ github_pat_", r"(?:gh[pousr]|github_pat)_\w{20,}"),
     _prefixed("gitlab-token", "glpat-", r"glpat-[\w-]{16,}"),
@@ -45,7 +52,7 @@ COMMON_RULES = (
     _prefixed("api-key", "sk-", r"s(?<![A-Za-z0-9-]s)k-[\w-]{20,}"),
     _prefixed("google-key", "aiza ya29. gocspx-", r"(?<![A-Za-z0-9+])(?:AIza|ya29\.|GOCSPX-)[\w-]{24,}"),
     _prefixed("npm-token", "npm_", r"npm_[A-Za-z0-9]{30,}"),
-    Rule("jwt", "eyj", r"(?P<secret>e(?<![\w-]e)yJ[\w-]{8,}+(?:\.[\w=-]{8,}+){1,4})"),
+    Rule("jwt", "eyj", r"(?P<secret>e(?<![\w-]e)yJ[\w-]{8,}+(?:\.[\w=-]{8,}+){1,4})", unmistakable=True),
 )
 
 # Left out: public identifiers, and rules that take a whole URL, command or file where

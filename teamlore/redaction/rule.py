@@ -8,9 +8,12 @@ from typing import NamedTuple
 
 import re2
 
+from teamlore.redaction.values import is_generated
 from teamlore.redaction.view import REMOVED
 
 _REREAD_LENGTH = 40
+# Not the end of a longer name, nor a name such as `ASIAPACIFICSOUTHEAST`.
+_APART_WITH_DIGIT = re.compile(r"(?<!\w)\D*+\d", re.ASCII)
 # `re` takes each for a letter of some label, but `lower` does not turn it into that letter.
 _ODD_CASE = "İıſᲂᲄᲅ"
 # The hint of a rule that has no word to go by. Unlike other hints, it is a pattern.
@@ -28,6 +31,7 @@ class Rule:
 
     `hints` are lower-case words, one of which is in every match: most text has none and skips the pattern.
     If they are common, give `starts` too, the words a match can begin with: it is tried only at those.
+    In source code a rule applies only to strings and comments, unless its form is `unmistakable`.
     Classes such as `\\w` and `\\b` are ASCII, so Chinese or Japanese next to a secret is a boundary.
     Patterns run on a backtracking engine: bound each repeat, or make it possessive and start it only once.
     """
@@ -39,11 +43,13 @@ class Rule:
         pattern: str,
         accept: Callable[[re.Match[str]], bool] = lambda _: True,
         starts: str = "",
+        unmistakable: bool = False,
     ) -> None:
         self.kind = kind
         self.hints = frozenset(hints.split())
         self.starts = frozenset(starts.split())
         self.accept = accept
+        self.unmistakable = unmistakable
         self._pattern = pattern
 
     @cached_property
@@ -66,9 +72,10 @@ class Vocabulary:
 
 
 class Search:
-    """Runs rules on one text."""
+    """Runs rules on one text. `is_text` says whether an offset is outside code."""
 
-    def __init__(self, text: str, vocabulary: Vocabulary) -> None:
+    def __init__(self, text: str, vocabulary: Vocabulary, is_text: Callable[[int], bool]) -> None:
+        self._is_text = is_text
         self._text = text
         self._lowered = text.lower()
         self._words = vocabulary.words_in(self._lowered)
@@ -79,13 +86,23 @@ class Search:
                 continue
             next_match, position = self._matcher(rule), 0
             while match := next_match(position):
-                if match["secret"].strip(REMOVED) and rule.accept(match):
+                if match["secret"].strip(REMOVED) and rule.accept(match) and not self._is_code(rule, match):
                     yield Found(*match.span("secret"), rule.kind)
                     position = match.end()
                 else:
                     # A harmless value may hold the next label, as in `token=a|password=b`. Going back only
                     # so far keeps the time linear.
                     position = max(match.start("secret"), match.start() + 1, match.end() - _REREAD_LENGTH)
+
+    def _is_code(self, rule: Rule, match: re.Match[str]) -> bool:
+        start, end = match.span("secret")
+        if (
+            rule.unmistakable
+            and _APART_WITH_DIGIT.match(self._text, start, end)
+            and is_generated(match["secret"].replace(" ", ""))
+        ):
+            return False
+        return not self._is_text(start)
 
     def _matcher(self, rule: Rule) -> Callable[[int], re.Match[str] | None]:
         """A function that gives the rule's first match from a position on."""
