@@ -32,14 +32,12 @@ class View:
 
     row: Row[Any]  # of ALL_BRANCHES
     snapshot: Snapshot
-    store: GraphStore
+    copies: Copies
 
     async def step(
         self, symbol_ids: Collection[int], relations: Collection[int], *, backwards: bool, limit: int
     ) -> Step:
-        return await self.store.step(
-            self.snapshot.id, symbol_ids, relations, backwards=backwards, limit=limit
-        )
+        return await self.copies.step(self.snapshot, symbol_ids, relations, backwards=backwards, limit=limit)
 
 
 class Graphs:
@@ -60,7 +58,7 @@ class Graphs:
         """Of a branch that has a snapshot. Access is for the caller to check."""
         snapshot = await self.snapshots.get(row.snapshot_id)
         await self.copies.ensure(snapshot)
-        return View(row, snapshot, self.store)
+        return View(row, snapshot, self.copies)
 
 
 def find_branch(connection: Connection, principal: Principal, checkout: Checkout) -> Row[Any]:

@@ -3,12 +3,20 @@
 from collections.abc import Collection
 from typing import NamedTuple, Protocol
 
+from teamlore.errors import TeamloreError
 from teamlore.services.graph.model import Edge, Symbol
 
 
 class Step(NamedTuple):
     edges: list[Edge]  # in order
     is_cut: bool  # there are more, and which were left out is up to the store
+
+
+class CopyMissing(TeamloreError):
+    """The store does not hold all of the snapshot. Writing it again mends that."""
+
+    def __init__(self) -> None:
+        super().__init__("UNAVAILABLE", "the graph store has lost its copy of this graph; try again")
 
 
 class GraphStore(Protocol):
@@ -39,7 +47,10 @@ class GraphStore(Protocol):
         backwards: bool,
         limit: int,
     ) -> Step:
-        """The edges that leave these symbols, or with `backwards` those that reach them."""
+        """The edges that leave these symbols, or with `backwards` those that reach them.
+
+        Raises CopyMissing for a snapshot that it was not given, or has lost.
+        """
 
     async def drop(self, snapshot_id: str) -> None:
         """Removes all of it, even if it was written in part or not at all."""

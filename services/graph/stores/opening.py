@@ -7,4 +7,10 @@ from teamlore.settings import Settings
 
 
 def open_store(database: Database, settings: Settings) -> GraphStore:
-    return SqlStore(database)
+    if not settings.nebula_url:
+        return SqlStore(database)
+    # Late, so that only a server that uses it loads its client.
+    from teamlore.services.graph.stores.nebula.address import parse_address
+    from teamlore.services.graph.stores.nebula.store import NebulaStore
+
+    return NebulaStore(parse_address(settings.nebula_url))

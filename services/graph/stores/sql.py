@@ -11,7 +11,7 @@ from teamlore.db.database import Database
 from teamlore.db.dialects import upsert
 from teamlore.db.tables.graph import code_edges
 from teamlore.services.graph.model import Edge, Symbol
-from teamlore.services.graph.stores.base import Step
+from teamlore.services.graph.stores.base import CopyMissing, Step
 
 EDGES_IN_MEMORY = 2_000_000
 
@@ -74,8 +74,8 @@ class SqlStore:
     async def _load(self, snapshot_id: str) -> _Adjacency:
         this = select(code_edges.c.edges).where(code_edges.c.snapshot_id == snapshot_id)
         packed = await self._database.read(lambda connection: connection.scalar(this))
-        if not packed:
-            return _Adjacency(b"")
+        if packed is None:
+            raise CopyMissing
         self._kept[snapshot_id] = adjacency = await asyncio.to_thread(_Adjacency, packed)
         while len(self._kept) > 1 and sum(len(each.edges) for each in self._kept.values()) > EDGES_IN_MEMORY:
             self._kept.popitem(last=False)
