@@ -39,7 +39,7 @@ class Nebula:
     def __init__(self, tls=None, space="teamlore"):
         self.cluster = Cluster(STORAGE)
         self.space_name = space
-        self.statements_per_beat = 4  # heartbeats follow the traffic, not the clock. With 0 there are none
+        self.statements_per_beat = 1  # heartbeats follow the traffic, not the clock. With 0 there are none
         self.logins_to_refuse = 0
         self.sessions = {}
         self.most_sessions = 0
