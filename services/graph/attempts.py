@@ -16,6 +16,7 @@ from teamlore.v1.code_pb2 import SYNC_STATE_BUILDING, SYNC_STATE_FAILED, SYNC_ST
 
 LEASE_SECONDS = 60
 MAX_BRANCHES = 1000
+FIRST_BRANCH = "main"
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +28,8 @@ class Target:
     commit: str
     dirty: bool = False
     make_default: bool = False
+    # It runs in the sync's first and last transactions, and stops the sync by raising.
+    guard: Callable[[Connection], None] = lambda connection: None
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,6 +82,7 @@ class Attempt:
     def begin(self, connection: Connection) -> Start | None:
         """It takes over from any other sync of the branch."""
         start = find_start(connection, lock_graph(connection, self.graph_number), self.target.branch)
+        self.target.guard(connection)
         snapshot = {"id": self.id, "graph_number": self.graph_number, "recipe": self.recipe}
         connection.execute(insert(code_snapshots).values(**snapshot, keep_until=_lease_end()))
         self._set(connection, attempt_id=self.id, sync_state=SYNC_STATE_BUILDING, problem="")
@@ -127,13 +131,14 @@ class Attempt:
         this = select(code_branches).where(this_branch(self.graph_number, self.target.branch))
         branch = connection.execute(this).first()
         if branch and branch.attempt_id != self.id:
-            raise TeamloreError("ETAG_MISMATCH", "a later sync of this branch took over")
+            raise taken_over()
         if not branch or branch.sync_state == SYNC_STATE_FAILED:
             raise gone()
         return branch
 
     def _finish(self, connection: Connection, **values: Any) -> None:
         target = self.target
+        target.guard(connection)
         done = {"commit": target.commit, "dirty": target.dirty, "synced_at": clock.now()}
         self._set(connection, sync_state=SYNC_STATE_READY, **done, **values)
         if target.make_default:
@@ -142,6 +147,11 @@ class Attempt:
 
     def _set(self, connection: Connection, **values: Any) -> None:
         set_state(connection, self.graph_number, self.target.branch, **values)
+
+
+def taken_over() -> TeamloreError:
+    """Not worth a retry, which would replace the later code."""
+    return TeamloreError("WRONG_STATE", "a later sync of this branch took over")
 
 
 def _lease_end() -> int:

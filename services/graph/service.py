@@ -12,7 +12,9 @@ from teamlore.rpc.peers import Peers
 from teamlore.rpc.service import Service
 from teamlore.services.graph import graphs, owning, syncing, uploading
 from teamlore.services.graph.anchors.service import AnchorService
+from teamlore.services.graph.libraries.users import find_users
 from teamlore.services.graph.queries.service import CodeQueryService
+from teamlore.services.graph.remotes.service import RemoteService
 from teamlore.services.graph.stores.opening import open_store
 from teamlore.services.graph.sweeping import sweep
 from teamlore.settings import Settings
@@ -27,7 +29,11 @@ class GraphService(Service):
         anchors = AnchorService(self._graphs, peers)
         self._syncer = syncing.Syncer(self._graphs, [anchors.follow])
         self._background = Background()
-        self.parts = [CodeQueryService(self._graphs, peers), anchors]
+        self.parts = [
+            RemoteService(database, peers, self._syncer, settings),
+            CodeQueryService(self._graphs, peers),
+            anchors,
+        ]
 
     @property
     def ready(self) -> bool:
@@ -45,6 +51,7 @@ class GraphService(Service):
     get_code_listing = reads(syncing.get_listing)
     get_code_graph = reads(graphs.get_graph)
     list_code_graphs = reads(graphs.list_graphs)
+    find_library_users = reads(find_users)
 
     async def upload_code(self, requests: AsyncIterator[pb.UploadCodeRequest], call: Call) -> pb.CodeSync:
         return await uploading.upload(self.database, self._peers, self._syncer, requests, call)

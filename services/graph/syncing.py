@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterable, Awaitable, Callable, Sequence
 from contextlib import suppress
+from functools import partial
 
 from msgspec import msgpack
 from sqlalchemy import Connection, select
@@ -17,6 +18,7 @@ from teamlore.services.graph.attempts import LEASE_SECONDS, Attempt, Start, Targ
 from teamlore.services.graph.building import Building, counts_of
 from teamlore.services.graph.following import Switch, Writing
 from teamlore.services.graph.graphs import ALL_BRANCHES, Graphs, to_graph
+from teamlore.services.graph.libraries.following import follow_manifests
 from teamlore.services.graph.owning import checked_branch, own_graph, this_branch
 from teamlore.services.graph.reading import Redacting
 from teamlore.services.graph.snapshot import Listing, decode_listing, gone
@@ -31,8 +33,8 @@ class Syncer:
     def __init__(self, graphs: Graphs, followers: Sequence[Follower]) -> None:
         self._graphs = graphs
         self._database = graphs.database
-        self._followers = followers
         self.worker = Worker()
+        self._followers = [partial(follow_manifests, self.worker), *followers]
 
     async def sync(
         self,

@@ -2,19 +2,20 @@
 
 import re
 from collections.abc import AsyncIterator, Sequence
+from functools import partial
 
 from teamlore.access import only_membership
 from teamlore.db.database import Database
 from teamlore.errors import invalid, not_allowed
 from teamlore.rpc.call import Call
 from teamlore.rpc.peers import Peers
-from teamlore.services.graph.attempts import Target
+from teamlore.services.graph.attempts import FIRST_BRANCH, Target
 from teamlore.services.graph.owning import checked_branch, claim_graph, own_graph
+from teamlore.services.graph.remotes import jobs
 from teamlore.services.graph.syncing import Syncer
 from teamlore.v1 import graph_pb2 as pb
 from teamlore.v1.auth_pb2 import GetCallerRequest
 
-FIRST_BRANCH = "main"
 _COMMIT = re.compile(r"(?:[0-9a-f]{7,64})?")
 
 
@@ -48,8 +49,8 @@ async def upload(
         if not own or own.id != graph.id:
             raise not_allowed("the graph stopped being yours during the upload")
 
-    target = Target(
-        graph, branch or graph.default_branch or FIRST_BRANCH, commit, header.dirty, header.default_branch
-    )
+    branch = branch or graph.default_branch or FIRST_BRANCH
+    cancel_fetches = partial(jobs.cancel, graph_number=graph.graph_number, branch=branch)
+    target = Target(graph, branch, commit, header.dirty, header.default_branch, cancel_fetches)
     team = only_membership(call.principal).team
     return await syncer.sync(target, team, files(), base=header.base, rebuild=header.rebuild)

@@ -1,4 +1,4 @@
-"""A local folder as the requests that bring its graph up to date."""
+"""A folder or a git URL as the requests that bring its graph up to date."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -7,7 +7,17 @@ from teamlore.client.code_checkouts import read_source
 from teamlore.client.requests import Sharing, access_of, check_keywords
 from teamlore.code_files import add_problems, digest_of, require_source
 from teamlore.errors import TeamloreError, invalid
-from teamlore.v1.graph_pb2 import CodeFile, CodeListing, CodeSync, GetCodeListingRequest, UploadCodeRequest
+from teamlore.messages import MAX_LIST_LENGTH
+from teamlore.v1.code_pb2 import SYNC_STATE_FAILED, SYNC_STATE_READY
+from teamlore.v1.graph_pb2 import (
+    CodeFetch,
+    CodeFile,
+    CodeListing,
+    CodeSync,
+    FetchCodeRequest,
+    GetCodeListingRequest,
+    UploadCodeRequest,
+)
 
 MESSAGE_BYTES = 1_000_000
 RETRIES = 2
@@ -19,6 +29,25 @@ class Indexing(Sharing, total=False):
     branch: str
     rebuild: bool
     default: bool
+
+
+def fetch_request(url: str, name: str, options: Indexing) -> FetchCodeRequest:
+    check_keywords(options, Indexing)
+    return FetchCodeRequest(
+        name=name,
+        url=url,
+        branch=options.get("branch", ""),
+        access=access_of(options),
+        rebuild=options.get("rebuild", False),
+        default_branch=options.get("default", False),
+    )
+
+
+def is_done(fetch: CodeFetch) -> bool:
+    """Raises if it failed."""
+    if fetch.state == SYNC_STATE_FAILED:
+        raise TeamloreError("WRONG_STATE", f"the fetch failed: {fetch.problem}")
+    return fetch.state == SYNC_STATE_READY
 
 
 class LocalCode:
@@ -62,7 +91,7 @@ class LocalCode:
     def _messages(self, files: list[CodeFile]) -> Iterator[UploadCodeRequest]:
         request, size = UploadCodeRequest(header=self._header), 0
         for file in files:
-            if size and size + file.ByteSize() > MESSAGE_BYTES:
+            if (size and size + file.ByteSize() > MESSAGE_BYTES) or len(request.files) == MAX_LIST_LENGTH:
                 yield request
                 request, size = UploadCodeRequest(), 0
             request.files.append(file)

@@ -60,7 +60,7 @@ class Connection:
         """How long to wait before sending the request again. Raises if that would be unsafe or futile."""
         if not isinstance(error, TeamloreError):
             error = unavailable(f"cannot reach Teamlore at {self.url}: {str(error) or type(error).__name__}")
-        if error.reason == "RATE_LIMITED" and method.name == "GetIndexStatus":
+        if error.reason == "RATE_LIMITED" and method.name in ("GetIndexStatus", "GetCodeFetch"):
             return error.retry_seconds  # the client's own polling must not fail an import that is stored
         # A write without a request id could be stored twice, and a stream cannot be read again.
         is_safe = method.retryable and not method.streams_requests and getattr(request, "request_id", True)

@@ -9,7 +9,7 @@ from typing import Any, Self, Unpack
 import httpx
 
 from teamlore.client import requests
-from teamlore.client.code import Indexing, LocalCode
+from teamlore.client.code import Indexing, LocalCode, fetch_request, is_done
 from teamlore.client.connection import POLL_SECONDS, RETRY_DELAYS, Connection, encode
 from teamlore.client.requests import Asking, Remembering, Storing
 from teamlore.client.uploads import upload
@@ -27,7 +27,7 @@ from teamlore.v1.directory_pb2_grpc import DirectoryServiceStub
 from teamlore.v1.erasure_pb2_grpc import ErasureServiceStub
 from teamlore.v1.feedback_pb2_grpc import FeedbackServiceStub
 from teamlore.v1.gateway_pb2_grpc import GatewayServiceStub
-from teamlore.v1.graph_pb2 import CodeSync
+from teamlore.v1.graph_pb2 import CodeSync, GetCodeFetchRequest
 from teamlore.v1.graph_pb2_grpc import GraphServiceStub
 from teamlore.v1.ingest_pb2 import CapturedTurn, CaptureResponse, ImportFileResponse, RememberResponse
 from teamlore.v1.ingest_pb2_grpc import IngestServiceStub
@@ -98,6 +98,14 @@ class Client:
                 return code.completed(self.graph.UploadCode(code.changes(listing)))
             except TeamloreError as error:
                 code.raise_unless_stale(error)
+
+    def fetch_code(self, url: str, name: str, *, wait: bool = True, **options: Unpack[Indexing]) -> CodeSync:
+        """Has the server index a git URL as a branch of your graph `name`."""
+        fetch = self.graph.FetchCode(fetch_request(url, name, options))
+        while wait and not is_done(fetch):
+            time.sleep(POLL_SECONDS)
+            fetch = self.graph.GetCodeFetch(GetCodeFetchRequest(id=fetch.id))
+        return fetch.sync
 
     def search(
         self, query: str, *, limit: int = 0, view: str = "", **options: Unpack[Asking]

@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 
 OK = "OK"
 # Clients and imports poll these, and they return no memory.
-POLLED = {"GetCaller", "GetIndexStatus", "GetCodeGraph"}
+POLLED = {"GetCaller", "GetIndexStatus", "GetCodeGraph", "GetCodeFetch"}
 CHANGES_OF_READERS = {
     "BindAsset",
     "UnbindAsset",

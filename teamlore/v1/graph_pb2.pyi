@@ -111,7 +111,7 @@ class UploadCodeRequest(_message.Message):
 
     @_builtins.property
     def files(self) -> _containers.RepeatedCompositeFieldContainer[Global___CodeFile]:
-        """The next files. About 1 MB a message is a good size."""
+        """The next files, at most 1,000. About 1 MB a message is a good size."""
 
     def __init__(
         self,
@@ -196,7 +196,7 @@ class CodeFile(_message.Message):
     path: _builtins.str
     """From the repository's root, with forward slashes."""
     content: _builtins.bytes
-    """UTF-8, at most 1,000,000 bytes."""
+    """UTF-8, at most 1,000,000 bytes, or ten times that for a lock file."""
     deleted: _builtins.bool
     """Whether it is gone."""
     def __init__(
@@ -263,6 +263,108 @@ class CodeSync(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___CodeSync: _TypeAlias = CodeSync  # noqa: Y015
+
+@_typing.final
+class FetchCodeRequest(_message.Message):
+    """The request of FetchCode."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    URL_FIELD_NUMBER: _builtins.int
+    BRANCH_FIELD_NUMBER: _builtins.int
+    ACCESS_FIELD_NUMBER: _builtins.int
+    REBUILD_FIELD_NUMBER: _builtins.int
+    DEFAULT_BRANCH_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """What to call the graph, unique among the caller's own in the team."""
+    url: _builtins.str
+    """The repository, with no password."""
+    branch: _builtins.str
+    """A branch or a tag. Default the repository's own default branch."""
+    rebuild: _builtins.bool
+    """Analyse every file afresh."""
+    default_branch: _builtins.bool
+    """Make this the branch that answers when none is named. The repository's own default branch always is."""
+    @_builtins.property
+    def access(self) -> _asset_pb2.Access:
+        """Who may read the graph, on every branch. Default as it is, and private at first."""
+
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        url: _builtins.str = ...,
+        branch: _builtins.str = ...,
+        access: _asset_pb2.Access | None = ...,
+        rebuild: _builtins.bool = ...,
+        default_branch: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["access", b"access"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["access", b"access", "branch", b"branch", "default_branch", b"default_branch", "name", b"name", "rebuild", b"rebuild", "url", b"url"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FetchCodeRequest: _TypeAlias = FetchCodeRequest  # noqa: Y015
+
+@_typing.final
+class CodeFetch(_message.Message):
+    """The job of indexing a git URL."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    STATE_FIELD_NUMBER: _builtins.int
+    PROBLEM_FIELD_NUMBER: _builtins.int
+    SYNC_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    """Its id."""
+    state: _code_pb2.SyncState.ValueType
+    """How it stands."""
+    problem: _builtins.str
+    """Why it failed, or why it is being tried again."""
+    @_builtins.property
+    def sync(self) -> Global___CodeSync:
+        """Its branch and, once it is ready, what it did."""
+
+    def __init__(
+        self,
+        *,
+        id: _builtins.str = ...,
+        state: _code_pb2.SyncState.ValueType = ...,
+        problem: _builtins.str = ...,
+        sync: Global___CodeSync | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["sync", b"sync"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "problem", b"problem", "state", b"state", "sync", b"sync"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___CodeFetch: _TypeAlias = CodeFetch  # noqa: Y015
+
+@_typing.final
+class GetCodeFetchRequest(_message.Message):
+    """The request of GetCodeFetch."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    """The fetch's id."""
+    def __init__(
+        self,
+        *,
+        id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetCodeFetchRequest: _TypeAlias = GetCodeFetchRequest  # noqa: Y015
 
 @_typing.final
 class GetCodeGraphRequest(_message.Message):
@@ -341,6 +443,158 @@ class ListCodeGraphsResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ListCodeGraphsResponse: _TypeAlias = ListCodeGraphsResponse  # noqa: Y015
+
+@_typing.final
+class FindLibraryUsersRequest(_message.Message):
+    """The request of FindLibraryUsers."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LIBRARY_FIELD_NUMBER: _builtins.int
+    BRANCH_FIELD_NUMBER: _builtins.int
+    PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    library: _builtins.str
+    """Its whole name or, of a Go module or Maven artifact, the last part. Or a language, such as `python`."""
+    branch: _builtins.str
+    """Default each graph's default branch."""
+    page_size: _builtins.int
+    """At most this many graphs. Default 100, at most 1,000."""
+    page_token: _builtins.str
+    """The `next_page_token` of the previous page."""
+    def __init__(
+        self,
+        *,
+        library: _builtins.str = ...,
+        branch: _builtins.str = ...,
+        page_size: _builtins.int = ...,
+        page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["branch", b"branch", "library", b"library", "page_size", b"page_size", "page_token", b"page_token"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FindLibraryUsersRequest: _TypeAlias = FindLibraryUsersRequest  # noqa: Y015
+
+@_typing.final
+class FindLibraryUsersResponse(_message.Message):
+    """The reply of FindLibraryUsers."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    USERS_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    next_page_token: _builtins.str
+    """Empty on the last page."""
+    @_builtins.property
+    def users(self) -> _containers.RepeatedCompositeFieldContainer[Global___LibraryUser]:
+        """Oldest graph first."""
+
+    def __init__(
+        self,
+        *,
+        users: _abc.Iterable[Global___LibraryUser] | None = ...,
+        next_page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["next_page_token", b"next_page_token", "users", b"users"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FindLibraryUsersResponse: _TypeAlias = FindLibraryUsersResponse  # noqa: Y015
+
+@_typing.final
+class LibraryUser(_message.Message):
+    """A graph whose manifests name a library."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    NAME_FIELD_NUMBER: _builtins.int
+    REMOTE_FIELD_NUMBER: _builtins.int
+    OWNER_FIELD_NUMBER: _builtins.int
+    BRANCH_FIELD_NUMBER: _builtins.int
+    USES_FIELD_NUMBER: _builtins.int
+    MORE_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    """The id of its asset."""
+    name: _builtins.str
+    """The graph's name."""
+    remote: _builtins.str
+    """Its git remote as `host/path`, if it has one."""
+    owner: _builtins.str
+    """The name of the user or agent that syncs it."""
+    branch: _builtins.str
+    """The branch that was looked at."""
+    more: _builtins.int
+    """How many more there are."""
+    @_builtins.property
+    def uses(self) -> _containers.RepeatedCompositeFieldContainer[Global___LibraryUse]:
+        """The first 20 places."""
+
+    def __init__(
+        self,
+        *,
+        id: _builtins.str = ...,
+        name: _builtins.str = ...,
+        remote: _builtins.str = ...,
+        owner: _builtins.str = ...,
+        branch: _builtins.str = ...,
+        uses: _abc.Iterable[Global___LibraryUse] | None = ...,
+        more: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["branch", b"branch", "id", b"id", "more", b"more", "name", b"name", "owner", b"owner", "remote", b"remote", "uses", b"uses"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___LibraryUser: _TypeAlias = LibraryUser  # noqa: Y015
+
+@_typing.final
+class LibraryUse(_message.Message):
+    """One place where a library is named."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LIBRARY_FIELD_NUMBER: _builtins.int
+    ECOSYSTEM_FIELD_NUMBER: _builtins.int
+    VERSION_FIELD_NUMBER: _builtins.int
+    WANTED_FIELD_NUMBER: _builtins.int
+    PATH_FIELD_NUMBER: _builtins.int
+    DIRECT_FIELD_NUMBER: _builtins.int
+    library: _builtins.str
+    """Its whole name, in lower case."""
+    ecosystem: _builtins.str
+    """`pypi`, `npm`, `go`, `cargo`, `maven`, `vcpkg`, `conan` or `language`."""
+    version: _builtins.str
+    """The version in use, if a lock or an exact pin gives it."""
+    wanted: _builtins.str
+    """The version or range that the manifest asks for."""
+    path: _builtins.str
+    """The manifest or lock file."""
+    direct: _builtins.bool
+    """False if only another library needs it."""
+    def __init__(
+        self,
+        *,
+        library: _builtins.str = ...,
+        ecosystem: _builtins.str = ...,
+        version: _builtins.str = ...,
+        wanted: _builtins.str = ...,
+        path: _builtins.str = ...,
+        direct: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["direct", b"direct", "ecosystem", b"ecosystem", "library", b"library", "path", b"path", "version", b"version", "wanted", b"wanted"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___LibraryUse: _TypeAlias = LibraryUse  # noqa: Y015
 
 @_typing.final
 class DeleteCodeBranchRequest(_message.Message):

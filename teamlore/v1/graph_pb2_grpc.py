@@ -47,6 +47,16 @@ class GraphServiceStub:
                 request_serializer=teamlore_dot_v1_dot_graph__pb2.UploadCodeRequest.SerializeToString,
                 response_deserializer=teamlore_dot_v1_dot_graph__pb2.CodeSync.FromString,
                 _registered_method=True)
+        self.FetchCode = channel.unary_unary(
+                '/teamlore.v1.GraphService/FetchCode',
+                request_serializer=teamlore_dot_v1_dot_graph__pb2.FetchCodeRequest.SerializeToString,
+                response_deserializer=teamlore_dot_v1_dot_graph__pb2.CodeFetch.FromString,
+                _registered_method=True)
+        self.GetCodeFetch = channel.unary_unary(
+                '/teamlore.v1.GraphService/GetCodeFetch',
+                request_serializer=teamlore_dot_v1_dot_graph__pb2.GetCodeFetchRequest.SerializeToString,
+                response_deserializer=teamlore_dot_v1_dot_graph__pb2.CodeFetch.FromString,
+                _registered_method=True)
         self.GetCodeGraph = channel.unary_unary(
                 '/teamlore.v1.GraphService/GetCodeGraph',
                 request_serializer=teamlore_dot_v1_dot_graph__pb2.GetCodeGraphRequest.SerializeToString,
@@ -56,6 +66,11 @@ class GraphServiceStub:
                 '/teamlore.v1.GraphService/ListCodeGraphs',
                 request_serializer=teamlore_dot_v1_dot_graph__pb2.ListCodeGraphsRequest.SerializeToString,
                 response_deserializer=teamlore_dot_v1_dot_graph__pb2.ListCodeGraphsResponse.FromString,
+                _registered_method=True)
+        self.FindLibraryUsers = channel.unary_unary(
+                '/teamlore.v1.GraphService/FindLibraryUsers',
+                request_serializer=teamlore_dot_v1_dot_graph__pb2.FindLibraryUsersRequest.SerializeToString,
+                response_deserializer=teamlore_dot_v1_dot_graph__pb2.FindLibraryUsersResponse.FromString,
                 _registered_method=True)
         self.DeleteCodeBranch = channel.unary_unary(
                 '/teamlore.v1.GraphService/DeleteCodeBranch',
@@ -82,6 +97,20 @@ class GraphServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def FetchCode(self, request, context):
+        """Has the server index a git URL that its operator allows, as a branch of the caller's own graph. Returns at once.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetCodeFetch(self, request, context):
+        """Says how one of the caller's fetches stands, until a day after it ends.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def GetCodeGraph(self, request, context):
         """Says how one branch stands.
         """
@@ -91,6 +120,13 @@ class GraphServiceServicer:
 
     def ListCodeGraphs(self, request, context):
         """Lists every branch of the graphs that the caller may read.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def FindLibraryUsers(self, request, context):
+        """Says which of the graphs that the caller may read use a library.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -116,6 +152,16 @@ def add_GraphServiceServicer_to_server(servicer, server):
                     request_deserializer=teamlore_dot_v1_dot_graph__pb2.UploadCodeRequest.FromString,
                     response_serializer=teamlore_dot_v1_dot_graph__pb2.CodeSync.SerializeToString,
             ),
+            'FetchCode': grpc.unary_unary_rpc_method_handler(
+                    servicer.FetchCode,
+                    request_deserializer=teamlore_dot_v1_dot_graph__pb2.FetchCodeRequest.FromString,
+                    response_serializer=teamlore_dot_v1_dot_graph__pb2.CodeFetch.SerializeToString,
+            ),
+            'GetCodeFetch': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetCodeFetch,
+                    request_deserializer=teamlore_dot_v1_dot_graph__pb2.GetCodeFetchRequest.FromString,
+                    response_serializer=teamlore_dot_v1_dot_graph__pb2.CodeFetch.SerializeToString,
+            ),
             'GetCodeGraph': grpc.unary_unary_rpc_method_handler(
                     servicer.GetCodeGraph,
                     request_deserializer=teamlore_dot_v1_dot_graph__pb2.GetCodeGraphRequest.FromString,
@@ -125,6 +171,11 @@ def add_GraphServiceServicer_to_server(servicer, server):
                     servicer.ListCodeGraphs,
                     request_deserializer=teamlore_dot_v1_dot_graph__pb2.ListCodeGraphsRequest.FromString,
                     response_serializer=teamlore_dot_v1_dot_graph__pb2.ListCodeGraphsResponse.SerializeToString,
+            ),
+            'FindLibraryUsers': grpc.unary_unary_rpc_method_handler(
+                    servicer.FindLibraryUsers,
+                    request_deserializer=teamlore_dot_v1_dot_graph__pb2.FindLibraryUsersRequest.FromString,
+                    response_serializer=teamlore_dot_v1_dot_graph__pb2.FindLibraryUsersResponse.SerializeToString,
             ),
             'DeleteCodeBranch': grpc.unary_unary_rpc_method_handler(
                     servicer.DeleteCodeBranch,
@@ -198,6 +249,60 @@ class GraphService:
             _registered_method=True)
 
     @staticmethod
+    def FetchCode(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/teamlore.v1.GraphService/FetchCode',
+            teamlore_dot_v1_dot_graph__pb2.FetchCodeRequest.SerializeToString,
+            teamlore_dot_v1_dot_graph__pb2.CodeFetch.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetCodeFetch(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/teamlore.v1.GraphService/GetCodeFetch',
+            teamlore_dot_v1_dot_graph__pb2.GetCodeFetchRequest.SerializeToString,
+            teamlore_dot_v1_dot_graph__pb2.CodeFetch.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
     def GetCodeGraph(request,
             target,
             options=(),
@@ -241,6 +346,33 @@ class GraphService:
             '/teamlore.v1.GraphService/ListCodeGraphs',
             teamlore_dot_v1_dot_graph__pb2.ListCodeGraphsRequest.SerializeToString,
             teamlore_dot_v1_dot_graph__pb2.ListCodeGraphsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def FindLibraryUsers(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/teamlore.v1.GraphService/FindLibraryUsers',
+            teamlore_dot_v1_dot_graph__pb2.FindLibraryUsersRequest.SerializeToString,
+            teamlore_dot_v1_dot_graph__pb2.FindLibraryUsersResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -39,10 +39,16 @@ class GraphServiceStub:
     """Says which files one of the caller's own graphs has, so that only changes need be uploaded."""
     UploadCode: _grpc.StreamUnaryMultiCallable[_graph_pb2.UploadCodeRequest, _graph_pb2.CodeSync]
     """Indexes a checkout as a branch of the caller's own graph. Returns once queries see it."""
+    FetchCode: _grpc.UnaryUnaryMultiCallable[_graph_pb2.FetchCodeRequest, _graph_pb2.CodeFetch]
+    """Has the server index a git URL that its operator allows, as a branch of the caller's own graph. Returns at once."""
+    GetCodeFetch: _grpc.UnaryUnaryMultiCallable[_graph_pb2.GetCodeFetchRequest, _graph_pb2.CodeFetch]
+    """Says how one of the caller's fetches stands, until a day after it ends."""
     GetCodeGraph: _grpc.UnaryUnaryMultiCallable[_graph_pb2.GetCodeGraphRequest, _code_pb2.CodeGraph]
     """Says how one branch stands."""
     ListCodeGraphs: _grpc.UnaryUnaryMultiCallable[_graph_pb2.ListCodeGraphsRequest, _graph_pb2.ListCodeGraphsResponse]
     """Lists every branch of the graphs that the caller may read."""
+    FindLibraryUsers: _grpc.UnaryUnaryMultiCallable[_graph_pb2.FindLibraryUsersRequest, _graph_pb2.FindLibraryUsersResponse]
+    """Says which of the graphs that the caller may read use a library."""
     DeleteCodeBranch: _grpc.UnaryUnaryMultiCallable[_graph_pb2.DeleteCodeBranchRequest, _empty_pb2.Empty]
     """Forgets one branch of the caller's own graph. To erase a whole graph, purge its asset."""
 
@@ -55,10 +61,16 @@ class GraphServiceAsyncStub(GraphServiceStub):
     """Says which files one of the caller's own graphs has, so that only changes need be uploaded."""
     UploadCode: _aio.StreamUnaryMultiCallable[_graph_pb2.UploadCodeRequest, _graph_pb2.CodeSync]  # type: ignore[assignment]
     """Indexes a checkout as a branch of the caller's own graph. Returns once queries see it."""
+    FetchCode: _aio.UnaryUnaryMultiCallable[_graph_pb2.FetchCodeRequest, _graph_pb2.CodeFetch]  # type: ignore[assignment]
+    """Has the server index a git URL that its operator allows, as a branch of the caller's own graph. Returns at once."""
+    GetCodeFetch: _aio.UnaryUnaryMultiCallable[_graph_pb2.GetCodeFetchRequest, _graph_pb2.CodeFetch]  # type: ignore[assignment]
+    """Says how one of the caller's fetches stands, until a day after it ends."""
     GetCodeGraph: _aio.UnaryUnaryMultiCallable[_graph_pb2.GetCodeGraphRequest, _code_pb2.CodeGraph]  # type: ignore[assignment]
     """Says how one branch stands."""
     ListCodeGraphs: _aio.UnaryUnaryMultiCallable[_graph_pb2.ListCodeGraphsRequest, _graph_pb2.ListCodeGraphsResponse]  # type: ignore[assignment]
     """Lists every branch of the graphs that the caller may read."""
+    FindLibraryUsers: _aio.UnaryUnaryMultiCallable[_graph_pb2.FindLibraryUsersRequest, _graph_pb2.FindLibraryUsersResponse]  # type: ignore[assignment]
+    """Says which of the graphs that the caller may read use a library."""
     DeleteCodeBranch: _aio.UnaryUnaryMultiCallable[_graph_pb2.DeleteCodeBranchRequest, _empty_pb2.Empty]  # type: ignore[assignment]
     """Forgets one branch of the caller's own graph. To erase a whole graph, purge its asset."""
 
@@ -82,6 +94,22 @@ class GraphServiceServicer(metaclass=_abc_1.ABCMeta):
         """Indexes a checkout as a branch of the caller's own graph. Returns once queries see it."""
 
     @_abc_1.abstractmethod
+    def FetchCode(
+        self,
+        request: _graph_pb2.FetchCodeRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_graph_pb2.CodeFetch, _abc.Awaitable[_graph_pb2.CodeFetch]]:
+        """Has the server index a git URL that its operator allows, as a branch of the caller's own graph. Returns at once."""
+
+    @_abc_1.abstractmethod
+    def GetCodeFetch(
+        self,
+        request: _graph_pb2.GetCodeFetchRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_graph_pb2.CodeFetch, _abc.Awaitable[_graph_pb2.CodeFetch]]:
+        """Says how one of the caller's fetches stands, until a day after it ends."""
+
+    @_abc_1.abstractmethod
     def GetCodeGraph(
         self,
         request: _graph_pb2.GetCodeGraphRequest,
@@ -96,6 +124,14 @@ class GraphServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_graph_pb2.ListCodeGraphsResponse, _abc.Awaitable[_graph_pb2.ListCodeGraphsResponse]]:
         """Lists every branch of the graphs that the caller may read."""
+
+    @_abc_1.abstractmethod
+    def FindLibraryUsers(
+        self,
+        request: _graph_pb2.FindLibraryUsersRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_graph_pb2.FindLibraryUsersResponse, _abc.Awaitable[_graph_pb2.FindLibraryUsersResponse]]:
+        """Says which of the graphs that the caller may read use a library."""
 
     @_abc_1.abstractmethod
     def DeleteCodeBranch(

@@ -1,5 +1,6 @@
 """The commands that put repositories in code graphs, and say how they stand."""
 
+import re
 from pathlib import Path
 
 import click
@@ -15,22 +16,39 @@ from teamlore.v1.asset_pb2 import Access
 from teamlore.v1.code_pb2 import Checkout, CodeGraph, SyncState
 
 PROBLEMS_SHOWN = 30
+_URL = re.compile(r"[^/]+:.")  # as git tells one from a path
 
 
 @click.command()
 @click.argument("source", metavar="PATH_OR_URL")
 @click.option("--name", required=True, help="What to call the graph. Use it again to sync.")
-@click.option("--branch", default="", metavar="B", help="Default the one that is checked out.")
+@click.option(
+    "--branch", default="", metavar="B", help="Default the one that is checked out, or a URL's default."
+)
 @access_options
 @click.option("--rebuild", is_flag=True, help="Analyse every file afresh.")
 @click.option("--default", is_flag=True, help="Make this the branch that answers when none is named.")
+@click.option("--no-wait", is_flag=True, help="For a URL, return while the server is still fetching.")
 @acting
 def index(
-    session: Session, source: str, name: str, branch: str, access: Access, rebuild: bool, default: bool
+    session: Session,
+    source: str,
+    name: str,
+    branch: str,
+    access: Access,
+    rebuild: bool,
+    default: bool,
+    no_wait: bool,
 ) -> None:
     """Index a folder or a git URL, or bring its graph up to date."""
     options = Indexing(branch=branch, visibility=access, rebuild=rebuild, default=default)
-    sync = session.client.index_code(Path(source), name, **options)
+    if _URL.match(source) and not Path(source).is_dir():
+        sync = session.client.fetch_code(source, name, wait=not no_wait, **options)
+        if no_wait:
+            session.report(sync, f"The server will fetch {sync.graph.name}. See `teamlore graph list`.")
+            return
+    else:
+        sync = session.client.index_code(source, name, **options)
     if not session.printed_json(sync):
         _print_sync(sync)
 
@@ -66,9 +84,7 @@ def status(session: Session, repository: str, branch: str) -> None:
 @acting
 def list_graphs(session: Session) -> None:
     """List the graphs that you may read, and their branches."""
-    reply = pb.ListCodeGraphsResponse()
-    for page in session.client.pages(session.client.graph.ListCodeGraphs, pb.ListCodeGraphsRequest()):
-        reply.graphs.extend(page.graphs)
+    reply = session.all_pages(session.client.graph.ListCodeGraphs, pb.ListCodeGraphsRequest())
     if not session.printed_json(reply):
         table(
             ("NAME", "BRANCH", "COMMIT", "STATE", "FILES", "SYNCED", "OWNER", "ID"),
@@ -96,6 +112,34 @@ def drop_branch(session: Session, branch: str, name: str) -> None:
     """Forget one branch of your graph."""
     session.client.graph.DeleteCodeBranch(pb.DeleteCodeBranchRequest(name=name, branch=branch))
     session.report(Empty(), f"Dropped {branch} from {name}.")
+
+
+@click.command()
+@click.argument("library")
+@click.option("--branch", default="", metavar="B", help="Default each graph's default branch.")
+@acting
+def uses(session: Session, library: str, branch: str) -> None:
+    """Say which repositories use a library, and at which version."""
+    request = pb.FindLibraryUsersRequest(library=library, branch=branch)
+    reply = session.all_pages(session.client.graph.FindLibraryUsers, request)
+    if session.printed_json(reply):
+        return
+    rows = [
+        (
+            user.name,
+            user.branch,
+            use.library,
+            use.version or "?",
+            use.wanted if use.direct else "(indirect)",
+            use.path,
+        )
+        for user in reply.users
+        for use in user.uses
+    ]
+    table(("REPOSITORY", "BRANCH", "LIBRARY", "VERSION", "WANTED", "IN"), rows)
+    for user in reply.users:
+        if user.more:
+            note(f"… and {user.more:,} more in {user.name}.")
 
 
 def _print_sync(sync: pb.CodeSync) -> None:
@@ -132,4 +176,4 @@ def _synced(graph: CodeGraph) -> str:
     return when(graph.sync_time) if graph.HasField("sync_time") else ""
 
 
-COMMANDS: list[click.Command] = [index, status, list_graphs, drop_branch]
+COMMANDS: list[click.Command] = [index, status, list_graphs, drop_branch, uses]

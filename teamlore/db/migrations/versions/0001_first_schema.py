@@ -762,6 +762,57 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("version_id", "digest", name=op.f("check_results_pk")),
     )
     op.create_table(
+        "code_fetches",
+        sa.Column("id", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("graph_number", sa.BigInteger(), nullable=False),
+        sa.Column("branch", sa.Text(), nullable=False),
+        sa.Column("follows_head", sa.Boolean(), nullable=False),
+        sa.Column("owner_id", sa.Text(), nullable=False),
+        sa.Column("url", sa.Text(), nullable=False),
+        sa.Column("rebuild", sa.Boolean(), nullable=False),
+        sa.Column("make_default", sa.Boolean(), nullable=False),
+        sa.Column("state", sa.Integer(), nullable=False),
+        sa.Column("tries", sa.Integer(), nullable=False),
+        sa.Column("due_at", sa.BigInteger(), nullable=False),
+        sa.Column("problem", sa.Text(), nullable=False),
+        sa.Column("report", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["graph_number", "branch"],
+            ["code_branches.graph_number", "code_branches.branch"],
+            name=op.f("code_fetches_graph_number_branch_fk"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("code_fetches_pk")),
+    )
+    op.create_index(
+        op.f("code_fetches_graph_number_branch_ix"), "code_fetches", ["graph_number", "branch"], unique=False
+    )
+    op.create_index(op.f("code_fetches_state_due_at_ix"), "code_fetches", ["state", "due_at"], unique=False)
+    op.create_table(
+        "code_libraries",
+        sa.Column("graph_number", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("branch", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("direct", sa.Boolean(), autoincrement=False, nullable=False),
+        sa.Column("position", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("short_name", sa.Text(), nullable=False),
+        sa.Column("ecosystem", sa.Text(), nullable=False),
+        sa.Column("path", sa.Text(), nullable=False),
+        sa.Column("wanted", sa.Text(), nullable=False),
+        sa.Column("version", sa.Text(), nullable=False),
+        sa.Column("technology_version", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["graph_number", "branch"],
+            ["code_branches.graph_number", "code_branches.branch"],
+            name=op.f("code_libraries_graph_number_branch_fk"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint(
+            "graph_number", "branch", "direct", "position", name=op.f("code_libraries_pk")
+        ),
+    )
+    op.create_index(op.f("code_libraries_short_name_ix"), "code_libraries", ["short_name"], unique=False)
+    op.create_table(
         "conflicts",
         sa.Column("id", sa.Text(), autoincrement=False, nullable=False),
         sa.Column("instance_id", sa.Text(), nullable=False),

@@ -1,0 +1,1 @@
+"""Which libraries and language versions a repository uses, from its manifests."""

@@ -1,0 +1,1 @@
+"""Fetches code from the git URLs that the operator allows."""

@@ -1,0 +1,119 @@
+"""One commit of a remote, fetched without its history and read without a checkout."""
+
+import asyncio
+import io
+from collections.abc import AsyncIterator, Iterator, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from teamlore.code_files import (
+    MAX_FILE_BYTES,
+    check_size,
+    is_wanted,
+    note_problem,
+    require_source,
+    why_unusable,
+)
+from teamlore.code_ignoring import IGNORE_FILE, LINK, SUBMODULE, Ignoring
+from teamlore.errors import invalid, not_found
+from teamlore.services.graph.owning import checked_branch
+from teamlore.services.graph.remotes.git import Git
+from teamlore.v1.graph_pb2 import CodeFile, CodeSync
+
+BATCH_BYTES = 8_000_000
+_LINK_MODE, _SUBMODULE_MODE = "120000", "160000"
+
+
+@dataclass(frozen=True, slots=True)
+class Fetched:
+    branch: str
+    commit: str
+    is_default: bool
+
+
+class Blob(NamedTuple):
+    mode: str
+    name: str  # its hash
+    size: int
+
+
+async def fetch(git: Git, url: str, branch: str) -> Fetched:
+    """A branch or a tag. With neither, what the remote's HEAD names."""
+    refs = [f"refs/heads/{branch}", f"refs/tags/{branch}"] if branch else []
+    listed = (await git.run("ls-remote", "--symref", "--", url, "HEAD", *refs)).decode(errors="replace")
+    pairs = [line.partition("\t")[::2] for line in listed.splitlines()]
+    hashes = {ref: value for value, ref in pairs if not value.startswith("ref: ")}
+    head = next((value[5:] for value, ref in pairs if ref == "HEAD" and value.startswith("ref: ")), "")
+    if not branch and not (head and "HEAD" in hashes):
+        raise not_found("the repository is empty, or has no default branch; name one")
+    if branch and not hashes.keys() & refs:
+        raise not_found("the repository has no branch or tag of that name")
+    ref = next((each for each in refs if each in hashes), "HEAD")
+    hashing = "sha256" if len(hashes[ref]) == 64 else "sha1"
+    await git.run("init", "--quiet", "--bare", "--template=", f"--object-format={hashing}")
+    await git.run("fetch", "--quiet", "--depth=1", "--no-tags", "--no-recurse-submodules", "--", url, ref)
+    commit = (await git.run("rev-parse", "--verify", "FETCH_HEAD^{commit}")).decode().strip()
+    return Fetched(branch or checked_branch(head), commit, ref in ("HEAD", head))
+
+
+async def files_of(git: Git, commit: str, problems: CodeSync) -> AsyncIterator[list[CodeFile]]:
+    """Those that a clone would upload."""
+    blobs = await asyncio.to_thread(_parse_tree, await git.run("ls-tree", "-rlz", commit))
+    ignore_files = {path: blob for path, blob in blobs.items() if path.rpartition("/")[2] == IGNORE_FILE}
+    if any(blob.mode == _LINK_MODE for blob in ignore_files.values()):
+        raise invalid(f"a {IGNORE_FILE} is a link, which is not followed")
+    if sum(blob.size for blob in ignore_files.values()) > MAX_FILE_BYTES:
+        raise invalid(f"its {IGNORE_FILE} files are larger than {MAX_FILE_BYTES:,} bytes")
+    rules = await _read(git, ignore_files)
+    chosen = await asyncio.to_thread(_choose, blobs, rules, problems)
+    check_size(len(chosen), sum(blob.size for blob in chosen.values()))
+    usable = []
+    for batch in _in_batches(chosen):
+        contents = await _read(git, batch)
+        usable += [path for path, content in contents.items() if not why_unusable(path, 0, content)]
+        yield [CodeFile(path=path, content=content) for path, content in contents.items()]
+    require_source(usable, problems)
+
+
+def _parse_tree(listed: bytes) -> dict[str, Blob]:
+    blobs = {}
+    for line in listed.decode(errors="surrogateescape").split("\0")[:-1]:
+        facts, _, path = line.partition("\t")
+        mode, _, name, size = facts.split()
+        blobs[path] = Blob(mode, name, int(size) if size.isdigit() else 0)
+    return blobs
+
+
+def _choose(blobs: Mapping[str, Blob], rules: Mapping[str, bytes], problems: CodeSync) -> dict[str, Blob]:
+    ignoring = Ignoring(problems)
+    ignoring.learn(blobs, rules.__getitem__, IGNORE_FILE)
+    chosen = {}
+    for path, blob in blobs.items():
+        if blob.mode == _SUBMODULE_MODE:
+            ignoring.skip(f"{path}/", SUBMODULE)
+        elif is_wanted(path) and not ignoring.ignores(path):
+            if cause := LINK if blob.mode == _LINK_MODE else why_unusable(path, blob.size):
+                note_problem(problems, path, cause)
+            else:
+                chosen[path] = blob
+    return chosen
+
+
+def _in_batches(blobs: Mapping[str, Blob]) -> Iterator[dict[str, Blob]]:
+    batch, size = {}, 0
+    for path, blob in blobs.items():
+        batch[path] = blob
+        if (size := size + blob.size) >= BATCH_BYTES:
+            yield batch
+            batch, size = {}, 0
+    yield batch
+
+
+async def _read(git: Git, blobs: Mapping[str, Blob]) -> dict[str, bytes]:
+    """Each comes between a line about it and a line break."""
+    names = "".join(f"{blob.name}\n" for blob in blobs.values())
+    output, contents = io.BytesIO(await git.run("cat-file", "--batch", given=names) if blobs else b""), {}
+    for path, blob in blobs.items():
+        output.readline()
+        contents[path] = output.read(blob.size + 1)[:-1]
+    return contents
