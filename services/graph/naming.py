@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 
 from teamlore.code_files import language_of
-from teamlore.services.graph.model import Symbol
+from teamlore.services.graph.model import Symbol, symbol_id
 from teamlore.services.graph.snapshot import Snapshot
 
 _FILE_AND_REST = re.compile(r"(?P<path>[^:#]+\.\w+)(?:::?|#)(?P<rest>.+)")
@@ -19,6 +19,9 @@ def symbols_named(snapshot: Snapshot, text: str) -> list[Symbol]:
     It takes `total`, `Cart.total()`, `Cart::total`, `shop.cart.Cart.total`, `cart.py:Cart.total`,
     `cart.py:12` and `shop/cart.py`. Letter case counts only if some match has it right.
     """
+    for colon in re.finditer(":", text):  # an address as it was shown, whatever it holds
+        if exact := snapshot.symbols.get(symbol_id(text[: colon.start()], text[colon.end() :])):
+            return [exact]
     text = text.strip().removesuffix("()").replace("\\", "/").removeprefix("./")
     split = _FILE_AND_REST.fullmatch(text)
     if split and language_of(split["path"]):

@@ -22,10 +22,11 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from teamlore.v1 import code_pb2 as teamlore_dot_v1_dot_code__pb2
 from teamlore.v1 import options_pb2 as teamlore_dot_v1_dot_options__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cteamlore/v1/code_query.proto\x12\x0bteamlore.v1\x1a\x19teamlore/v1/options.proto2\x1d\n\x10\x43odeQueryService\x1a\t\x8a\xaf\x1c\x05graphb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cteamlore/v1/code_query.proto\x12\x0bteamlore.v1\x1a\x16teamlore/v1/code.proto\x1a\x19teamlore/v1/options.proto\";\n\nAnswerSize\x12\x0e\n\x06\x62udget\x18\x01 \x01(\x05\x12\r\n\x05limit\x18\x02 \x01(\x05\x12\x0e\n\x06offset\x18\x03 \x01(\x05\"\x99\x01\n\x11SearchCodeRequest\x12\'\n\x08\x63heckout\x18\x01 \x01(\x0b\x32\x15.teamlore.v1.Checkout\x12\r\n\x05query\x18\x02 \x01(\t\x12%\n\x04kind\x18\x03 \x01(\x0e\x32\x17.teamlore.v1.SymbolKind\x12%\n\x04size\x18\x04 \x01(\x0b\x32\x17.teamlore.v1.AnswerSize\"\x86\x01\n\x12\x45xploreCodeRequest\x12\'\n\x08\x63heckout\x18\x01 \x01(\x0b\x32\x15.teamlore.v1.Checkout\x12\r\n\x05query\x18\x02 \x01(\t\x12\x11\n\tmax_files\x18\x03 \x01(\x05\x12%\n\x04size\x18\x04 \x01(\x0b\x32\x17.teamlore.v1.AnswerSize\"\x82\x01\n\x10GetSymbolRequest\x12\'\n\x08\x63heckout\x18\x01 \x01(\x0b\x32\x15.teamlore.v1.Checkout\x12\x0e\n\x06symbol\x18\x02 \x01(\t\x12\x0e\n\x06source\x18\x03 \x01(\x08\x12%\n\x04size\x18\x04 \x01(\x0b\x32\x17.teamlore.v1.AnswerSize\"\x88\x01\n\x12ListCallersRequest\x12\'\n\x08\x63heckout\x18\x01 \x01(\x0b\x32\x15.teamlore.v1.Checkout\x12\x0e\n\x06symbol\x18\x02 \x01(\t\x12\x12\n\nreferences\x18\x03 \x01(\x08\x12%\n\x04size\x18\x04 \x01(\x0b\x32\x17.teamlore.v1.AnswerSize\"\x88\x01\n\x12ListCalleesRequest\x12\'\n\x08\x63heckout\x18\x01 \x01(\x0b\x32\x15.teamlore.v1.Checkout\x12\x0e\n\x06symbol\x18\x02 \x01(\t\x12\x12\n\nreferences\x18\x03 \x01(\x08\x12%\n\x04size\x18\x04 \x01(\x0b\x32\x17.teamlore.v1.AnswerSize\"\x95\x01\n\x10GetImpactRequest\x12\'\n\x08\x63heckout\x18\x01 \x01(\x0b\x32\x15.teamlore.v1.Checkout\x12\x0e\n\x06symbol\x18\x02 \x01(\t\x12\r\n\x05\x64\x65pth\x18\x03 \x01(\x05\x12\x12\n\ntests_only\x18\x04 \x01(\x08\x12%\n\x04size\x18\x05 \x01(\x0b\x32\x17.teamlore.v1.AnswerSize\"\x97\x01\n\x14GetDiffImpactRequest\x12\'\n\x08\x63heckout\x18\x01 \x01(\x0b\x32\x15.teamlore.v1.Checkout\x12\x0c\n\x04\x64iff\x18\x02 \x01(\t\x12\r\n\x05\x64\x65pth\x18\x03 \x01(\x05\x12\x12\n\ntests_only\x18\x04 \x01(\x08\x12%\n\x04size\x18\x05 \x01(\x0b\x32\x17.teamlore.v1.AnswerSize\"\x81\x01\n\x13\x46indCodePathRequest\x12\'\n\x08\x63heckout\x18\x01 \x01(\x0b\x32\x15.teamlore.v1.Checkout\x12\r\n\x05start\x18\x02 \x01(\t\x12\x0b\n\x03\x65nd\x18\x03 \x01(\t\x12%\n\x04size\x18\x04 \x01(\x0b\x32\x17.teamlore.v1.AnswerSize\"\x92\x01\n\x14ListCodeFilesRequest\x12\'\n\x08\x63heckout\x18\x01 \x01(\x0b\x32\x15.teamlore.v1.Checkout\x12\x0e\n\x06\x66older\x18\x02 \x01(\t\x12\x0c\n\x04glob\x18\x03 \x01(\t\x12\x0c\n\x04\x66lat\x18\x04 \x01(\x08\x12%\n\x04size\x18\x05 \x01(\x0b\x32\x17.teamlore.v1.AnswerSize\"\x86\x04\n\nCodeAnswer\x12\x0c\n\x04text\x18\x01 \x01(\t\x12%\n\x05graph\x18\x02 \x01(\x0b\x32\x16.teamlore.v1.CodeGraph\x12)\n\x08subjects\x18\x03 \x03(\x0b\x32\x17.teamlore.v1.CodeSymbol\x12\x0f\n\x07\x63hoices\x18\x04 \x03(\t\x12\"\n\x04hits\x18\x05 \x03(\x0b\x32\x14.teamlore.v1.CodeHit\x12#\n\x05tests\x18\x06 \x03(\x0b\x32\x14.teamlore.v1.CodeHit\x12(\n\x07\x63hanged\x18\x07 \x03(\x0b\x32\x17.teamlore.v1.CodeSymbol\x12\x0b\n\x03\x64oc\x18\x08 \x01(\t\x12(\n\x07members\x18\t \x03(\x0b\x32\x17.teamlore.v1.CodeSymbol\x12%\n\x07\x64\x65rived\x18\n \x03(\x0b\x32\x14.teamlore.v1.CodeHit\x12\'\n\x06source\x18\x0b \x03(\x0b\x32\x17.teamlore.v1.SourceLine\x12%\n\x05\x66iles\x18\x0c \x03(\x0b\x32\x16.teamlore.v1.CodePlace\x12\r\n\x05total\x18\r \x01(\x05\x12\x0b\n\x03\x63ut\x18\x0e \x01(\x08\x12\x13\n\x0bnext_offset\x18\x0f \x01(\x05\x12\x0f\n\x07partial\x18\x10 \x01(\x08\x12\x10\n\x08\x65mbedded\x18\x11 \x01(\x05\x12\x12\n\nembeddable\x18\x12 \x01(\x05\"\x8d\x02\n\x07\x43odeHit\x12\'\n\x06symbol\x18\x01 \x01(\x0b\x32\x17.teamlore.v1.CodeSymbol\x12\'\n\x08relation\x18\x02 \x01(\x0e\x32\x15.teamlore.v1.Relation\x12)\n\tcertainty\x18\x03 \x01(\x0e\x32\x16.teamlore.v1.Certainty\x12\x0b\n\x03via\x18\x04 \x01(\t\x12\r\n\x05lines\x18\x05 \x03(\x05\x12\r\n\x05\x64\x65pth\x18\x06 \x01(\x05\x12%\n\x05match\x18\x07 \x01(\x0e\x32\x16.teamlore.v1.CodeMatch\x12\x0e\n\x06source\x18\x08 \x01(\t\x12#\n\x05\x63\x61lls\x18\t \x03(\x0b\x32\x14.teamlore.v1.CodeHit\"*\n\nSourceLine\x12\x0e\n\x06number\x18\x01 \x01(\x05\x12\x0c\n\x04text\x18\x02 \x01(\t\"K\n\tCodePlace\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\x10\n\x08language\x18\x02 \x01(\t\x12\x0f\n\x07symbols\x18\x03 \x01(\x05\x12\r\n\x05\x66iles\x18\x04 \x01(\x05\"b\n\x10ListEdgesRequest\x12\'\n\x08\x63heckout\x18\x01 \x01(\x0b\x32\x15.teamlore.v1.Checkout\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"y\n\x11ListEdgesResponse\x12$\n\x05\x65\x64ges\x18\x01 \x03(\x0b\x32\x15.teamlore.v1.CallEdge\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\x12%\n\x05graph\x18\x03 \x01(\x0b\x32\x16.teamlore.v1.CodeGraph\"T\n\x08\x43\x61llEdge\x12\x13\n\x0b\x63\x61ller_file\x18\x01 \x01(\t\x12\x0e\n\x06\x63\x61ller\x18\x02 \x01(\t\x12\x13\n\x0b\x63\x61llee_file\x18\x03 \x01(\t\x12\x0e\n\x06\x63\x61llee\x18\x04 \x01(\t*\x83\x01\n\tCodeMatch\x12\x1a\n\x16\x43ODE_MATCH_UNSPECIFIED\x10\x00\x12\x13\n\x0f\x43ODE_MATCH_NAME\x10\x01\x12\x17\n\x13\x43ODE_MATCH_SPELLING\x10\x02\x12\x14\n\x10\x43ODE_MATCH_WORDS\x10\x03\x12\x16\n\x12\x43ODE_MATCH_MEANING\x10\x04\x32\xd4\x06\n\x10\x43odeQueryService\x12N\n\nSearchCode\x12\x1e.teamlore.v1.SearchCodeRequest\x1a\x17.teamlore.v1.CodeAnswer\"\x07\x90\x02\x01\x80\xaf\x1c\x01\x12P\n\x0b\x45xploreCode\x12\x1f.teamlore.v1.ExploreCodeRequest\x1a\x17.teamlore.v1.CodeAnswer\"\x07\x90\x02\x01\x80\xaf\x1c\x01\x12L\n\tGetSymbol\x12\x1d.teamlore.v1.GetSymbolRequest\x1a\x17.teamlore.v1.CodeAnswer\"\x07\x90\x02\x01\x80\xaf\x1c\x01\x12P\n\x0bListCallers\x12\x1f.teamlore.v1.ListCallersRequest\x1a\x17.teamlore.v1.CodeAnswer\"\x07\x90\x02\x01\x80\xaf\x1c\x01\x12P\n\x0bListCallees\x12\x1f.teamlore.v1.ListCalleesRequest\x1a\x17.teamlore.v1.CodeAnswer\"\x07\x90\x02\x01\x80\xaf\x1c\x01\x12L\n\tGetImpact\x12\x1d.teamlore.v1.GetImpactRequest\x1a\x17.teamlore.v1.CodeAnswer\"\x07\x90\x02\x01\x80\xaf\x1c\x01\x12T\n\rGetDiffImpact\x12!.teamlore.v1.GetDiffImpactRequest\x1a\x17.teamlore.v1.CodeAnswer\"\x07\x90\x02\x01\x80\xaf\x1c\x01\x12R\n\x0c\x46indCodePath\x12 .teamlore.v1.FindCodePathRequest\x1a\x17.teamlore.v1.CodeAnswer\"\x07\x90\x02\x01\x80\xaf\x1c\x01\x12T\n\rListCodeFiles\x12!.teamlore.v1.ListCodeFilesRequest\x1a\x17.teamlore.v1.CodeAnswer\"\x07\x90\x02\x01\x80\xaf\x1c\x01\x12S\n\tListEdges\x12\x1d.teamlore.v1.ListEdgesRequest\x1a\x1e.teamlore.v1.ListEdgesResponse\"\x07\x90\x02\x01\x80\xaf\x1c\x01\x1a\t\x8a\xaf\x1c\x05graphb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,6 +35,62 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_CODEQUERYSERVICE']._loaded_options = None
   _globals['_CODEQUERYSERVICE']._serialized_options = b'\212\257\034\005graph'
-  _globals['_CODEQUERYSERVICE']._serialized_start=72
-  _globals['_CODEQUERYSERVICE']._serialized_end=101
+  _globals['_CODEQUERYSERVICE'].methods_by_name['SearchCode']._loaded_options = None
+  _globals['_CODEQUERYSERVICE'].methods_by_name['SearchCode']._serialized_options = b'\220\002\001\200\257\034\001'
+  _globals['_CODEQUERYSERVICE'].methods_by_name['ExploreCode']._loaded_options = None
+  _globals['_CODEQUERYSERVICE'].methods_by_name['ExploreCode']._serialized_options = b'\220\002\001\200\257\034\001'
+  _globals['_CODEQUERYSERVICE'].methods_by_name['GetSymbol']._loaded_options = None
+  _globals['_CODEQUERYSERVICE'].methods_by_name['GetSymbol']._serialized_options = b'\220\002\001\200\257\034\001'
+  _globals['_CODEQUERYSERVICE'].methods_by_name['ListCallers']._loaded_options = None
+  _globals['_CODEQUERYSERVICE'].methods_by_name['ListCallers']._serialized_options = b'\220\002\001\200\257\034\001'
+  _globals['_CODEQUERYSERVICE'].methods_by_name['ListCallees']._loaded_options = None
+  _globals['_CODEQUERYSERVICE'].methods_by_name['ListCallees']._serialized_options = b'\220\002\001\200\257\034\001'
+  _globals['_CODEQUERYSERVICE'].methods_by_name['GetImpact']._loaded_options = None
+  _globals['_CODEQUERYSERVICE'].methods_by_name['GetImpact']._serialized_options = b'\220\002\001\200\257\034\001'
+  _globals['_CODEQUERYSERVICE'].methods_by_name['GetDiffImpact']._loaded_options = None
+  _globals['_CODEQUERYSERVICE'].methods_by_name['GetDiffImpact']._serialized_options = b'\220\002\001\200\257\034\001'
+  _globals['_CODEQUERYSERVICE'].methods_by_name['FindCodePath']._loaded_options = None
+  _globals['_CODEQUERYSERVICE'].methods_by_name['FindCodePath']._serialized_options = b'\220\002\001\200\257\034\001'
+  _globals['_CODEQUERYSERVICE'].methods_by_name['ListCodeFiles']._loaded_options = None
+  _globals['_CODEQUERYSERVICE'].methods_by_name['ListCodeFiles']._serialized_options = b'\220\002\001\200\257\034\001'
+  _globals['_CODEQUERYSERVICE'].methods_by_name['ListEdges']._loaded_options = None
+  _globals['_CODEQUERYSERVICE'].methods_by_name['ListEdges']._serialized_options = b'\220\002\001\200\257\034\001'
+  _globals['_CODEMATCH']._serialized_start=2672
+  _globals['_CODEMATCH']._serialized_end=2803
+  _globals['_ANSWERSIZE']._serialized_start=96
+  _globals['_ANSWERSIZE']._serialized_end=155
+  _globals['_SEARCHCODEREQUEST']._serialized_start=158
+  _globals['_SEARCHCODEREQUEST']._serialized_end=311
+  _globals['_EXPLORECODEREQUEST']._serialized_start=314
+  _globals['_EXPLORECODEREQUEST']._serialized_end=448
+  _globals['_GETSYMBOLREQUEST']._serialized_start=451
+  _globals['_GETSYMBOLREQUEST']._serialized_end=581
+  _globals['_LISTCALLERSREQUEST']._serialized_start=584
+  _globals['_LISTCALLERSREQUEST']._serialized_end=720
+  _globals['_LISTCALLEESREQUEST']._serialized_start=723
+  _globals['_LISTCALLEESREQUEST']._serialized_end=859
+  _globals['_GETIMPACTREQUEST']._serialized_start=862
+  _globals['_GETIMPACTREQUEST']._serialized_end=1011
+  _globals['_GETDIFFIMPACTREQUEST']._serialized_start=1014
+  _globals['_GETDIFFIMPACTREQUEST']._serialized_end=1165
+  _globals['_FINDCODEPATHREQUEST']._serialized_start=1168
+  _globals['_FINDCODEPATHREQUEST']._serialized_end=1297
+  _globals['_LISTCODEFILESREQUEST']._serialized_start=1300
+  _globals['_LISTCODEFILESREQUEST']._serialized_end=1446
+  _globals['_CODEANSWER']._serialized_start=1449
+  _globals['_CODEANSWER']._serialized_end=1967
+  _globals['_CODEHIT']._serialized_start=1970
+  _globals['_CODEHIT']._serialized_end=2239
+  _globals['_SOURCELINE']._serialized_start=2241
+  _globals['_SOURCELINE']._serialized_end=2283
+  _globals['_CODEPLACE']._serialized_start=2285
+  _globals['_CODEPLACE']._serialized_end=2360
+  _globals['_LISTEDGESREQUEST']._serialized_start=2362
+  _globals['_LISTEDGESREQUEST']._serialized_end=2460
+  _globals['_LISTEDGESRESPONSE']._serialized_start=2462
+  _globals['_LISTEDGESRESPONSE']._serialized_end=2583
+  _globals['_CALLEDGE']._serialized_start=2585
+  _globals['_CALLEDGE']._serialized_end=2669
+  _globals['_CODEQUERYSERVICE']._serialized_start=2806
+  _globals['_CODEQUERYSERVICE']._serialized_end=3658
 # @@protoc_insertion_point(module_scope)

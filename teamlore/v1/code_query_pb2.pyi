@@ -3,6 +3,767 @@
 isort:skip_file
 """
 
+from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from teamlore.v1 import code_pb2 as _code_pb2
+import builtins as _builtins
+import sys
+import typing as _typing
+
+if sys.version_info >= (3, 11):
+    from typing import TypeAlias as _TypeAlias, Never as _Never
+else:
+    from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
 DESCRIPTOR: _descriptor.FileDescriptor
+
+class _CodeMatch:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _CodeMatchEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_CodeMatch.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    CODE_MATCH_UNSPECIFIED: _CodeMatch.ValueType  # 0
+    """Not set."""
+    CODE_MATCH_NAME: _CodeMatch.ValueType  # 1
+    """The name, or a part of it."""
+    CODE_MATCH_SPELLING: _CodeMatch.ValueType  # 2
+    """A name that is spelled almost so."""
+    CODE_MATCH_WORDS: _CodeMatch.ValueType  # 3
+    """Words of the name, path, signature or doc."""
+    CODE_MATCH_MEANING: _CodeMatch.ValueType  # 4
+    """Meaning alone."""
+
+class CodeMatch(_CodeMatch, metaclass=_CodeMatchEnumTypeWrapper):
+    """What a search matched."""
+
+CODE_MATCH_UNSPECIFIED: CodeMatch.ValueType  # 0
+"""Not set."""
+CODE_MATCH_NAME: CodeMatch.ValueType  # 1
+"""The name, or a part of it."""
+CODE_MATCH_SPELLING: CodeMatch.ValueType  # 2
+"""A name that is spelled almost so."""
+CODE_MATCH_WORDS: CodeMatch.ValueType  # 3
+"""Words of the name, path, signature or doc."""
+CODE_MATCH_MEANING: CodeMatch.ValueType  # 4
+"""Meaning alone."""
+Global___CodeMatch: _TypeAlias = CodeMatch  # noqa: Y015
+
+@_typing.final
+class AnswerSize(_message.Message):
+    """How much of an answer to give."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    BUDGET_FIELD_NUMBER: _builtins.int
+    LIMIT_FIELD_NUMBER: _builtins.int
+    OFFSET_FIELD_NUMBER: _builtins.int
+    budget: _builtins.int
+    """In tokens of 3 bytes, for the text and again for the other fields. At least 200, and more than 100,000 counts
+    as that. Default 3,000, and 6,000 where source is shown.
+    """
+    limit: _builtins.int
+    """At most this many entries. Default all that fit, but 10 in a search and 12 in ExploreCode."""
+    offset: _builtins.int
+    """The `next_offset` of an answer that was cut."""
+    def __init__(
+        self,
+        *,
+        budget: _builtins.int = ...,
+        limit: _builtins.int = ...,
+        offset: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["budget", b"budget", "limit", b"limit", "offset", b"offset"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___AnswerSize: _TypeAlias = AnswerSize  # noqa: Y015
+
+@_typing.final
+class SearchCodeRequest(_message.Message):
+    """The request of SearchCode."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CHECKOUT_FIELD_NUMBER: _builtins.int
+    QUERY_FIELD_NUMBER: _builtins.int
+    KIND_FIELD_NUMBER: _builtins.int
+    SIZE_FIELD_NUMBER: _builtins.int
+    query: _builtins.str
+    """A name, the start of one, some words or a question. At most 2,000 characters."""
+    kind: _code_pb2.SymbolKind.ValueType
+    """Only symbols of this kind."""
+    @_builtins.property
+    def checkout(self) -> _code_pb2.Checkout:
+        """The branch."""
+
+    @_builtins.property
+    def size(self) -> Global___AnswerSize:
+        """How much to give."""
+
+    def __init__(
+        self,
+        *,
+        checkout: _code_pb2.Checkout | None = ...,
+        query: _builtins.str = ...,
+        kind: _code_pb2.SymbolKind.ValueType = ...,
+        size: Global___AnswerSize | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["checkout", b"checkout", "size", b"size"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["checkout", b"checkout", "kind", b"kind", "query", b"query", "size", b"size"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SearchCodeRequest: _TypeAlias = SearchCodeRequest  # noqa: Y015
+
+@_typing.final
+class ExploreCodeRequest(_message.Message):
+    """The request of ExploreCode."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CHECKOUT_FIELD_NUMBER: _builtins.int
+    QUERY_FIELD_NUMBER: _builtins.int
+    MAX_FILES_FIELD_NUMBER: _builtins.int
+    SIZE_FIELD_NUMBER: _builtins.int
+    query: _builtins.str
+    """A question, or names of symbols and files. At most 2,000 characters."""
+    max_files: _builtins.int
+    """Draw on at most this many files. Default 12."""
+    @_builtins.property
+    def checkout(self) -> _code_pb2.Checkout:
+        """The branch."""
+
+    @_builtins.property
+    def size(self) -> Global___AnswerSize:
+        """How much to give."""
+
+    def __init__(
+        self,
+        *,
+        checkout: _code_pb2.Checkout | None = ...,
+        query: _builtins.str = ...,
+        max_files: _builtins.int = ...,
+        size: Global___AnswerSize | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["checkout", b"checkout", "size", b"size"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["checkout", b"checkout", "max_files", b"max_files", "query", b"query", "size", b"size"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ExploreCodeRequest: _TypeAlias = ExploreCodeRequest  # noqa: Y015
+
+@_typing.final
+class GetSymbolRequest(_message.Message):
+    """The request of GetSymbol."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CHECKOUT_FIELD_NUMBER: _builtins.int
+    SYMBOL_FIELD_NUMBER: _builtins.int
+    SOURCE_FIELD_NUMBER: _builtins.int
+    SIZE_FIELD_NUMBER: _builtins.int
+    symbol: _builtins.str
+    """Its name."""
+    source: _builtins.bool
+    """Give its source too."""
+    @_builtins.property
+    def checkout(self) -> _code_pb2.Checkout:
+        """The branch."""
+
+    @_builtins.property
+    def size(self) -> Global___AnswerSize:
+        """How much to give."""
+
+    def __init__(
+        self,
+        *,
+        checkout: _code_pb2.Checkout | None = ...,
+        symbol: _builtins.str = ...,
+        source: _builtins.bool = ...,
+        size: Global___AnswerSize | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["checkout", b"checkout", "size", b"size"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["checkout", b"checkout", "size", b"size", "source", b"source", "symbol", b"symbol"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetSymbolRequest: _TypeAlias = GetSymbolRequest  # noqa: Y015
+
+@_typing.final
+class ListCallersRequest(_message.Message):
+    """The request of ListCallers."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CHECKOUT_FIELD_NUMBER: _builtins.int
+    SYMBOL_FIELD_NUMBER: _builtins.int
+    REFERENCES_FIELD_NUMBER: _builtins.int
+    SIZE_FIELD_NUMBER: _builtins.int
+    symbol: _builtins.str
+    """Its name."""
+    references: _builtins.bool
+    """List uses that are not calls too. They are always listed for what cannot be called."""
+    @_builtins.property
+    def checkout(self) -> _code_pb2.Checkout:
+        """The branch."""
+
+    @_builtins.property
+    def size(self) -> Global___AnswerSize:
+        """How much to give."""
+
+    def __init__(
+        self,
+        *,
+        checkout: _code_pb2.Checkout | None = ...,
+        symbol: _builtins.str = ...,
+        references: _builtins.bool = ...,
+        size: Global___AnswerSize | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["checkout", b"checkout", "size", b"size"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["checkout", b"checkout", "references", b"references", "size", b"size", "symbol", b"symbol"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListCallersRequest: _TypeAlias = ListCallersRequest  # noqa: Y015
+
+@_typing.final
+class ListCalleesRequest(_message.Message):
+    """The request of ListCallees."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CHECKOUT_FIELD_NUMBER: _builtins.int
+    SYMBOL_FIELD_NUMBER: _builtins.int
+    REFERENCES_FIELD_NUMBER: _builtins.int
+    SIZE_FIELD_NUMBER: _builtins.int
+    symbol: _builtins.str
+    """Its name."""
+    references: _builtins.bool
+    """List uses that are not calls too. They are always listed for what cannot be called."""
+    @_builtins.property
+    def checkout(self) -> _code_pb2.Checkout:
+        """The branch."""
+
+    @_builtins.property
+    def size(self) -> Global___AnswerSize:
+        """How much to give."""
+
+    def __init__(
+        self,
+        *,
+        checkout: _code_pb2.Checkout | None = ...,
+        symbol: _builtins.str = ...,
+        references: _builtins.bool = ...,
+        size: Global___AnswerSize | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["checkout", b"checkout", "size", b"size"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["checkout", b"checkout", "references", b"references", "size", b"size", "symbol", b"symbol"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListCalleesRequest: _TypeAlias = ListCalleesRequest  # noqa: Y015
+
+@_typing.final
+class GetImpactRequest(_message.Message):
+    """The request of GetImpact."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CHECKOUT_FIELD_NUMBER: _builtins.int
+    SYMBOL_FIELD_NUMBER: _builtins.int
+    DEPTH_FIELD_NUMBER: _builtins.int
+    TESTS_ONLY_FIELD_NUMBER: _builtins.int
+    SIZE_FIELD_NUMBER: _builtins.int
+    symbol: _builtins.str
+    """What changes."""
+    depth: _builtins.int
+    """How many steps to follow. Default 2, at most 10. Tests are looked for 4 steps further."""
+    tests_only: _builtins.bool
+    """List only tests, and search the whole graph for them."""
+    @_builtins.property
+    def checkout(self) -> _code_pb2.Checkout:
+        """The branch."""
+
+    @_builtins.property
+    def size(self) -> Global___AnswerSize:
+        """How much to give. A larger budget also widens the search."""
+
+    def __init__(
+        self,
+        *,
+        checkout: _code_pb2.Checkout | None = ...,
+        symbol: _builtins.str = ...,
+        depth: _builtins.int = ...,
+        tests_only: _builtins.bool = ...,
+        size: Global___AnswerSize | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["checkout", b"checkout", "size", b"size"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["checkout", b"checkout", "depth", b"depth", "size", b"size", "symbol", b"symbol", "tests_only", b"tests_only"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetImpactRequest: _TypeAlias = GetImpactRequest  # noqa: Y015
+
+@_typing.final
+class GetDiffImpactRequest(_message.Message):
+    """The request of GetDiffImpact."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CHECKOUT_FIELD_NUMBER: _builtins.int
+    DIFF_FIELD_NUMBER: _builtins.int
+    DEPTH_FIELD_NUMBER: _builtins.int
+    TESTS_ONLY_FIELD_NUMBER: _builtins.int
+    SIZE_FIELD_NUMBER: _builtins.int
+    diff: _builtins.str
+    """A unified diff of at most 3,000,000 characters. It is not stored."""
+    depth: _builtins.int
+    """As in GetImpact."""
+    tests_only: _builtins.bool
+    """As in GetImpact."""
+    @_builtins.property
+    def checkout(self) -> _code_pb2.Checkout:
+        """The branch. It may hold the code from before the diff or after it."""
+
+    @_builtins.property
+    def size(self) -> Global___AnswerSize:
+        """As in GetImpact."""
+
+    def __init__(
+        self,
+        *,
+        checkout: _code_pb2.Checkout | None = ...,
+        diff: _builtins.str = ...,
+        depth: _builtins.int = ...,
+        tests_only: _builtins.bool = ...,
+        size: Global___AnswerSize | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["checkout", b"checkout", "size", b"size"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["checkout", b"checkout", "depth", b"depth", "diff", b"diff", "size", b"size", "tests_only", b"tests_only"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetDiffImpactRequest: _TypeAlias = GetDiffImpactRequest  # noqa: Y015
+
+@_typing.final
+class FindCodePathRequest(_message.Message):
+    """The request of FindCodePath."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CHECKOUT_FIELD_NUMBER: _builtins.int
+    START_FIELD_NUMBER: _builtins.int
+    END_FIELD_NUMBER: _builtins.int
+    SIZE_FIELD_NUMBER: _builtins.int
+    start: _builtins.str
+    """The symbol to start from."""
+    end: _builtins.str
+    """The symbol to reach."""
+    @_builtins.property
+    def checkout(self) -> _code_pb2.Checkout:
+        """The branch."""
+
+    @_builtins.property
+    def size(self) -> Global___AnswerSize:
+        """How much to give."""
+
+    def __init__(
+        self,
+        *,
+        checkout: _code_pb2.Checkout | None = ...,
+        start: _builtins.str = ...,
+        end: _builtins.str = ...,
+        size: Global___AnswerSize | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["checkout", b"checkout", "size", b"size"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["checkout", b"checkout", "end", b"end", "size", b"size", "start", b"start"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FindCodePathRequest: _TypeAlias = FindCodePathRequest  # noqa: Y015
+
+@_typing.final
+class ListCodeFilesRequest(_message.Message):
+    """The request of ListCodeFiles."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CHECKOUT_FIELD_NUMBER: _builtins.int
+    FOLDER_FIELD_NUMBER: _builtins.int
+    GLOB_FIELD_NUMBER: _builtins.int
+    FLAT_FIELD_NUMBER: _builtins.int
+    SIZE_FIELD_NUMBER: _builtins.int
+    folder: _builtins.str
+    """Only under this folder."""
+    glob: _builtins.str
+    """Only those that match, such as `*.{ts,tsx}` or `src/**/test_*.py`."""
+    flat: _builtins.bool
+    """A list of paths, instead of a tree that folds deep folders to fit the budget."""
+    @_builtins.property
+    def checkout(self) -> _code_pb2.Checkout:
+        """The branch."""
+
+    @_builtins.property
+    def size(self) -> Global___AnswerSize:
+        """How much to give."""
+
+    def __init__(
+        self,
+        *,
+        checkout: _code_pb2.Checkout | None = ...,
+        folder: _builtins.str = ...,
+        glob: _builtins.str = ...,
+        flat: _builtins.bool = ...,
+        size: Global___AnswerSize | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["checkout", b"checkout", "size", b"size"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["checkout", b"checkout", "flat", b"flat", "folder", b"folder", "glob", b"glob", "size", b"size"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListCodeFilesRequest: _TypeAlias = ListCodeFilesRequest  # noqa: Y015
+
+@_typing.final
+class CodeAnswer(_message.Message):
+    """The answer to a query. The text and the other fields hold the same entries, most useful first."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TEXT_FIELD_NUMBER: _builtins.int
+    GRAPH_FIELD_NUMBER: _builtins.int
+    SUBJECTS_FIELD_NUMBER: _builtins.int
+    CHOICES_FIELD_NUMBER: _builtins.int
+    HITS_FIELD_NUMBER: _builtins.int
+    TESTS_FIELD_NUMBER: _builtins.int
+    CHANGED_FIELD_NUMBER: _builtins.int
+    DOC_FIELD_NUMBER: _builtins.int
+    MEMBERS_FIELD_NUMBER: _builtins.int
+    DERIVED_FIELD_NUMBER: _builtins.int
+    SOURCE_FIELD_NUMBER: _builtins.int
+    FILES_FIELD_NUMBER: _builtins.int
+    TOTAL_FIELD_NUMBER: _builtins.int
+    CUT_FIELD_NUMBER: _builtins.int
+    NEXT_OFFSET_FIELD_NUMBER: _builtins.int
+    PARTIAL_FIELD_NUMBER: _builtins.int
+    EMBEDDED_FIELD_NUMBER: _builtins.int
+    EMBEDDABLE_FIELD_NUMBER: _builtins.int
+    text: _builtins.str
+    """For an agent or a person. Only Teamlore writes the start of a line."""
+    doc: _builtins.str
+    """Of GetSymbol: the start of the docstring or leading comment."""
+    total: _builtins.int
+    """How many entries were found, shown or not."""
+    cut: _builtins.bool
+    """Whether entries were left out after these."""
+    next_offset: _builtins.int
+    """If it is cut, the `offset` that gives the next entries."""
+    partial: _builtins.bool
+    """Whether the search stopped early or lacked vectors, so that there may be more than `total`. The text says why."""
+    embedded: _builtins.int
+    """Where meaning was needed: how many functions and types have vectors."""
+    embeddable: _builtins.int
+    """Where meaning was needed: how many there are."""
+    @_builtins.property
+    def graph(self) -> _code_pb2.CodeGraph:
+        """The branch and commit that answered, without counts."""
+
+    @_builtins.property
+    def subjects(self) -> _containers.RepeatedCompositeFieldContainer[_code_pb2.CodeSymbol]:
+        """The symbols that the request named."""
+
+    @_builtins.property
+    def choices(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Set if a name was ambiguous, in place of an answer. Each can be sent back as the name."""
+
+    @_builtins.property
+    def hits(self) -> _containers.RepeatedCompositeFieldContainer[Global___CodeHit]:
+        """What was found."""
+
+    @_builtins.property
+    def tests(self) -> _containers.RepeatedCompositeFieldContainer[Global___CodeHit]:
+        """The affected tests."""
+
+    @_builtins.property
+    def changed(self) -> _containers.RepeatedCompositeFieldContainer[_code_pb2.CodeSymbol]:
+        """What the diff changes."""
+
+    @_builtins.property
+    def members(self) -> _containers.RepeatedCompositeFieldContainer[_code_pb2.CodeSymbol]:
+        """Of GetSymbol: the members of a class or file."""
+
+    @_builtins.property
+    def derived(self) -> _containers.RepeatedCompositeFieldContainer[Global___CodeHit]:
+        """Of GetSymbol: what extends or overrides it. What it extends or overrides is in `hits`."""
+
+    @_builtins.property
+    def source(self) -> _containers.RepeatedCompositeFieldContainer[Global___SourceLine]:
+        """Of GetSymbol: the source."""
+
+    @_builtins.property
+    def files(self) -> _containers.RepeatedCompositeFieldContainer[Global___CodePlace]:
+        """Of ListCodeFiles."""
+
+    def __init__(
+        self,
+        *,
+        text: _builtins.str = ...,
+        graph: _code_pb2.CodeGraph | None = ...,
+        subjects: _abc.Iterable[_code_pb2.CodeSymbol] | None = ...,
+        choices: _abc.Iterable[_builtins.str] | None = ...,
+        hits: _abc.Iterable[Global___CodeHit] | None = ...,
+        tests: _abc.Iterable[Global___CodeHit] | None = ...,
+        changed: _abc.Iterable[_code_pb2.CodeSymbol] | None = ...,
+        doc: _builtins.str = ...,
+        members: _abc.Iterable[_code_pb2.CodeSymbol] | None = ...,
+        derived: _abc.Iterable[Global___CodeHit] | None = ...,
+        source: _abc.Iterable[Global___SourceLine] | None = ...,
+        files: _abc.Iterable[Global___CodePlace] | None = ...,
+        total: _builtins.int = ...,
+        cut: _builtins.bool = ...,
+        next_offset: _builtins.int = ...,
+        partial: _builtins.bool = ...,
+        embedded: _builtins.int = ...,
+        embeddable: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["graph", b"graph"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["changed", b"changed", "choices", b"choices", "cut", b"cut", "derived", b"derived", "doc", b"doc", "embeddable", b"embeddable", "embedded", b"embedded", "files", b"files", "graph", b"graph", "hits", b"hits", "members", b"members", "next_offset", b"next_offset", "partial", b"partial", "source", b"source", "subjects", b"subjects", "tests", b"tests", "text", b"text", "total", b"total"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___CodeAnswer: _TypeAlias = CodeAnswer  # noqa: Y015
+
+@_typing.final
+class CodeHit(_message.Message):
+    """A symbol in an answer, and how it came to be there."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SYMBOL_FIELD_NUMBER: _builtins.int
+    RELATION_FIELD_NUMBER: _builtins.int
+    CERTAINTY_FIELD_NUMBER: _builtins.int
+    VIA_FIELD_NUMBER: _builtins.int
+    LINES_FIELD_NUMBER: _builtins.int
+    DEPTH_FIELD_NUMBER: _builtins.int
+    MATCH_FIELD_NUMBER: _builtins.int
+    SOURCE_FIELD_NUMBER: _builtins.int
+    CALLS_FIELD_NUMBER: _builtins.int
+    relation: _code_pb2.Relation.ValueType
+    """The relation of the edge that led here."""
+    certainty: _code_pb2.Certainty.ValueType
+    """That of the weakest edge on the way here."""
+    via: _builtins.str
+    """The address of the edge's other end."""
+    depth: _builtins.int
+    """How many steps it is from the subject."""
+    match: Global___CodeMatch.ValueType
+    """In a search, what matched."""
+    source: _builtins.str
+    """Of ExploreCode: its source from its first line on, which may stop before its last."""
+    @_builtins.property
+    def symbol(self) -> _code_pb2.CodeSymbol:
+        """It has a signature where the text shows one."""
+
+    @_builtins.property
+    def lines(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """Where the edge is written, in the file of whichever end uses the other."""
+
+    @_builtins.property
+    def calls(self) -> _containers.RepeatedCompositeFieldContainer[Global___CodeHit]:
+        """Of ExploreCode: its calls of the other hits."""
+
+    def __init__(
+        self,
+        *,
+        symbol: _code_pb2.CodeSymbol | None = ...,
+        relation: _code_pb2.Relation.ValueType = ...,
+        certainty: _code_pb2.Certainty.ValueType = ...,
+        via: _builtins.str = ...,
+        lines: _abc.Iterable[_builtins.int] | None = ...,
+        depth: _builtins.int = ...,
+        match: Global___CodeMatch.ValueType = ...,
+        source: _builtins.str = ...,
+        calls: _abc.Iterable[Global___CodeHit] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["symbol", b"symbol"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["calls", b"calls", "certainty", b"certainty", "depth", b"depth", "lines", b"lines", "match", b"match", "relation", b"relation", "source", b"source", "symbol", b"symbol", "via", b"via"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___CodeHit: _TypeAlias = CodeHit  # noqa: Y015
+
+@_typing.final
+class SourceLine(_message.Message):
+    """A line of a file, with secrets removed."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NUMBER_FIELD_NUMBER: _builtins.int
+    TEXT_FIELD_NUMBER: _builtins.int
+    number: _builtins.int
+    """From 1."""
+    text: _builtins.str
+    """A very long one ends in `…`."""
+    def __init__(
+        self,
+        *,
+        number: _builtins.int = ...,
+        text: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["number", b"number", "text", b"text"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SourceLine: _TypeAlias = SourceLine  # noqa: Y015
+
+@_typing.final
+class CodePlace(_message.Message):
+    """A file, or a folder in a tree."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PATH_FIELD_NUMBER: _builtins.int
+    LANGUAGE_FIELD_NUMBER: _builtins.int
+    SYMBOLS_FIELD_NUMBER: _builtins.int
+    FILES_FIELD_NUMBER: _builtins.int
+    path: _builtins.str
+    """From the repository's root. A folder's ends in a slash."""
+    language: _builtins.str
+    """A file's language."""
+    symbols: _builtins.int
+    """The definitions in it."""
+    files: _builtins.int
+    """The files under a folder."""
+    def __init__(
+        self,
+        *,
+        path: _builtins.str = ...,
+        language: _builtins.str = ...,
+        symbols: _builtins.int = ...,
+        files: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["files", b"files", "language", b"language", "path", b"path", "symbols", b"symbols"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___CodePlace: _TypeAlias = CodePlace  # noqa: Y015
+
+@_typing.final
+class ListEdgesRequest(_message.Message):
+    """The request of ListEdges."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CHECKOUT_FIELD_NUMBER: _builtins.int
+    PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    page_size: _builtins.int
+    """At most this many edges. Default and at most 10,000."""
+    page_token: _builtins.str
+    """The `next_page_token` of the previous page."""
+    @_builtins.property
+    def checkout(self) -> _code_pb2.Checkout:
+        """The branch."""
+
+    def __init__(
+        self,
+        *,
+        checkout: _code_pb2.Checkout | None = ...,
+        page_size: _builtins.int = ...,
+        page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["checkout", b"checkout"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["checkout", b"checkout", "page_size", b"page_size", "page_token", b"page_token"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListEdgesRequest: _TypeAlias = ListEdgesRequest  # noqa: Y015
+
+@_typing.final
+class ListEdgesResponse(_message.Message):
+    """The reply of ListEdges."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    EDGES_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    GRAPH_FIELD_NUMBER: _builtins.int
+    next_page_token: _builtins.str
+    """Empty on the last page."""
+    @_builtins.property
+    def edges(self) -> _containers.RepeatedCompositeFieldContainer[Global___CallEdge]:
+        """In the order of the callers' files and definitions."""
+
+    @_builtins.property
+    def graph(self) -> _code_pb2.CodeGraph:
+        """The branch and commit that answered."""
+
+    def __init__(
+        self,
+        *,
+        edges: _abc.Iterable[Global___CallEdge] | None = ...,
+        next_page_token: _builtins.str = ...,
+        graph: _code_pb2.CodeGraph | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["graph", b"graph"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["edges", b"edges", "graph", b"graph", "next_page_token", b"next_page_token"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListEdgesResponse: _TypeAlias = ListEdgesResponse  # noqa: Y015
+
+@_typing.final
+class CallEdge(_message.Message):
+    """One symbol calls another, or makes an instance of it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CALLER_FILE_FIELD_NUMBER: _builtins.int
+    CALLER_FIELD_NUMBER: _builtins.int
+    CALLEE_FILE_FIELD_NUMBER: _builtins.int
+    CALLEE_FIELD_NUMBER: _builtins.int
+    caller_file: _builtins.str
+    """The caller's file."""
+    caller: _builtins.str
+    """Dotted within its file. Empty for a call outside any definition."""
+    callee_file: _builtins.str
+    """The callee's file."""
+    callee: _builtins.str
+    """Dotted within its file."""
+    def __init__(
+        self,
+        *,
+        caller_file: _builtins.str = ...,
+        caller: _builtins.str = ...,
+        callee_file: _builtins.str = ...,
+        callee: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["callee", b"callee", "callee_file", b"callee_file", "caller", b"caller", "caller_file", b"caller_file"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___CallEdge: _TypeAlias = CallEdge  # noqa: Y015

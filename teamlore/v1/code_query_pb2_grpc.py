@@ -3,6 +3,7 @@
 import grpc
 import warnings
 
+from teamlore.v1 import code_query_pb2 as teamlore_dot_v1_dot_code__query__pb2
 
 GRPC_GENERATED_VERSION = '1.86.1'
 GRPC_VERSION = grpc.__version__
@@ -26,6 +27,9 @@ if _version_not_supported:
 
 class CodeQueryServiceStub:
     """Answers questions about code, each within a size budget.
+
+    A symbol is named as `total`, `Cart.total`, `shop.cart.Cart.total`, `cart.py:Cart.total`, `cart.py:12` or
+    `shop/cart.py`. An ambiguous name is answered with `choices`. An unknown one fails, and suggests near ones.
     """
 
     def __init__(self, channel):
@@ -34,15 +38,188 @@ class CodeQueryServiceStub:
         Args:
             channel: A grpc.Channel.
         """
+        self.SearchCode = channel.unary_unary(
+                '/teamlore.v1.CodeQueryService/SearchCode',
+                request_serializer=teamlore_dot_v1_dot_code__query__pb2.SearchCodeRequest.SerializeToString,
+                response_deserializer=teamlore_dot_v1_dot_code__query__pb2.CodeAnswer.FromString,
+                _registered_method=True)
+        self.ExploreCode = channel.unary_unary(
+                '/teamlore.v1.CodeQueryService/ExploreCode',
+                request_serializer=teamlore_dot_v1_dot_code__query__pb2.ExploreCodeRequest.SerializeToString,
+                response_deserializer=teamlore_dot_v1_dot_code__query__pb2.CodeAnswer.FromString,
+                _registered_method=True)
+        self.GetSymbol = channel.unary_unary(
+                '/teamlore.v1.CodeQueryService/GetSymbol',
+                request_serializer=teamlore_dot_v1_dot_code__query__pb2.GetSymbolRequest.SerializeToString,
+                response_deserializer=teamlore_dot_v1_dot_code__query__pb2.CodeAnswer.FromString,
+                _registered_method=True)
+        self.ListCallers = channel.unary_unary(
+                '/teamlore.v1.CodeQueryService/ListCallers',
+                request_serializer=teamlore_dot_v1_dot_code__query__pb2.ListCallersRequest.SerializeToString,
+                response_deserializer=teamlore_dot_v1_dot_code__query__pb2.CodeAnswer.FromString,
+                _registered_method=True)
+        self.ListCallees = channel.unary_unary(
+                '/teamlore.v1.CodeQueryService/ListCallees',
+                request_serializer=teamlore_dot_v1_dot_code__query__pb2.ListCalleesRequest.SerializeToString,
+                response_deserializer=teamlore_dot_v1_dot_code__query__pb2.CodeAnswer.FromString,
+                _registered_method=True)
+        self.GetImpact = channel.unary_unary(
+                '/teamlore.v1.CodeQueryService/GetImpact',
+                request_serializer=teamlore_dot_v1_dot_code__query__pb2.GetImpactRequest.SerializeToString,
+                response_deserializer=teamlore_dot_v1_dot_code__query__pb2.CodeAnswer.FromString,
+                _registered_method=True)
+        self.GetDiffImpact = channel.unary_unary(
+                '/teamlore.v1.CodeQueryService/GetDiffImpact',
+                request_serializer=teamlore_dot_v1_dot_code__query__pb2.GetDiffImpactRequest.SerializeToString,
+                response_deserializer=teamlore_dot_v1_dot_code__query__pb2.CodeAnswer.FromString,
+                _registered_method=True)
+        self.FindCodePath = channel.unary_unary(
+                '/teamlore.v1.CodeQueryService/FindCodePath',
+                request_serializer=teamlore_dot_v1_dot_code__query__pb2.FindCodePathRequest.SerializeToString,
+                response_deserializer=teamlore_dot_v1_dot_code__query__pb2.CodeAnswer.FromString,
+                _registered_method=True)
+        self.ListCodeFiles = channel.unary_unary(
+                '/teamlore.v1.CodeQueryService/ListCodeFiles',
+                request_serializer=teamlore_dot_v1_dot_code__query__pb2.ListCodeFilesRequest.SerializeToString,
+                response_deserializer=teamlore_dot_v1_dot_code__query__pb2.CodeAnswer.FromString,
+                _registered_method=True)
+        self.ListEdges = channel.unary_unary(
+                '/teamlore.v1.CodeQueryService/ListEdges',
+                request_serializer=teamlore_dot_v1_dot_code__query__pb2.ListEdgesRequest.SerializeToString,
+                response_deserializer=teamlore_dot_v1_dot_code__query__pb2.ListEdgesResponse.FromString,
+                _registered_method=True)
 
 
 class CodeQueryServiceServicer:
     """Answers questions about code, each within a size budget.
+
+    A symbol is named as `total`, `Cart.total`, `shop.cart.Cart.total`, `cart.py:Cart.total`, `cart.py:12` or
+    `shop/cart.py`. An ambiguous name is answered with `choices`. An unknown one fails, and suggests near ones.
     """
+
+    def SearchCode(self, request, context):
+        """Finds symbols by name, by words and by meaning.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ExploreCode(self, request, context):
+        """Gives the source that bears most on a question or on some names, and how its parts call each other.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetSymbol(self, request, context):
+        """Describes one symbol.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListCallers(self, request, context):
+        """Lists what calls a symbol, also through the methods that it overrides.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListCallees(self, request, context):
+        """Lists what a symbol calls. A class or file takes in its members.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetImpact(self, request, context):
+        """Lists the code and the tests that a change to a symbol can affect.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetDiffImpact(self, request, context):
+        """Lists the symbols that a diff changes, and the code and the tests that they can affect.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def FindCodePath(self, request, context):
+        """Finds a short chain from one symbol to another, or else one the other way.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListCodeFiles(self, request, context):
+        """Lists source files.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListEdges(self, request, context):
+        """Lists every resolved call once, without guesses. A sync between two pages fails the second.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
 
 
 def add_CodeQueryServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
+            'SearchCode': grpc.unary_unary_rpc_method_handler(
+                    servicer.SearchCode,
+                    request_deserializer=teamlore_dot_v1_dot_code__query__pb2.SearchCodeRequest.FromString,
+                    response_serializer=teamlore_dot_v1_dot_code__query__pb2.CodeAnswer.SerializeToString,
+            ),
+            'ExploreCode': grpc.unary_unary_rpc_method_handler(
+                    servicer.ExploreCode,
+                    request_deserializer=teamlore_dot_v1_dot_code__query__pb2.ExploreCodeRequest.FromString,
+                    response_serializer=teamlore_dot_v1_dot_code__query__pb2.CodeAnswer.SerializeToString,
+            ),
+            'GetSymbol': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetSymbol,
+                    request_deserializer=teamlore_dot_v1_dot_code__query__pb2.GetSymbolRequest.FromString,
+                    response_serializer=teamlore_dot_v1_dot_code__query__pb2.CodeAnswer.SerializeToString,
+            ),
+            'ListCallers': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListCallers,
+                    request_deserializer=teamlore_dot_v1_dot_code__query__pb2.ListCallersRequest.FromString,
+                    response_serializer=teamlore_dot_v1_dot_code__query__pb2.CodeAnswer.SerializeToString,
+            ),
+            'ListCallees': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListCallees,
+                    request_deserializer=teamlore_dot_v1_dot_code__query__pb2.ListCalleesRequest.FromString,
+                    response_serializer=teamlore_dot_v1_dot_code__query__pb2.CodeAnswer.SerializeToString,
+            ),
+            'GetImpact': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetImpact,
+                    request_deserializer=teamlore_dot_v1_dot_code__query__pb2.GetImpactRequest.FromString,
+                    response_serializer=teamlore_dot_v1_dot_code__query__pb2.CodeAnswer.SerializeToString,
+            ),
+            'GetDiffImpact': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetDiffImpact,
+                    request_deserializer=teamlore_dot_v1_dot_code__query__pb2.GetDiffImpactRequest.FromString,
+                    response_serializer=teamlore_dot_v1_dot_code__query__pb2.CodeAnswer.SerializeToString,
+            ),
+            'FindCodePath': grpc.unary_unary_rpc_method_handler(
+                    servicer.FindCodePath,
+                    request_deserializer=teamlore_dot_v1_dot_code__query__pb2.FindCodePathRequest.FromString,
+                    response_serializer=teamlore_dot_v1_dot_code__query__pb2.CodeAnswer.SerializeToString,
+            ),
+            'ListCodeFiles': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListCodeFiles,
+                    request_deserializer=teamlore_dot_v1_dot_code__query__pb2.ListCodeFilesRequest.FromString,
+                    response_serializer=teamlore_dot_v1_dot_code__query__pb2.CodeAnswer.SerializeToString,
+            ),
+            'ListEdges': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListEdges,
+                    request_deserializer=teamlore_dot_v1_dot_code__query__pb2.ListEdgesRequest.FromString,
+                    response_serializer=teamlore_dot_v1_dot_code__query__pb2.ListEdgesResponse.SerializeToString,
+            ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
             'teamlore.v1.CodeQueryService', rpc_method_handlers)
@@ -53,4 +230,277 @@ def add_CodeQueryServiceServicer_to_server(servicer, server):
  # This class is part of an EXPERIMENTAL API.
 class CodeQueryService:
     """Answers questions about code, each within a size budget.
+
+    A symbol is named as `total`, `Cart.total`, `shop.cart.Cart.total`, `cart.py:Cart.total`, `cart.py:12` or
+    `shop/cart.py`. An ambiguous name is answered with `choices`. An unknown one fails, and suggests near ones.
     """
+
+    @staticmethod
+    def SearchCode(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/teamlore.v1.CodeQueryService/SearchCode',
+            teamlore_dot_v1_dot_code__query__pb2.SearchCodeRequest.SerializeToString,
+            teamlore_dot_v1_dot_code__query__pb2.CodeAnswer.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ExploreCode(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/teamlore.v1.CodeQueryService/ExploreCode',
+            teamlore_dot_v1_dot_code__query__pb2.ExploreCodeRequest.SerializeToString,
+            teamlore_dot_v1_dot_code__query__pb2.CodeAnswer.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetSymbol(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/teamlore.v1.CodeQueryService/GetSymbol',
+            teamlore_dot_v1_dot_code__query__pb2.GetSymbolRequest.SerializeToString,
+            teamlore_dot_v1_dot_code__query__pb2.CodeAnswer.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListCallers(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/teamlore.v1.CodeQueryService/ListCallers',
+            teamlore_dot_v1_dot_code__query__pb2.ListCallersRequest.SerializeToString,
+            teamlore_dot_v1_dot_code__query__pb2.CodeAnswer.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListCallees(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/teamlore.v1.CodeQueryService/ListCallees',
+            teamlore_dot_v1_dot_code__query__pb2.ListCalleesRequest.SerializeToString,
+            teamlore_dot_v1_dot_code__query__pb2.CodeAnswer.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetImpact(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/teamlore.v1.CodeQueryService/GetImpact',
+            teamlore_dot_v1_dot_code__query__pb2.GetImpactRequest.SerializeToString,
+            teamlore_dot_v1_dot_code__query__pb2.CodeAnswer.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetDiffImpact(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/teamlore.v1.CodeQueryService/GetDiffImpact',
+            teamlore_dot_v1_dot_code__query__pb2.GetDiffImpactRequest.SerializeToString,
+            teamlore_dot_v1_dot_code__query__pb2.CodeAnswer.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def FindCodePath(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/teamlore.v1.CodeQueryService/FindCodePath',
+            teamlore_dot_v1_dot_code__query__pb2.FindCodePathRequest.SerializeToString,
+            teamlore_dot_v1_dot_code__query__pb2.CodeAnswer.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListCodeFiles(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/teamlore.v1.CodeQueryService/ListCodeFiles',
+            teamlore_dot_v1_dot_code__query__pb2.ListCodeFilesRequest.SerializeToString,
+            teamlore_dot_v1_dot_code__query__pb2.CodeAnswer.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListEdges(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/teamlore.v1.CodeQueryService/ListEdges',
+            teamlore_dot_v1_dot_code__query__pb2.ListEdgesRequest.SerializeToString,
+            teamlore_dot_v1_dot_code__query__pb2.ListEdgesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)

@@ -5,6 +5,7 @@ isort:skip_file
 
 from collections import abc as _abc
 from grpc import aio as _aio
+from teamlore.v1 import code_query_pb2 as _code_query_pb2
 import abc as _abc_1
 import grpc as _grpc
 import sys
@@ -26,22 +27,152 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class CodeQueryServiceStub:
-    """Answers questions about code, each within a size budget."""
+    """Answers questions about code, each within a size budget.
+
+    A symbol is named as `total`, `Cart.total`, `shop.cart.Cart.total`, `cart.py:Cart.total`, `cart.py:12` or
+    `shop/cart.py`. An ambiguous name is answered with `choices`. An unknown one fails, and suggests near ones.
+    """
 
     @_typing.overload
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> CodeQueryServiceAsyncStub: ...
+    SearchCode: _grpc.UnaryUnaryMultiCallable[_code_query_pb2.SearchCodeRequest, _code_query_pb2.CodeAnswer]
+    """Finds symbols by name, by words and by meaning."""
+    ExploreCode: _grpc.UnaryUnaryMultiCallable[_code_query_pb2.ExploreCodeRequest, _code_query_pb2.CodeAnswer]
+    """Gives the source that bears most on a question or on some names, and how its parts call each other."""
+    GetSymbol: _grpc.UnaryUnaryMultiCallable[_code_query_pb2.GetSymbolRequest, _code_query_pb2.CodeAnswer]
+    """Describes one symbol."""
+    ListCallers: _grpc.UnaryUnaryMultiCallable[_code_query_pb2.ListCallersRequest, _code_query_pb2.CodeAnswer]
+    """Lists what calls a symbol, also through the methods that it overrides."""
+    ListCallees: _grpc.UnaryUnaryMultiCallable[_code_query_pb2.ListCalleesRequest, _code_query_pb2.CodeAnswer]
+    """Lists what a symbol calls. A class or file takes in its members."""
+    GetImpact: _grpc.UnaryUnaryMultiCallable[_code_query_pb2.GetImpactRequest, _code_query_pb2.CodeAnswer]
+    """Lists the code and the tests that a change to a symbol can affect."""
+    GetDiffImpact: _grpc.UnaryUnaryMultiCallable[_code_query_pb2.GetDiffImpactRequest, _code_query_pb2.CodeAnswer]
+    """Lists the symbols that a diff changes, and the code and the tests that they can affect."""
+    FindCodePath: _grpc.UnaryUnaryMultiCallable[_code_query_pb2.FindCodePathRequest, _code_query_pb2.CodeAnswer]
+    """Finds a short chain from one symbol to another, or else one the other way."""
+    ListCodeFiles: _grpc.UnaryUnaryMultiCallable[_code_query_pb2.ListCodeFilesRequest, _code_query_pb2.CodeAnswer]
+    """Lists source files."""
+    ListEdges: _grpc.UnaryUnaryMultiCallable[_code_query_pb2.ListEdgesRequest, _code_query_pb2.ListEdgesResponse]
+    """Lists every resolved call once, without guesses. A sync between two pages fails the second."""
 
 @_typing.type_check_only
 class CodeQueryServiceAsyncStub(CodeQueryServiceStub):
-    """Answers questions about code, each within a size budget."""
+    """Answers questions about code, each within a size budget.
+
+    A symbol is named as `total`, `Cart.total`, `shop.cart.Cart.total`, `cart.py:Cart.total`, `cart.py:12` or
+    `shop/cart.py`. An ambiguous name is answered with `choices`. An unknown one fails, and suggests near ones.
+    """
 
     def __init__(self, channel: _aio.Channel) -> None: ...
+    SearchCode: _aio.UnaryUnaryMultiCallable[_code_query_pb2.SearchCodeRequest, _code_query_pb2.CodeAnswer]  # type: ignore[assignment]
+    """Finds symbols by name, by words and by meaning."""
+    ExploreCode: _aio.UnaryUnaryMultiCallable[_code_query_pb2.ExploreCodeRequest, _code_query_pb2.CodeAnswer]  # type: ignore[assignment]
+    """Gives the source that bears most on a question or on some names, and how its parts call each other."""
+    GetSymbol: _aio.UnaryUnaryMultiCallable[_code_query_pb2.GetSymbolRequest, _code_query_pb2.CodeAnswer]  # type: ignore[assignment]
+    """Describes one symbol."""
+    ListCallers: _aio.UnaryUnaryMultiCallable[_code_query_pb2.ListCallersRequest, _code_query_pb2.CodeAnswer]  # type: ignore[assignment]
+    """Lists what calls a symbol, also through the methods that it overrides."""
+    ListCallees: _aio.UnaryUnaryMultiCallable[_code_query_pb2.ListCalleesRequest, _code_query_pb2.CodeAnswer]  # type: ignore[assignment]
+    """Lists what a symbol calls. A class or file takes in its members."""
+    GetImpact: _aio.UnaryUnaryMultiCallable[_code_query_pb2.GetImpactRequest, _code_query_pb2.CodeAnswer]  # type: ignore[assignment]
+    """Lists the code and the tests that a change to a symbol can affect."""
+    GetDiffImpact: _aio.UnaryUnaryMultiCallable[_code_query_pb2.GetDiffImpactRequest, _code_query_pb2.CodeAnswer]  # type: ignore[assignment]
+    """Lists the symbols that a diff changes, and the code and the tests that they can affect."""
+    FindCodePath: _aio.UnaryUnaryMultiCallable[_code_query_pb2.FindCodePathRequest, _code_query_pb2.CodeAnswer]  # type: ignore[assignment]
+    """Finds a short chain from one symbol to another, or else one the other way."""
+    ListCodeFiles: _aio.UnaryUnaryMultiCallable[_code_query_pb2.ListCodeFilesRequest, _code_query_pb2.CodeAnswer]  # type: ignore[assignment]
+    """Lists source files."""
+    ListEdges: _aio.UnaryUnaryMultiCallable[_code_query_pb2.ListEdgesRequest, _code_query_pb2.ListEdgesResponse]  # type: ignore[assignment]
+    """Lists every resolved call once, without guesses. A sync between two pages fails the second."""
 
 class CodeQueryServiceServicer(metaclass=_abc_1.ABCMeta):
-    """Answers questions about code, each within a size budget."""
+    """Answers questions about code, each within a size budget.
 
-    ...
+    A symbol is named as `total`, `Cart.total`, `shop.cart.Cart.total`, `cart.py:Cart.total`, `cart.py:12` or
+    `shop/cart.py`. An ambiguous name is answered with `choices`. An unknown one fails, and suggests near ones.
+    """
+
+    @_abc_1.abstractmethod
+    def SearchCode(
+        self,
+        request: _code_query_pb2.SearchCodeRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_code_query_pb2.CodeAnswer, _abc.Awaitable[_code_query_pb2.CodeAnswer]]:
+        """Finds symbols by name, by words and by meaning."""
+
+    @_abc_1.abstractmethod
+    def ExploreCode(
+        self,
+        request: _code_query_pb2.ExploreCodeRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_code_query_pb2.CodeAnswer, _abc.Awaitable[_code_query_pb2.CodeAnswer]]:
+        """Gives the source that bears most on a question or on some names, and how its parts call each other."""
+
+    @_abc_1.abstractmethod
+    def GetSymbol(
+        self,
+        request: _code_query_pb2.GetSymbolRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_code_query_pb2.CodeAnswer, _abc.Awaitable[_code_query_pb2.CodeAnswer]]:
+        """Describes one symbol."""
+
+    @_abc_1.abstractmethod
+    def ListCallers(
+        self,
+        request: _code_query_pb2.ListCallersRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_code_query_pb2.CodeAnswer, _abc.Awaitable[_code_query_pb2.CodeAnswer]]:
+        """Lists what calls a symbol, also through the methods that it overrides."""
+
+    @_abc_1.abstractmethod
+    def ListCallees(
+        self,
+        request: _code_query_pb2.ListCalleesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_code_query_pb2.CodeAnswer, _abc.Awaitable[_code_query_pb2.CodeAnswer]]:
+        """Lists what a symbol calls. A class or file takes in its members."""
+
+    @_abc_1.abstractmethod
+    def GetImpact(
+        self,
+        request: _code_query_pb2.GetImpactRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_code_query_pb2.CodeAnswer, _abc.Awaitable[_code_query_pb2.CodeAnswer]]:
+        """Lists the code and the tests that a change to a symbol can affect."""
+
+    @_abc_1.abstractmethod
+    def GetDiffImpact(
+        self,
+        request: _code_query_pb2.GetDiffImpactRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_code_query_pb2.CodeAnswer, _abc.Awaitable[_code_query_pb2.CodeAnswer]]:
+        """Lists the symbols that a diff changes, and the code and the tests that they can affect."""
+
+    @_abc_1.abstractmethod
+    def FindCodePath(
+        self,
+        request: _code_query_pb2.FindCodePathRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_code_query_pb2.CodeAnswer, _abc.Awaitable[_code_query_pb2.CodeAnswer]]:
+        """Finds a short chain from one symbol to another, or else one the other way."""
+
+    @_abc_1.abstractmethod
+    def ListCodeFiles(
+        self,
+        request: _code_query_pb2.ListCodeFilesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_code_query_pb2.CodeAnswer, _abc.Awaitable[_code_query_pb2.CodeAnswer]]:
+        """Lists source files."""
+
+    @_abc_1.abstractmethod
+    def ListEdges(
+        self,
+        request: _code_query_pb2.ListEdgesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_code_query_pb2.ListEdgesResponse, _abc.Awaitable[_code_query_pb2.ListEdgesResponse]]:
+        """Lists every resolved call once, without guesses. A sync between two pages fails the second."""
 
 def add_CodeQueryServiceServicer_to_server(servicer: CodeQueryServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -450,6 +450,17 @@ def upgrade() -> None:
     op.create_index(op.f("code_snapshots_graph_number_ix"), "code_snapshots", ["graph_number"], unique=False)
     op.create_index(op.f("code_snapshots_keep_until_ix"), "code_snapshots", ["keep_until"], unique=False)
     op.create_table(
+        "code_vectors",
+        sa.Column("graph_number", sa.BigInteger(), nullable=False),
+        sa.Column("model", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("digest", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("vector", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["graph_number"], ["assets.number"], name=op.f("code_vectors_graph_number_fk"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("graph_number", "model", "digest", name=op.f("code_vectors_pk")),
+    )
+    op.create_table(
         "directory_users",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("instance_id", sa.Text(), nullable=False),
@@ -812,6 +823,18 @@ def upgrade() -> None:
         ),
     )
     op.create_index(op.f("code_libraries_short_name_ix"), "code_libraries", ["short_name"], unique=False)
+    op.create_table(
+        "code_vector_uses",
+        sa.Column("snapshot_id", sa.Text(), nullable=False),
+        sa.Column("digests", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["snapshot_id"],
+            ["code_snapshots.id"],
+            name=op.f("code_vector_uses_snapshot_id_fk"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("snapshot_id", name=op.f("code_vector_uses_pk")),
+    )
     op.create_table(
         "conflicts",
         sa.Column("id", sa.Text(), autoincrement=False, nullable=False),
