@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from teamlore.messages import word_for
-from teamlore.v1.asset_pb2 import Scope
+from teamlore.v1.asset_pb2 import CodeChange, Scope
 from teamlore.v1.binding_pb2 import TARGET_KIND_RED_LINE, TARGET_KIND_TEAM, Target, TargetKind
 
 _MAX_VALUE_LENGTH = 80
@@ -33,6 +33,13 @@ def scope_facts(scope: Scope) -> Iterator[str]:
         yield f"valid from {_moment(scope.valid_from)}"
     if scope.HasField("valid_to"):
         yield f"valid before {_moment(scope.valid_to)}"
+
+
+def change_words(change: CodeChange) -> str:
+    """Such as `"cart.py:total" changed in shop on main at 3f2a9c1`."""
+    what = f"{label_value(change.address)} {'was removed' if change.removed else 'changed'}"
+    commit = f" at {label_value(change.commit[:12])}" if change.commit else ""
+    return f"{what} in {label_value(change.graph)} on {label_value(change.branch)}{commit}"
 
 
 def target_words(target: Target) -> str:

@@ -21,7 +21,7 @@ _LABELS = {
     for role, labels in {
         MemoryRole.DECISION: "decision decided adr rfc 决定 决策",
         MemoryRole.REJECTED: "rejected rejected-option alternative dead-end wontfix 否决 已否决 弃用方案",
-        MemoryRole.INCIDENT: "incident postmortem post-mortem outage bug bugfix fix hotfix 事故 故障 复盘 修复",
+        MemoryRole.INCIDENT: "incident postmortem post-mortem outage bug bugfix fix hotfix 事故 故障 修复",
         MemoryRole.RULE: "rule convention policy guideline constraint 规则 规范 约定",
     }.items()
     for label in labels.split()
@@ -32,21 +32,25 @@ _CODE = re.compile(r"`[^`\n]{1,200}`")
 # The first that fits counts. An incident often ends in a decision, and a decision in a rule.
 _WORDING = {
     MemoryRole.INCIDENT: r"""\b(?: incidents? | outages? | post-?mortem | root\ cause | hotfix | regressed
-        | (?:a|the)\ regression(?!\ (?:test|suite)) | crashed | broke | went\ down | took\ down | deadlocked | leaked
-        | corrupted | (?:double|over)-?\ ?charged | (?:was|were)\ (?:\w+\ ){1,3}twice | caused\ (?:by|an?|the)
-        | (?:we|i|was|were|been|now)\ fixed | fixed\ (?:by|in|it|an?|the) | fixes | the\ fix | ^fixed
-        | (?:a|the|this)\ bug )\b
-        | 事故 | 故障(?!转移) | 宕机 | 复盘 | 根因 | 修复了 | 已修复 | 修好 | 崩溃了 | 导致了 | 曾.{0,20}导致 | 线上问题""",
-    MemoryRole.REJECTED: r"""\b(?: (?:we|i|team)\ (?:\w+\ )?(?:rejected|abandoned|dropped|tried|considered)
-        | (?:decided|voted|opted)\ (?:against|not\ to) | chose\ not\ to | ruled\ (?:it\ )?out | turned\ (?:it\ )?down
-        | (?:was|were)\ (?:rejected|abandoned|considered) | gave\ up\ on | did(?:\ not|n['’]t)\ work | ^rejected )\b
+        | (?:a|the)\ regression(?!\ (?:test|suite)) | crashed | broke | went\ down | took\ down | deadlocked
+        | leaked | corrupted | (?:double|over)-?\ ?charged | (?:was|were)\ (?:\w+\ ){1,3}twice
+        | caused\ (?:by|an?|the) | (?:we|i|was|were|been|now)\ fixed | fixed\ (?:by|in|it|an?|the) | fixes
+        | the\ fix | ^fixed | (?:a|the|this)\ bug )\b
+        | 事故 | 故障(?!转移) | 宕机 | 复盘 | 根因 | 修复了 | 已修复 | 修好 | 崩溃了
+        | 导致了 | 曾.{0,20}导致 | 线上问题""",
+    MemoryRole.REJECTED: r"""\b(?: ^rejected
+        | (?:we|i|team)\ (?:\w+\ )?(?:rejected|abandoned|dropped|tried|considered)
+        | (?:decided|voted|opted)\ (?:against|not\ to) | chose\ not\ to
+        | ruled\ (?:it\ )?out | turned\ (?:it\ )?down
+        | (?:was|were)\ (?:rejected|abandoned|considered) | gave\ up\ on | did(?:\ not|n['’]t)\ work )\b
         | 否决 | 放弃了 | 不采用 | 没有?采用 | 决定不 | 试过 | 考虑过 | 行不通""",
-    MemoryRole.DECISION: r"""\b(?: decided | decision | chose | chosen | agreed | opted | settled\ on | went\ with
-        | (?:switched|moved|migrated)\ (?:\S+\ ){0,3}to | adopted | on\ purpose | deliberately | by\ design
-        | intentionally | we\ (?:use|keep|picked|prefer)\b.{0,120}\b(?:because|instead\ of|rather\ than) )\b
+    MemoryRole.DECISION: r"""\b(?: decided | decision | chose | chosen | agreed | opted | settled\ on
+        | went\ with | (?:switched|moved|migrated)\ (?:\S+\ ){0,3}to | adopted | on\ purpose | deliberately
+        | by\ design | intentionally
+        | we\ (?:use|keep|picked|prefer)\b.{0,120}\b(?:because|instead\ of|rather\ than) )\b
         | 决定 | 决策 | 选择了 | 选用 | 采用 | 改用 | 商定 | 敲定 | 特意 | 故意""",
-    MemoryRole.RULE: r"""\b(?: must | never | always | should | shall | do\ not | don['’]t | avoid | ha(?:s|ve)\ to
-        | required | forbidden | not\ allowed | may\ only )\b
+    MemoryRole.RULE: r"""\b(?: must | never | always | should | shall | do\ not | don['’]t | avoid
+        | ha(?:s|ve)\ to | required | forbidden | not\ allowed | may\ only )\b
         | 必须 | 禁止 | 不要 | 不得 | 不能 | 不许 | 务必 | 一律 | 应该 | 应当 | 严禁""",
 }
 _PATTERNS = {role: re.compile(words, re.VERBOSE | re.ASCII) for role, words in _WORDING.items()}

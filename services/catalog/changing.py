@@ -100,6 +100,10 @@ class Change:
         )
         self.set(**({"used_at": clock.now()} if verified else {}))
 
+    def confirm(self) -> None:
+        """It holds for the code as that is now, which answers any mark of changed code."""
+        self.set(confirmed_at=clock.now())
+
     def log(self, action: str, version: int = 0) -> None:
         """Only those who may read the version, by default the newest, see the event."""
         event = {"action": action, "actor": self.actor.name, "note": self.note, "at": clock.now()}

@@ -99,7 +99,11 @@ def expire(change: Change, valid_to: int) -> Asset:
         moving = update(table).where(table.c.version_id == row.version_id)
         change.connection.execute(moving.values(version_id=change.row.version_id))
     change.set(
-        helpful=row.helpful, rejections=row.rejections, review_reason=row.review_reason, used_at=row.used_at
+        helpful=row.helpful,
+        rejections=row.rejections,
+        review_reason=row.review_reason,
+        used_at=row.used_at,
+        confirmed_at=row.confirmed_at,
     )
     change.log("expired")
     return change.asset()

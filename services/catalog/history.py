@@ -8,6 +8,7 @@ from sqlalchemy import Connection, Row, select
 
 from teamlore import clock
 from teamlore.access import audiences_of
+from teamlore.db.anchors import markings
 from teamlore.db.assets import READABLE, VERSIONS
 from teamlore.db.dialects import one_of
 from teamlore.db.paging import fetch_page
@@ -39,6 +40,13 @@ def list_events(
             note=event.note,
             time=clock.timestamp(event.at),
         )
+    if not token and (marked := markings(connection, principal, row.number)):
+        for mark in (each for each in marked if each.version in readable):
+            time = clock.timestamp(mark.at)
+            reply.events.add(
+                action="code changed", actor=mark.owner, version=mark.version, note=mark.note, time=time
+            )
+        reply.events.sort(key=lambda event: event.time.ToMicroseconds())
     return reply
 
 

@@ -1,12 +1,13 @@
 """Reads assets by id and in lists. What a caller may not read answers as if it did not exist."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from sqlalchemy import Connection, Row, Select, func, select
 
 from teamlore import ids
 from teamlore.access import audiences_of
+from teamlore.db.anchors import MARKED, code_changes_anywhere, mark_reader
 from teamlore.db.assets import IS_NEWEST, IS_WORKING, READABLE, VERSIONS, to_asset
 from teamlore.db.dialects import one_of
 from teamlore.db.paging import PAGE_BYTES, PageRequest, fetch_page, token_after
@@ -15,7 +16,15 @@ from teamlore.errors import not_found
 from teamlore.names import fold
 from teamlore.summaries import summary_of
 from teamlore.v1 import catalog_pb2 as pb
-from teamlore.v1.asset_pb2 import STATE_ACTIVE, STATE_ARCHIVED, VIEW_EVIDENCE, VIEW_SUMMARY, Asset, Provenance
+from teamlore.v1.asset_pb2 import (
+    REVIEW_REASON_CODE_CHANGED,
+    STATE_ACTIVE,
+    STATE_ARCHIVED,
+    VIEW_EVIDENCE,
+    VIEW_SUMMARY,
+    Asset,
+    Provenance,
+)
 from teamlore.v1.auth_pb2 import Principal
 
 
@@ -42,13 +51,25 @@ def readable_ids(connection: Connection, principal: Principal, numbers: Collecti
 
 
 def get_asset(connection: Connection, principal: Principal, request: pb.GetAssetRequest) -> Asset:
-    asset = to_asset(readable_row(connection, principal, request.id, request.version))
+    row = readable_row(connection, principal, request.id, request.version)
+    (asset,) = _with_code_changes(connection, principal, [row])
     if request.view == VIEW_EVIDENCE:
         these = one_of(assets.c.id, {*asset.provenance.derived_from, *cited_ids(asset.provenance)})
         sources = VERSIONS.where(these, IS_NEWEST, READABLE).order_by(versions.c.said_at)
         rows = connection.execute(sources, {"audiences": list(audiences_of(principal))})
         asset.sources.extend(_summarised(to_asset(row)) for row in rows)
     return _summarised(asset) if request.view == VIEW_SUMMARY else asset
+
+
+def _with_code_changes(connection: Connection, principal: Principal, rows: Sequence[Row[Any]]) -> list[Asset]:
+    """Changed code is a reason for review only to those who may read it, and gives way to any other."""
+    marks = code_changes_anywhere(connection, principal, [row.number for row in rows])
+    found = list(map(to_asset, rows))
+    for row, asset in zip(rows, found, strict=True):
+        if row.number in marks and row.version >= row.newest_version:
+            asset.code_changes.extend(marks[row.number])
+            asset.review_reason = asset.review_reason or REVIEW_REASON_CODE_CHANGED
+    return found
 
 
 def cited_ids(provenance: Provenance) -> set[str]:
@@ -67,7 +88,11 @@ def list_assets(
 ) -> pb.ListAssetsResponse:
     query = VERSIONS.where(IS_WORKING if request.needs_review else IS_NEWEST)
     if request.needs_review:
-        query = query.where(assets.c.review_reason > 0, assets.c.state != STATE_ARCHIVED)
+        doubted = select(assets.c.number).where(
+            assets.c.instance_id == principal.instance_id, assets.c.review_reason > 0
+        )
+        waiting = {*connection.scalars(doubted), *connection.scalars(MARKED, mark_reader(principal))}
+        query = query.where(one_of(assets.c.number, waiting), assets.c.state != STATE_ARCHIVED)
     if request.state or not request.needs_review:
         query = query.where(assets.c.state == (request.state or STATE_ACTIVE))
     if request.owner:
@@ -77,7 +102,9 @@ def list_assets(
     if request.session:
         query = query.where(assets.c.session_key == ids.derived_number(request.session))
     rows, token = _page(connection, principal, query, assets.c.number, request)
-    return pb.ListAssetsResponse(assets=map(to_asset, rows), next_page_token=token)
+    return pb.ListAssetsResponse(
+        assets=_with_code_changes(connection, principal, rows), next_page_token=token
+    )
 
 
 def export_assets(

@@ -37,6 +37,7 @@ def review(change: Change, decision: Decision.ValueType, edited: Asset | None) -
         release_pending(change)
     audience.go_live(change)
     change.set(review_reason=0)
+    change.confirm()
     # Nobody vouches for their own words, and a turn stays what somebody said.
     if change.row.owner_id != change.actor.id and change.row.kind != asset_pb2.KIND_TURN:
         change.set_tier(asset_pb2.TIER_STRONG)

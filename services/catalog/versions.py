@@ -112,6 +112,7 @@ def _make_newest(change: Change, version: int, said_at: int) -> None:
     # For a private asset, nobody else could answer a doubt about the old words.
     reason = change.row.review_reason if change.row.shared_with else 0
     change.set(newest_version=version, review_reason=reason, helpful=0, rejections=0, used_at=clock.now())
+    change.confirm()
 
 
 def _update_version(change: Change, version: int, **values: object) -> None:

@@ -13,10 +13,13 @@ from teamlore.rpc.service import Service
 from teamlore.services.graph import graphs, owning, syncing, uploading
 from teamlore.services.graph.anchors.service import AnchorService
 from teamlore.services.graph.libraries.users import find_users
+from teamlore.services.graph.context.service import CodeContextService
+from teamlore.services.graph.proposals.service import CodeProposalService
 from teamlore.services.graph.queries.service import CodeQueryService
 from teamlore.services.graph.remotes.service import RemoteService
 from teamlore.services.graph.stores.opening import open_store
 from teamlore.services.graph.sweeping import sweep
+from teamlore.services.graph.worker import Worker
 from teamlore.settings import Settings
 from teamlore.v1 import graph_pb2 as pb
 
@@ -26,13 +29,17 @@ class GraphService(Service):
         self.database = database
         self._peers = peers
         self._graphs = graphs.Graphs(database, open_store(database, settings))
-        anchors = AnchorService(self._graphs, peers)
-        self._syncer = syncing.Syncer(self._graphs, [anchors.follow])
+        worker = Worker()
+        anchors = AnchorService(self._graphs, worker)
+        proposals = CodeProposalService(self._graphs, peers)
+        self._syncer = syncing.Syncer(self._graphs, worker, [anchors.follow, proposals.follow])
         self._background = Background()
         self.parts = [
             RemoteService(database, peers, self._syncer, settings),
             CodeQueryService(self._graphs, peers),
             anchors,
+            CodeContextService(self._graphs),
+            proposals,
         ]
 
     @property

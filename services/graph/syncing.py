@@ -30,10 +30,10 @@ Follower = Callable[[Switch, pb.CodeSync], Awaitable[Writing]]
 
 
 class Syncer:
-    def __init__(self, graphs: Graphs, followers: Sequence[Follower]) -> None:
+    def __init__(self, graphs: Graphs, worker: Worker, followers: Sequence[Follower]) -> None:
         self._graphs = graphs
         self._database = graphs.database
-        self.worker = Worker()
+        self.worker = worker
         self._followers = [partial(follow_manifests, self.worker), *followers]
 
     async def sync(

@@ -39,10 +39,12 @@ def _evidence(text: str) -> Evidence:
 @click.option(
     "--evidence", type=_evidence, multiple=True, metavar="KIND:X", help="A turn, page, commit or symbol."
 )
+@click.option("--symbol", "symbols", multiple=True, metavar="NAME", help="A symbol or file that it is about.")
 @click.option("--propose", is_flag=True, help="Ask for a review before the team gets it.")
 @acting
 def remember(session: Session, text: str, access: Access, scope: Any, usage: Any, **more: Any) -> None:
     """Store a fact, rule or decision, and print its id. A TEXT of - is read from standard input."""
+    more["evidence"] += tuple(Evidence(symbol=name) for name in more.pop("symbols"))
     reply = session.client.remember(text, visibility=access, **scope, **usage, **more)
     if reply.redactions:
         note(f"Removed {counted(reply.redactions, 'secret')} before storing it.")

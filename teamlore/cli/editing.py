@@ -11,6 +11,7 @@ from teamlore.cli.output import clip, note, say, table, when
 from teamlore.cli.session import Session, acting
 from teamlore.cli.showing import readers_of, state_of, why_in_review
 from teamlore.client import requests
+from teamlore.labels import change_words
 from teamlore.v1 import catalog_pb2 as pb
 from teamlore.v1.asset_pb2 import Asset
 
@@ -178,6 +179,10 @@ def review(session: Session) -> None:
             for each in reply.assets
         )
         table(("ID", "VERSION", "WHY", "OWNER", "FOR", "TEXT"), rows)
+        if changes := [
+            f"{each.id}: {change_words(change)}" for each in reply.assets for change in each.code_changes
+        ]:
+            say("\n".join(["", *changes]))
 
 
 @review.command()

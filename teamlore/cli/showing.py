@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from teamlore.cli.output import clip, say, table, when
-from teamlore.labels import scope_facts
+from teamlore.labels import change_words, scope_facts
 from teamlore.messages import word_for
 from teamlore.v1.asset_pb2 import (
     STATE_CANDIDATE,
@@ -97,6 +97,8 @@ def print_asset(asset: Asset) -> None:
     for name, value in facts.items():
         if value:
             say(f"{name:8} {' '.join(value.split())}")
+    for change in asset.code_changes:
+        say(f"{'code':8} changed since this was verified: {change_words(change)}")
     say(f"\n{asset.text}")
     for call in turn.tool_calls:
         say(f"\n[{call.name}{', failed' if call.failed else ''}] {call.arguments}\n{call.result}")

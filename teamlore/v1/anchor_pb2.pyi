@@ -3,6 +3,174 @@
 isort:skip_file
 """
 
+from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
+from google.protobuf import message as _message
+from google.protobuf import timestamp_pb2 as _timestamp_pb2
+from google.protobuf.internal import containers as _containers
+from teamlore.v1 import asset_pb2 as _asset_pb2
+from teamlore.v1 import code_pb2 as _code_pb2
+import builtins as _builtins
+import sys
+import typing as _typing
+
+if sys.version_info >= (3, 11):
+    from typing import TypeAlias as _TypeAlias, Never as _Never
+else:
+    from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
 DESCRIPTOR: _descriptor.FileDescriptor
+
+@_typing.final
+class WhyRequest(_message.Message):
+    """The request of Why."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CHECKOUT_FIELD_NUMBER: _builtins.int
+    SYMBOL_FIELD_NUMBER: _builtins.int
+    DEPTH_FIELD_NUMBER: _builtins.int
+    BUDGET_FIELD_NUMBER: _builtins.int
+    symbol: _builtins.str
+    """A symbol or file, such as `Cart.total`. A name that it had before a rename or a removal works too."""
+    depth: _builtins.int
+    """How many links to follow. Default 3, at most 6."""
+    budget: _builtins.int
+    """About how many tokens the text may have, and the fields. Default 3,000, at least 200."""
+    @_builtins.property
+    def checkout(self) -> _code_pb2.Checkout:
+        """The branch."""
+
+    def __init__(
+        self,
+        *,
+        checkout: _code_pb2.Checkout | None = ...,
+        symbol: _builtins.str = ...,
+        depth: _builtins.int = ...,
+        budget: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["checkout", b"checkout"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["budget", b"budget", "checkout", b"checkout", "depth", b"depth", "symbol", b"symbol"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___WhyRequest: _TypeAlias = WhyRequest  # noqa: Y015
+
+@_typing.final
+class WhyResponse(_message.Message):
+    """The reply of Why."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    GRAPH_FIELD_NUMBER: _builtins.int
+    ADDRESS_FIELD_NUMBER: _builtins.int
+    CHOICES_FIELD_NUMBER: _builtins.int
+    LINKS_FIELD_NUMBER: _builtins.int
+    CUT_FIELD_NUMBER: _builtins.int
+    TEXT_FIELD_NUMBER: _builtins.int
+    address: _builtins.str
+    """What the name means, such as `shop/cart.py:Cart.total`. Empty if it is ambiguous."""
+    cut: _builtins.bool
+    """Whether some links or choices were left out."""
+    text: _builtins.str
+    """The same, for a person or a model to read."""
+    @_builtins.property
+    def graph(self) -> _code_pb2.CodeGraph:
+        """The branch that answered."""
+
+    @_builtins.property
+    def choices(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The addresses that an ambiguous name can mean."""
+
+    @_builtins.property
+    def links(self) -> _containers.RepeatedCompositeFieldContainer[Global___MemoryLink]:
+        """Nearest first. Each asset comes once."""
+
+    def __init__(
+        self,
+        *,
+        graph: _code_pb2.CodeGraph | None = ...,
+        address: _builtins.str = ...,
+        choices: _abc.Iterable[_builtins.str] | None = ...,
+        links: _abc.Iterable[Global___MemoryLink] | None = ...,
+        cut: _builtins.bool = ...,
+        text: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["graph", b"graph"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["address", b"address", "choices", b"choices", "cut", b"cut", "graph", b"graph", "links", b"links", "text", b"text"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___WhyResponse: _TypeAlias = WhyResponse  # noqa: Y015
+
+@_typing.final
+class MemoryLink(_message.Message):
+    """One step to an asset that the caller may read."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TYPE_FIELD_NUMBER: _builtins.int
+    VIA_FIELD_NUMBER: _builtins.int
+    DEPTH_FIELD_NUMBER: _builtins.int
+    ASSET_ID_FIELD_NUMBER: _builtins.int
+    KIND_FIELD_NUMBER: _builtins.int
+    TIER_FIELD_NUMBER: _builtins.int
+    STATE_FIELD_NUMBER: _builtins.int
+    OWNER_FIELD_NUMBER: _builtins.int
+    SAID_TIME_FIELD_NUMBER: _builtins.int
+    TITLE_FIELD_NUMBER: _builtins.int
+    SUMMARY_FIELD_NUMBER: _builtins.int
+    CODE_CHANGES_FIELD_NUMBER: _builtins.int
+    type: _asset_pb2.LinkType.ValueType
+    """How the asset bears on what it was reached from."""
+    via: _builtins.str
+    """What it was reached from: at depth 1 the address of the code that it names, and then an asset's id."""
+    depth: _builtins.int
+    """Counts from 1."""
+    asset_id: _builtins.str
+    """The asset's id."""
+    kind: _asset_pb2.Kind.ValueType
+    """Its kind."""
+    tier: _asset_pb2.Tier.ValueType
+    """Its tier on this branch."""
+    state: _asset_pb2.State.ValueType
+    """Active, superseded, or for its owner a candidate."""
+    owner: _builtins.str
+    """The name of its owner."""
+    title: _builtins.str
+    """The start of its title, if it has one."""
+    summary: _builtins.str
+    """The start of its text."""
+    @_builtins.property
+    def said_time(self) -> _timestamp_pb2.Timestamp:
+        """When it was said."""
+
+    @_builtins.property
+    def code_changes(self) -> _containers.RepeatedCompositeFieldContainer[_asset_pb2.CodeChange]:
+        """How its code has changed on this branch since it was verified. At most three."""
+
+    def __init__(
+        self,
+        *,
+        type: _asset_pb2.LinkType.ValueType = ...,
+        via: _builtins.str = ...,
+        depth: _builtins.int = ...,
+        asset_id: _builtins.str = ...,
+        kind: _asset_pb2.Kind.ValueType = ...,
+        tier: _asset_pb2.Tier.ValueType = ...,
+        state: _asset_pb2.State.ValueType = ...,
+        owner: _builtins.str = ...,
+        said_time: _timestamp_pb2.Timestamp | None = ...,
+        title: _builtins.str = ...,
+        summary: _builtins.str = ...,
+        code_changes: _abc.Iterable[_asset_pb2.CodeChange] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["said_time", b"said_time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["asset_id", b"asset_id", "code_changes", b"code_changes", "depth", b"depth", "kind", b"kind", "owner", b"owner", "said_time", b"said_time", "state", b"state", "summary", b"summary", "tier", b"tier", "title", b"title", "type", b"type", "via", b"via"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___MemoryLink: _TypeAlias = MemoryLink  # noqa: Y015

@@ -3,6 +3,7 @@
 import grpc
 import warnings
 
+from teamlore.v1 import anchor_pb2 as teamlore_dot_v1_dot_anchor__pb2
 
 GRPC_GENERATED_VERSION = '1.86.1'
 GRPC_VERSION = grpc.__version__
@@ -34,15 +35,32 @@ class AnchorServiceStub:
         Args:
             channel: A grpc.Channel.
         """
+        self.Why = channel.unary_unary(
+                '/teamlore.v1.AnchorService/Why',
+                request_serializer=teamlore_dot_v1_dot_anchor__pb2.WhyRequest.SerializeToString,
+                response_deserializer=teamlore_dot_v1_dot_anchor__pb2.WhyResponse.FromString,
+                _registered_method=True)
 
 
 class AnchorServiceServicer:
     """Leads from code to the memory about it.
     """
 
+    def Why(self, request, context):
+        """Walks from a symbol or file to the memory that names it, and on to the decisions and incidents behind that.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_AnchorServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
+            'Why': grpc.unary_unary_rpc_method_handler(
+                    servicer.Why,
+                    request_deserializer=teamlore_dot_v1_dot_anchor__pb2.WhyRequest.FromString,
+                    response_serializer=teamlore_dot_v1_dot_anchor__pb2.WhyResponse.SerializeToString,
+            ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
             'teamlore.v1.AnchorService', rpc_method_handlers)
@@ -54,3 +72,30 @@ def add_AnchorServiceServicer_to_server(servicer, server):
 class AnchorService:
     """Leads from code to the memory about it.
     """
+
+    @staticmethod
+    def Why(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/teamlore.v1.AnchorService/Why',
+            teamlore_dot_v1_dot_anchor__pb2.WhyRequest.SerializeToString,
+            teamlore_dot_v1_dot_anchor__pb2.WhyResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)

@@ -5,6 +5,7 @@ isort:skip_file
 
 from collections import abc as _abc
 from grpc import aio as _aio
+from teamlore.v1 import anchor_pb2 as _anchor_pb2
 import abc as _abc_1
 import grpc as _grpc
 import sys
@@ -32,16 +33,26 @@ class AnchorServiceStub:
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> AnchorServiceAsyncStub: ...
+    Why: _grpc.UnaryUnaryMultiCallable[_anchor_pb2.WhyRequest, _anchor_pb2.WhyResponse]
+    """Walks from a symbol or file to the memory that names it, and on to the decisions and incidents behind that."""
 
 @_typing.type_check_only
 class AnchorServiceAsyncStub(AnchorServiceStub):
     """Leads from code to the memory about it."""
 
     def __init__(self, channel: _aio.Channel) -> None: ...
+    Why: _aio.UnaryUnaryMultiCallable[_anchor_pb2.WhyRequest, _anchor_pb2.WhyResponse]  # type: ignore[assignment]
+    """Walks from a symbol or file to the memory that names it, and on to the decisions and incidents behind that."""
 
 class AnchorServiceServicer(metaclass=_abc_1.ABCMeta):
     """Leads from code to the memory about it."""
 
-    ...
+    @_abc_1.abstractmethod
+    def Why(
+        self,
+        request: _anchor_pb2.WhyRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_anchor_pb2.WhyResponse, _abc.Awaitable[_anchor_pb2.WhyResponse]]:
+        """Walks from a symbol or file to the memory that names it, and on to the decisions and incidents behind that."""
 
 def add_AnchorServiceServicer_to_server(servicer: AnchorServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -681,7 +681,7 @@ class ListEventsResponse(_message.Message):
     """Empty on the last page."""
     @_builtins.property
     def events(self) -> _containers.RepeatedCompositeFieldContainer[Global___Event]:
-        """Oldest first, for the versions that the caller may read."""
+        """Oldest first, for the versions that the caller may read. The last page also has the last 50 changes of its code."""
 
     def __init__(
         self,

@@ -13,6 +13,7 @@ from teamlore.errors import not_found
 from teamlore.services.catalog.changing import Change, newest_row
 from teamlore.v1.asset_pb2 import STATE_ACTIVE, TIER_BACKGROUND, ReviewReason
 from teamlore.v1.auth_pb2 import Principal
+from teamlore.v1.receipt_pb2 import Receipt
 
 _GIVEN: Select[Any] = (
     VERSIONS.with_only_columns(
@@ -63,6 +64,14 @@ def reportable_items(
     if missing := [asset_id for asset_id in asset_ids if asset_id not in items]:
         raise not_found(f"the receipt holds no item {missing[0][:40]!r} that you may report on")
     return [items[asset_id] for asset_id in asset_ids]
+
+
+def was_marked(connection: Connection, item: Row[Any]) -> bool:
+    """Whether the pack said that its code had changed."""
+    details = connection.scalar(select(receipts.c.details).where(receipts.c.id == item.receipt_id))
+    return any(
+        each.code_changed and each.asset_id == item.id for each in Receipt.FromString(details or b"").items
+    )
 
 
 def vouches_for(reporter: Principal, item: Row[Any]) -> bool:

@@ -50,7 +50,7 @@ def report(
             change, "report", reporter.id, item.receipt_id, request.request_id
         )
         if not is_retry and item.version == change.row.version:
-            _weigh(change, [check for check in checks if item.id in check.asset_ids])
+            _weigh(change, item, [check for check in checks if item.id in check.asset_ids])
         touched |= change.touched
         summary = GetAssetRequest(id=item.id, view=asset_pb2.VIEW_SUMMARY)
         reply.assets.append(get_asset(connection, reporter, summary))
@@ -64,26 +64,35 @@ def _count_success(change: Change, item: Row[Any]) -> None:
     given.count(change, used_at=item.at, successes=change.row.successes + len(added))
 
 
-def _weigh(change: Change, checks: Sequence[pb.Check]) -> None:
+def _weigh(change: Change, item: Row[Any], checks: Sequence[pb.Check]) -> None:
     row = change.row
     if not checks or row.state != asset_pb2.STATE_ACTIVE or row.kind == asset_pb2.KIND_TURN:
         return
     failed = [check.name for check in checks if not check.passed]
     names = sorted(set(failed or (check.name for check in checks)))
     change.note = ", ".join(names)[:MAX_NOTE_LENGTH]
-    if given.vouches_for(change.actor, row):
-        (_fail if failed else _verify)(change, names)
-    elif not failed:
-        _support(change)
+    if not given.vouches_for(change.actor, row):
+        if not failed:
+            _support(change)
+    elif failed:
+        _fail(change, names)
+    else:
+        _verify(change, item, names)
 
 
-def _verify(change: Change, names: Sequence[str]) -> None:
-    """A check that has passed before is no news, so a nightly run does not undo a demotion."""
+def _verify(change: Change, item: Row[Any], names: Sequence[str]) -> None:
+    """A check that has passed before is no news, so a nightly run does not undo a demotion.
+
+    It does answer a mark of changed code, if it ran where the pack showed that mark.
+    """
     news = [name for name in names if _is_new(change, "passed", name)]
     usage = change.asset().usage
     is_due = usage.verify_time.ToMicroseconds() < usage.recheck_time.ToMicroseconds() <= clock.now()
-    if is_due if change.row.tier == TIER_STRONG else news:
+    is_raised = is_due if change.row.tier == TIER_STRONG else bool(news)
+    if is_raised:
         change.set_tier(TIER_STRONG)
+    if is_raised or (item.at > change.row.confirmed_at and given.was_marked(change.connection, item)):
+        change.confirm()
         change.log("verified by a check")
 
 

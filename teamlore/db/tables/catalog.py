@@ -31,7 +31,7 @@ assets = Table(
     column("shared_with", JSON),  # its tokens. `audiences` has those that are in force
     column("locked", Boolean, default=False),
     column("review_reason", Integer, default=0),
-    column("successor", default=""),
+    column("successor", default="", index=True),
     column("helpful", Integer, default=0),
     column("rejections", Integer, default=0),
     column("successes", Integer, default=0),

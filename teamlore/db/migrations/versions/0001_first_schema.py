@@ -100,6 +100,7 @@ def upgrade() -> None:
         op.f("assets_instance_id_review_reason_ix"), "assets", ["instance_id", "review_reason"], unique=False
     )
     op.create_index(op.f("assets_session_key_ix"), "assets", ["session_key"], unique=False)
+    op.create_index(op.f("assets_successor_ix"), "assets", ["successor"], unique=False)
     op.create_table(
         "audit",
         sa.Column(
@@ -431,6 +432,18 @@ def upgrade() -> None:
             ["graph_number"], ["assets.number"], name=op.f("code_links_graph_number_fk"), ondelete="CASCADE"
         ),
         sa.PrimaryKeyConstraint("graph_number", "key", name=op.f("code_links_pk")),
+    )
+    op.create_table(
+        "code_proposal_runs",
+        sa.Column("graph_number", sa.BigInteger(), nullable=False),
+        sa.Column("due_at", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["graph_number"],
+            ["assets.number"],
+            name=op.f("code_proposal_runs_graph_number_fk"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("graph_number", name=op.f("code_proposal_runs_pk")),
     )
     op.create_table(
         "code_snapshots",

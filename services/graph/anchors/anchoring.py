@@ -1,0 +1,82 @@
+"""Decides which code an asset is about."""
+
+import re
+from collections.abc import Iterable
+from functools import cached_property
+from itertools import islice
+from typing import Any
+
+from sqlalchemy import Row
+
+from teamlore import ids
+from teamlore.db.graphs import is_called
+from teamlore.memory_roles import link_for, role_of
+from teamlore.mentions import code_names, is_compound
+from teamlore.services.graph.anchors.mentions import last_word, resolve
+from teamlore.services.graph.anchors.rows import Anchor, Memory
+from teamlore.services.graph.snapshot import Snapshot
+from teamlore.v1.asset_pb2 import STATE_RETRACTED
+
+MAX_ANCHORS = 50  # of one asset on one branch
+
+# Most repositories have these.
+_USUAL = re.compile(
+    r"(?:__\w+__|main|index|app|setup|conftest|settings|config|utils?|models|types|lib|mod)(?:\.\w{1,3}|\(\))?"
+)
+_SHORTEST_DISTINCTIVE = 5
+
+
+class Naming:
+    """The names of code in one asset, as far as they may mean code of this graph."""
+
+    def __init__(self, graph: Row[Any], memory: Memory) -> None:
+        self._memory = memory
+        content = memory.content
+        self._text = f"{content.title}\n{content.text}"
+        self._stated = [each.symbol.strip() for each in content.provenance.evidence if each.symbol.strip()]
+        repository = content.scope.repository
+        is_about_it = is_called(graph, repository) if repository else memory.row.team_id == graph.team_id
+        is_wanted = is_about_it and memory.row.state != STATE_RETRACTED
+        names = [*self._stated, *code_names(self._text)] if is_wanted else []
+        self.mentions = {ids.derived_number(name): name for name in names}
+
+    @cached_property
+    def link(self) -> int:
+        return link_for(role_of(self._memory.content))
+
+    def words(self, instance_id: str) -> dict[int, int]:
+        """By mention."""
+        return {mention: word_of(instance_id, last_word(name)) for mention, name in self.mentions.items()}
+
+    def anchors(self, snapshot: Snapshot) -> list[Anchor]:
+        row, content = self._memory
+        found = resolve(snapshot, self.mentions.values(), self._text, self._stated)
+        if not (content.scope.repository or self._is_distinctive(found)):
+            return []
+        return [
+            Anchor(
+                row.number,
+                ids.derived_number(name),
+                row.confirmed_at,
+                self.link,
+                each.id,
+                each.path,
+                each.name,
+            )
+            for name, each in islice(found.items(), MAX_ANCHORS)
+        ]
+
+    def _is_distinctive(self, names: Iterable[str]) -> bool:
+        """A team has several repositories, and a note with no scope could be about any of them."""
+        return any(
+            name in self._stated or (not _USUAL.fullmatch(name) and _stands_out(name)) for name in names
+        )
+
+
+def word_of(instance_id: str, word: str) -> int:
+    return ids.derived_number(instance_id, word.lower())
+
+
+def _stands_out(name: str) -> bool:
+    word = name.removesuffix("()")
+    return is_compound(word) or (len(word) >= _SHORTEST_DISTINCTIVE and (word != name or word[0].isupper()))

@@ -1,0 +1,134 @@
+"""Some files of one snapshot, which are parsed only as far as a comparison needs."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+
+from tree_sitter import Node, Tree
+
+from teamlore import ids
+from teamlore.services.graph import analysis
+from teamlore.services.graph.anchors.tokens import text_of, tokens_of, words
+from teamlore.services.graph.model import Symbol, symbol_id
+
+# Each file's source and symbols, by path.
+Files = Mapping[str, tuple[str, Sequence[Symbol]]]
+
+_NAMING_FIELDS = ("name", "declarator", "left", "property", "key", "pattern")
+_WRAPPERS = words(
+    """decorated_definition export_statement lexical_declaration variable_declaration expression_statement
+    template_declaration type_declaration const_declaration var_declaration ambient_declaration"""
+)
+_DECORATORS = ("decorator", "attribute_item")
+
+
+class Code:
+    def __init__(self, files: Files) -> None:
+        self._sources = {path: source.replace("\r\n", "\n") for path, (source, _) in files.items()}
+        self._definitions: dict[int, list[Symbol]] = defaultdict(list)  # overloads share an id
+        for _, symbols in files.values():
+            for symbol in symbols:
+                self._definitions[symbol.id].append(symbol)
+        self.symbols = {key: alike[-1] for key, alike in self._definitions.items()}
+        self._lines: dict[str, list[str]] = {}
+        self._trees: dict[str, Tree] = {}
+        self._tokens: dict[int, list[str]] = {}
+
+    def container(self, symbol: Symbol) -> Symbol | None:
+        """The class or function around it, or else its file."""
+        name = symbol.name
+        while name:
+            name = name.rpartition(".")[0]
+            if found := self.symbols.get(symbol_id(symbol.path, name)):
+                return found
+        return None
+
+    @cached_property
+    def members(self) -> Mapping[int, list[Symbol]]:
+        found = defaultdict(list)
+        for symbol in self.symbols.values():
+            if container := self.container(symbol):
+                found[container.id].append(symbol)
+        return found
+
+    def text(self, symbol: Symbol) -> str:
+        if not symbol.name:
+            return self._sources[symbol.path]
+        if symbol.path not in self._lines:
+            self._lines[symbol.path] = self._sources[symbol.path].split("\n")
+        lines = self._lines[symbol.path]
+        return "\n".join("\n".join(lines[each.start - 1 : each.end]) for each in self._definitions[symbol.id])
+
+    def tokens(self, symbol: Symbol) -> list[str]:
+        if symbol.id not in self._tokens:
+            self._tokens[symbol.id] = tokens_of(self._nodes(symbol))
+        return self._tokens[symbol.id]
+
+    def own_tokens(self, symbol: Symbol) -> list[str]:
+        """Without those of its members."""
+        inner = {node.id for member in self.members[symbol.id] for node in self._nodes(member)}
+        return tokens_of(self._nodes(symbol), inner)
+
+    def nameless_tokens(self, symbol: Symbol) -> list[str]:
+        """The same after a rename, also if it calls itself."""
+        name = symbol.short_name
+        return ["" if token == name else token for token in self.tokens(symbol)]
+
+    def fingerprint(self, symbol: Symbol) -> int:
+        return ids.derived_number("\1".join(self.nameless_tokens(symbol)))
+
+    def _nodes(self, symbol: Symbol) -> list[Node]:
+        path = symbol.path
+        if path not in self._trees:
+            self._trees[path] = analysis.parse(path, self._sources[path].encode())
+        root = self._trees[path].root_node
+        if not symbol.name:
+            return root.children
+        return [node for each in self._definitions[symbol.id] for node in _definition(root, each)]
+
+
+def _definition(root: Node, symbol: Symbol) -> list[Node]:
+    """A symbol has only its lines, which it may share with its neighbours."""
+    on_its_lines = list(_starting_on(root, symbol.start - 1, symbol.end - 1))
+    waiting, name = on_its_lines[::-1], symbol.short_name
+    while waiting:
+        node = waiting.pop()
+        if node.start_point.row >= symbol.end:
+            continue
+        if _declares(node, name):
+            return _with_trimmings(node)
+        waiting += reversed(node.named_children)
+    return on_its_lines
+
+
+def _starting_on(root: Node, first: int, last: int) -> Iterator[Node]:
+    """The outermost nodes that start on these rows."""
+    waiting = [root]
+    while waiting:
+        cursor = waiting.pop().walk()
+        has_one = cursor.goto_first_child_for_point((first, 0)) is not None
+        while has_one and (node := cursor.node) and node.start_point.row <= last:
+            if node.start_point.row >= first:
+                yield node
+            else:
+                waiting.append(node)
+            has_one = cursor.goto_next_sibling()
+
+
+def _declares(node: Node, name: str) -> bool:
+    inner = node
+    while part := next(filter(None, map(inner.child_by_field_name, _NAMING_FIELDS)), None):
+        inner = part
+    return inner != node and text_of(inner).strip("'\"") == name
+
+
+def _with_trimmings(node: Node) -> list[Node]:
+    """Its decorators, and words such as `export` and `const`."""
+    while (parent := node.parent) and parent.type in _WRAPPERS:
+        if sum(each.type == node.type for each in parent.named_children) > 1:
+            break
+        node = parent
+    nodes = [node]
+    while (before := nodes[-1].prev_named_sibling) and (before.type in _DECORATORS or before.is_extra):
+        nodes.append(before)
+    return nodes[::-1]
