@@ -1,7 +1,10 @@
 """What a reader should know about an item before relying on it, in a few words."""
 
+from collections.abc import Sequence
+
+from teamlore.labels import change_words, label_value
 from teamlore.v1 import asset_pb2
-from teamlore.v1.retrieval_pb2 import GROUND_BOUND, GROUND_RED_LINE, Item
+from teamlore.v1.retrieval_pb2 import GROUND_BOUND, GROUND_CALLER, GROUND_RED_LINE, Item
 
 _GROUNDS = {GROUND_RED_LINE: "red line", GROUND_BOUND: "bound"}
 _DOUBTS = {
@@ -13,7 +16,13 @@ _MOST_NAMED = 3
 
 
 def marks_of(item: Item) -> list[str]:
-    marks = [_GROUNDS.get(item.ground), _DOUBTS.get(item.review_reason)]
+    marks = [_GROUNDS.get(item.ground), item.role, _DOUBTS.get(item.review_reason)]
+    if item.successor:
+        marks.append(f"superseded by {item.successor}")
+    if item.anchor:
+        marks.append(f"about {'the caller ' * (item.ground == GROUND_CALLER)}{label_value(item.anchor)}")
+    if item.code_changes:
+        marks.append(code_changed(item.code_changes))
     if item.candidate:
         marks.append("your unreviewed candidate")
     if item.newer_version:
@@ -22,3 +31,9 @@ def marks_of(item: Item) -> list[str]:
         more = f" and {len(others) - _MOST_NAMED} more" if len(others) > _MOST_NAMED else ""
         marks.append(f"unresolved conflict with {' '.join(others[:_MOST_NAMED])}{more}")
     return [mark for mark in marks if mark]
+
+
+def code_changed(changes: Sequence[asset_pb2.CodeChange]) -> str:
+    """It names the latest."""
+    last = max(changes, key=lambda change: change.time.ToMicroseconds())
+    return f"code changed since this was verified ({change_words(last)})"

@@ -48,6 +48,18 @@ def excerpt(asset: Asset, row: Row, query: Query) -> Match:
     return Match(asset, text[row.start : row.end], section, row.start, row.version_id)
 
 
+def around(asset: Asset, version_id: int, word: str = "") -> Match:
+    """All of a short text, or else one passage from the line that first holds the word."""
+    text = asset.text
+    if len(text) <= _SHORT:
+        return Match(asset, text, "", 0, version_id)
+    at = max(text.find(word), 0)
+    line = text.rfind("\n", 0, at) + 1
+    start = line if at - line < _SHORT // 2 else text.find(" ", at - _SHORT // 4, at) + 1 or at
+    start, end = next(spans(text, start, len(text), _SHORT), (0, 0))
+    return Match(asset, text[start:end], "", start, version_id)
+
+
 def all_excerpts(page: Match) -> list[Match]:
     """Every passage of the page that this one is from."""
     text = page.asset.text

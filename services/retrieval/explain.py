@@ -11,16 +11,17 @@ from teamlore.db.dialects import one_of
 from teamlore.db.tables.catalog import assets, versions
 from teamlore.errors import not_found
 from teamlore.labels import scope_facts, target_words
+from teamlore.marks import code_changed
 from teamlore.messages import word_for
 from teamlore.services.retrieval import priors
 from teamlore.services.retrieval.following import validity
-from teamlore.services.retrieval.recall import Built, is_suppressed
+from teamlore.services.retrieval.recall import Built
 from teamlore.services.retrieval.receipts.reading import get_receipt
 from teamlore.services.retrieval.trace import Verdict
 from teamlore.services.retrieval.verify import IS_SEEN, Sight
 from teamlore.summaries import summary_of
 from teamlore.v1 import retrieval_pb2 as pb
-from teamlore.v1.asset_pb2 import STATE_CANDIDATE, Asset, Kind, Scope, State, Tier
+from teamlore.v1.asset_pb2 import KIND_CODE_GRAPH, STATE_CANDIDATE, Asset, Kind, Scope, State, Tier
 from teamlore.v1.auth_pb2 import Principal
 from teamlore.v1.receipt_pb2 import GetReceiptRequest, Receipt, ReceiptItem
 
@@ -29,6 +30,13 @@ _NOT_RANKED = {
     Verdict.NO_SUBJECT: "the prompt has no content words, so nothing was searched",
     Verdict.NOT_FOUND: "neither keywords nor vectors found it",
     Verdict.NOT_SHORTLISTED: "it was found, but ranked too low to be a candidate",
+}
+_TIES = {
+    pb.GROUND_CODE: "it has the callers of code that the prompt names",
+    pb.GROUND_ANCHORED: "anchored to code that the request names or touches",
+    pb.GROUND_CALLER: "anchored to a direct caller of touched code",
+    pb.GROUND_PATH: "its path scope covers a touched file",
+    pb.GROUND_SUPERSEDED: "given only with what superseded it, to show what not to do",
 }
 _STOPPED = {
     pb.STAGE_BINDING: "something bound did not fit, and nothing else may take its place",
@@ -46,7 +54,9 @@ def read_asked_about(connection: Connection, sight: Sight, asset_id: str) -> Row
 
 
 def explain_asset(built: Built, row: Row[Any]) -> pb.AssetExplanation:
-    asset = to_asset(row)
+    if offered := built.assembled.offered.get(row.id):
+        return _explained(offered.asset, _steps(built, offered.asset, offered.version_id))
+    asset = built.trace[row.version_id].asset if row.version_id in built.trace else to_asset(row)
     return _explained(asset, _steps(built, asset, row.version_id, in_use=row.in_use, is_seen=row.is_seen))
 
 
@@ -56,7 +66,7 @@ def explain_all(built: Built) -> list[pb.AssetExplanation]:
     in_order = [*(offered[item.id] for item in built.assembled.pack.items), *offered.values()]
     judged = {match.version_id: match.asset for match in in_order}
     for key, each in sorted(built.trace.items(), key=lambda pair: -(pair[1].evidence or -1e9)):
-        if each.verdict not in _NOT_RANKED:
+        if each.verdict not in _NOT_RANKED and each.asset.kind != KIND_CODE_GRAPH:
             judged.setdefault(key, each.asset)
     return [_explained(asset, _steps(built, asset, key)) for key, asset in judged.items()]
 
@@ -107,16 +117,28 @@ def _steps(
     sight, bound = built.outset.sight, built.outset.bound.get(asset.id)
     if sight.where.kinds and asset.kind not in sight.where.kinds and not bound:
         yield _step(pb.STAGE_KIND, f"the request did not ask for {word_for(Kind, asset.kind)}", passed=False)
-    yield from _applicability(sight, asset.scope, is_seen=is_seen)
+    ground = built.assembled.grounds.get(asset.id, pb.GROUND_UNSPECIFIED)
+    if ground != pb.GROUND_CODE:
+        yield from _applicability(sight, asset.scope, is_seen=is_seen)
+    if asset.code_changes:
+        yield _step(
+            pb.STAGE_CODE, f"{code_changed(asset.code_changes)}, so it is {word_for(Tier, asset.tier)}"
+        )
     if bound:
         yield _step(
             pb.STAGE_BINDING, f"bound to {target_words(bound.target)}, with priority {bound.priority}"
         )
+    elif ground in _TIES:
+        yield _tied(ground, built.circumstances.anchors.get(asset.id) or built.commits.get(asset.id, ""))
     else:
         yield _step(pb.STAGE_BINDING, "not bound for you, so it has to be relevant")
-        if is_suppressed(built.outset, asset):
+        if built.outset.suppresses(asset):
             detail = "it or a near-twin was called not applicable to this kind of request"
             yield _step(pb.STAGE_SUPPRESSION, detail, passed=False)
+        if asset.kind == KIND_CODE_GRAPH:
+            yield _step(
+                pb.STAGE_CODE, "the prompt names no code that this graph was asked about", passed=False
+            )
         for step in _relevance(built, asset, version_id):
             if not step.passed and asset.id in built.assembled.offered:
                 yield _step(step.stage, f"{step.detail}, but it comes as a side of a conflict")
@@ -126,6 +148,10 @@ def _steps(
         yield _step(pb.STAGE_CONFLICT, f"unresolved, with {', '.join(each.asset.id for each in rivals)}")
     partial = any(item.partial for item in built.assembled.pack.items if item.id == asset.id)
     yield _fit(built.assembled.stopped.get(asset.id, pb.STAGE_UNSPECIFIED), partial=partial)
+
+
+def _tied(ground: pb.Ground.ValueType, where: str) -> pb.Step:
+    return _step(pb.STAGE_CODE, _TIES[ground] + (where and f" ({where})"))
 
 
 def _applicability(sight: Sight, scope: Scope, *, is_seen: bool) -> Iterator[pb.Step]:
@@ -186,10 +212,14 @@ def _fit(stopped_at: pb.Stage.ValueType, *, partial: bool) -> pb.Step:
 def _recorded(item: ReceiptItem) -> Iterator[pb.Step]:
     if item.pinned:
         yield _step(pb.STAGE_PIN, f"the task was pinned to version {item.version}")
+    if item.code_changed:
+        yield _step(pb.STAGE_CODE, f"its code had changed, so it was {word_for(Tier, item.tier)}")
     if item.ground in (pb.GROUND_RED_LINE, pb.GROUND_BOUND):
         yield _step(
             pb.STAGE_BINDING, "it was bound" if item.ground == pb.GROUND_BOUND else "it was a red line"
         )
+    elif item.ground in _TIES:
+        yield _tied(item.ground, item.commit)
     elif item.ground == pb.GROUND_CONFLICT:
         yield _step(pb.STAGE_CONFLICT, "it was the other side of an unresolved conflict")
     else:

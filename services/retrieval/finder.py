@@ -40,6 +40,9 @@ class Found:
     matches: list[Match]
     warnings: list[Warning]
     trace: dict[int, Considered] = field(default_factory=dict)  # by version id
+    joined: list[dict[int, Considered]] = field(
+        default_factory=list
+    )  # the traces, if it joins several searches
 
 
 async def find(

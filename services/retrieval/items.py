@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from teamlore.services.retrieval.match import Match
 from teamlore.summaries import summary_of
-from teamlore.v1.asset_pb2 import STATE_CANDIDATE, Asset, Turn
+from teamlore.v1.asset_pb2 import STATE_CANDIDATE, STATE_SUPERSEDED, Asset, Turn
 from teamlore.v1.retrieval_pb2 import GROUND_UNSPECIFIED, Ground, Item
 
 
@@ -16,6 +16,8 @@ class Circumstances:
     grounds: Mapping[str, Ground.ValueType] = field(default_factory=dict)
     newer_versions: Mapping[str, int] = field(default_factory=dict)
     rivals: Mapping[str, Sequence[Match]] = field(default_factory=dict)  # the other sides of its conflicts
+    anchors: Mapping[str, str] = field(default_factory=dict)
+    roles: Mapping[str, str] = field(default_factory=dict)
 
 
 def as_item(match: Match, circumstances: Circumstances) -> Item:
@@ -41,6 +43,10 @@ def as_item(match: Match, circumstances: Circumstances) -> Item:
         review_reason=asset.review_reason,
         candidate=asset.state == STATE_CANDIDATE,
         conflicts_with=[rival.asset.id for rival in circumstances.rivals.get(asset.id, ())],
+        code_changes=asset.code_changes or None,
+        role=circumstances.roles.get(asset.id, ""),
+        anchor=circumstances.anchors.get(asset.id, ""),
+        successor=asset.successor if asset.state == STATE_SUPERSEDED else "",
     )
 
 

@@ -1,5 +1,6 @@
 """All that a search or pack reads from SQL before it searches. A feature not in use costs no statement."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,7 +15,9 @@ from teamlore.db.tables.bindings import bindings
 from teamlore.db.tables.catalog import change_counters, last_writes, restricted_repositories
 from teamlore.db.tables.conflicts import conflicts
 from teamlore.db.tables.feedback import fits
-from teamlore.scopes import Workplace
+from teamlore.db.tables.graph import code_graphs
+from teamlore.mentions import code_names
+from teamlore.services.retrieval.code.branches import read_branches, workplace_of
 from teamlore.services.retrieval.index.base import Filter
 from teamlore.services.retrieval.indexer import HEADS
 from teamlore.services.retrieval.items import whole
@@ -22,11 +25,15 @@ from teamlore.services.retrieval.match import Match
 from teamlore.services.retrieval.query import Query
 from teamlore.services.retrieval.receipts.pins import read_pins
 from teamlore.services.retrieval.relevance import Embed
+from teamlore.services.retrieval.review.parts import Review
 from teamlore.services.retrieval.suppression import Suppressions, read_suppressions, signature
-from teamlore.services.retrieval.verify import IS_SEEN, Sight
+from teamlore.services.retrieval.verify import IS_MARKED, IS_SEEN, Sight
+from teamlore.v1.asset_pb2 import Asset
 from teamlore.v1.auth_pb2 import Principal
 from teamlore.v1.binding_pb2 import TARGET_KIND_RED_LINE, Target
-from teamlore.v1.retrieval_pb2 import BuildPackRequest, SearchRequest
+from teamlore.v1.retrieval_pb2 import BuildPackRequest, SearchRequest, Situation
+
+_READ_FOR_NAMES = 10_000  # at each end of a prompt
 
 _INSTANCE = bindparam("instance_id", type_=Text)
 _TO_CALLER = one_of(bindings.c.token, parameter="targets")
@@ -36,11 +43,14 @@ _HEAD = HEADS.add_columns(
     exists().where(restricted_repositories.c.instance_id == _INSTANCE).label("has_restrictions"),
     exists().where(conflicts.c.instance_id == _INSTANCE).label("has_conflicts"),
     exists().where(_TO_CALLER).label("has_bindings"),
+    exists().where(code_graphs.c.instance_id == _INSTANCE).label("has_graphs"),
     select(fits.c.key).exists().label("has_judgements"),
 ).where(change_counters.c.instance_id == _INSTANCE)
 
-_BOUND = BOUND.where(_TO_CALLER, READABLE, IN_USE, IS_SEEN).order_by(
-    (bindings.c.kind == TARGET_KIND_RED_LINE).desc(), bindings.c.priority.desc(), bindings.c.id
+_BOUND = (
+    BOUND.add_columns(IS_MARKED)
+    .where(_TO_CALLER, READABLE, IN_USE, IS_SEEN)
+    .order_by((bindings.c.kind == TARGET_KIND_RED_LINE).desc(), bindings.c.priority.desc(), bindings.c.id)
 )
 
 
@@ -62,6 +72,12 @@ class Outset:
     signature: bytes = b""
     bound: dict[str, Bound] = field(default_factory=dict)  # by asset id, in order
     suppressions: Suppressions = field(default_factory=Suppressions)
+    review: Review | None = None
+    naming_prompt: str = ""  # the prompt, if it names code and there is a graph
+    branches: list[Row[Any]] = field(default_factory=list)  # to ask about code, if there is any to ask about
+
+    def suppresses(self, asset: Asset) -> bool:
+        return asset.id not in self.bound and self.suppressions.hides(asset)
 
 
 def read_head(connection: Connection, principal: Principal) -> Row[Any] | None:
@@ -79,14 +95,27 @@ def read_outset(
     request: SearchRequest | BuildPackRequest,
     query: Query,
     embed: Embed,
+    review: Review | None,
 ) -> Outset:
-    head = read_head(connection, principal)
-    outset = Outset(head, _sight(connection, principal, request), query, embed)
+    head, situation = read_head(connection, principal), request.situation
+    if review:
+        situation = Situation(paths=review.paths)
+        situation.MergeFrom(request.situation)
+    naming_prompt, branches = "", []
+    if head and head.has_graphs:
+        naming_prompt = _if_naming(request.prompt) if isinstance(request, BuildPackRequest) else ""
+        if naming_prompt or review or situation.repository:
+            branches = read_branches(connection, principal, situation)
+    sight = _sight(connection, principal, situation, request.kinds, branches)
+    outset = Outset(head, sight, query, embed, review=review, naming_prompt=naming_prompt)
+    if naming_prompt or review:
+        outset.branches = branches
     if head and head.has_restrictions:
         parameters = {"instance_id": principal.instance_id, "audiences": list(outset.sight.where.audiences)}
         outset.closed_repositories = set(connection.scalars(CLOSED_REPOSITORIES, parameters).all())
     if isinstance(request, BuildPackRequest):
-        outset.signature = signature(request.prompt, request.situation)
+        asked = "\n".join([request.prompt, *review.parts]) if review else request.prompt
+        outset.signature = signature(asked, situation)
         if head and head.has_bindings:
             outset.bound = _bound(connection, principal, outset.sight)
         if head and head.has_judgements:
@@ -94,26 +123,39 @@ def read_outset(
     return outset
 
 
-def _sight(connection: Connection, principal: Principal, request: SearchRequest | BuildPackRequest) -> Sight:
-    situation = request.situation
+def _if_naming(prompt: str) -> str:
+    if len(prompt) > 2 * _READ_FOR_NAMES:
+        prompt = f"{prompt[:_READ_FOR_NAMES]}\n{prompt[-_READ_FOR_NAMES:]}"
+    return prompt if code_names(prompt) else ""
+
+
+def _sight(
+    connection: Connection,
+    principal: Principal,
+    situation: Situation,
+    kinds: Iterable[int],
+    branches: list[Row[Any]],
+) -> Sight:
     as_of = situation.as_of.ToMicroseconds() if situation.HasField("as_of") else None
     pins = read_pins(connection, principal, principal.task_id) if principal.task_id and as_of is None else {}
     where = Filter(
         audiences=audiences_of(principal),
         excluded_scopes=frozenset(),  # the index knows which scopes there are
-        kinds=frozenset(filter(None, request.kinds)),
+        kinds=frozenset(filter(None, kinds)),
         as_of=clock.LATEST if as_of is None else as_of,
         valid_at=clock.now() if as_of is None else as_of,
         pinned=frozenset(pin.replaced_at for pin in pins.values()),
     )
-    return Sight(where, Workplace(situation), pins)
+    return Sight(principal, situation, where, workplace_of(connection, situation, branches), pins)
 
 
 def _bound(connection: Connection, principal: Principal, sight: Sight) -> dict[str, Bound]:
-    kinds = sight.where.kinds
     bound: dict[str, Bound] = {}
+    passed = []
     for row in sight.rows(connection, _BOUND, targets=targets_of(principal)):
-        is_wanted = not kinds or row.kind in kinds or row.binding_kind == TARGET_KIND_RED_LINE
+        is_wanted = sight.wants(row.kind) or row.binding_kind == TARGET_KIND_RED_LINE
         if is_wanted and row.id not in bound and equips(row, principal) and (asset := sight.applying(row)):
             bound[row.id] = Bound(whole(asset, row.version_id), target_of(row), row.binding_priority)
+            passed.append((row, asset))
+    sight.mark(connection, passed)
     return bound

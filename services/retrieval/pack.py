@@ -1,4 +1,4 @@
-"""Decides what a Memory Pack's budget goes to: what is bound, then what is relevant, and conflicts whole."""
+"""Decides what a Memory Pack's budget goes to: what is bound, code, what is relevant, and conflicts whole."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -10,7 +10,11 @@ from teamlore.services.retrieval.items import Circumstances, is_partial, summari
 from teamlore.services.retrieval.match import Match
 from teamlore.services.retrieval.token_count import count_tokens
 from teamlore.v1 import retrieval_pb2 as pb
+from teamlore.v1.asset_pb2 import STATE_SUPERSEDED
 from teamlore.v1.retrieval_pb2 import STAGE_BINDING, STAGE_BUDGET, STAGE_CONFLICT, Ground, Stage
+
+SHARE_FOR_CODE = 0.25
+_NO_ROOM_FOR_CODE = "The callers of the named code did not fit."
 
 
 class Assembled(NamedTuple):
@@ -23,14 +27,22 @@ class Assembled(NamedTuple):
 
 
 def assemble(
-    bound: Sequence[Match], matches: Sequence[Match], budget: int, circumstances: Circumstances
+    bound: Sequence[Match],
+    matches: Sequence[Match],
+    budget: int,
+    circumstances: Circumstances,
+    code: Sequence[Sequence[Match]] = (),
 ) -> Assembled:
-    """Both come best first, and `circumstances` has the grounds of those that are bound."""
+    """All come best first, and `circumstances` has the grounds of those that are not here for relevance.
+
+    `code` has each graph's accounts, of which the first that fits is given.
+    """
     rivals = [rival for each in circumstances.rivals.values() for rival in each]
     offered: dict[str, Match] = {}
     grounds = dict(circumstances.grounds)
     for ground, group in (
         (pb.GROUND_BOUND, bound),
+        (pb.GROUND_CODE, [accounts[0] for accounts in code]),
         (pb.GROUND_RELEVANT, matches),
         (pb.GROUND_CONFLICT, rivals),
     ):
@@ -39,6 +51,8 @@ def assemble(
             grounds.setdefault(match.asset.id, ground)
     filling = _Filling(Draft(budget, replace(circumstances, grounds=grounds)), circumstances.rivals, offered)
     filling.lead_with(bound)
+    for accounts in code:
+        filling.show_code(accounts, int(budget * SHARE_FOR_CODE / len(code)))
     filling.follow_with(matches)
     text, items = filling.draft.text(), filling.draft.items()
     shortfalls = filling.shortfalls
@@ -75,8 +89,17 @@ class _Filling:
         for match in bound:
             self._place_conflict(match)
 
+    def show_code(self, accounts: Sequence[Match], tokens: int) -> None:
+        if accounts[0].asset.id in self.stopped:
+            return
+        is_shown = any(self.draft.add_within(account, tokens) for account in accounts)
+        if not is_shown and _NO_ROOM_FOR_CODE not in self.shortfalls:
+            self.shortfalls.append(_NO_ROOM_FOR_CODE)
+
     def follow_with(self, matches: Sequence[Match]) -> None:
         for match in matches:
+            if match.asset.state == STATE_SUPERSEDED and not self.draft.holds(match.asset.successor):
+                continue  # alone it could pass for the present rule
             self._place_conflict(match)
             placed = self._placed.get(match.asset.id)
             if match.asset.id not in self.stopped and (placed is None or _leaves_out(placed, match)):

@@ -12,21 +12,27 @@ from teamlore import telemetry
 from teamlore.db.database import Database
 from teamlore.errors import TeamloreError, invalid
 from teamlore.rpc.call import seconds_left
+from teamlore.rpc.peers import Peers
 from teamlore.services.retrieval import priors
+from teamlore.services.retrieval.code.context import Code, ask_graph
 from teamlore.services.retrieval.conflicts.reading import opponents
 from teamlore.services.retrieval.embedder import Embedder
 from teamlore.services.retrieval.finder import Found, find
 from teamlore.services.retrieval.indexer import Indexer
 from teamlore.services.retrieval.items import Circumstances, as_item, whole
 from teamlore.services.retrieval.match import Match
+from teamlore.services.retrieval.offering import LABEL_TOKENS, in_order, with_ties
 from teamlore.services.retrieval.outset import Outset, read_outset
 from teamlore.services.retrieval.pack import Assembled, assemble
 from teamlore.services.retrieval.projection import Projection
 from teamlore.services.retrieval.query import Query
+from teamlore.services.retrieval.review.parts import Review
+from teamlore.services.retrieval.review.reading import ties_for_reviewer
+from teamlore.services.retrieval.review.searching import find_for_parts
 from teamlore.services.retrieval.trace import Considered
 from teamlore.summaries import summary_of
 from teamlore.v1 import retrieval_pb2 as pb
-from teamlore.v1.asset_pb2 import VIEW_SUMMARY, Asset
+from teamlore.v1.asset_pb2 import KIND_CODE_GRAPH, VIEW_SUMMARY, Asset
 from teamlore.v1.auth_pb2 import Principal
 from teamlore.v1.binding_pb2 import TARGET_KIND_RED_LINE
 
@@ -34,6 +40,8 @@ DEFAULT_LIMIT = 10
 MAX_LIMIT = 100
 DEFAULT_BUDGET = 1500
 PACK_CANDIDATES = 20
+MOST_TIES = 200
+REVIEW_PATIENCE = 5  # a diff or specification may wait this many deadlines for the graph
 # Of a caller's own deadline, the rest is kept for the final check and the reply.
 SHARE_FOR_SEARCHING = 0.8
 
@@ -46,15 +54,22 @@ class Built:
 
     outset: Outset
     budget: int
-    trace: dict[int, Considered]
+    found: Found
     circumstances: Circumstances
     assembled: Assembled
+    commits: Mapping[str, str]  # of the code that was offered, by its graph's id
+
+    @property
+    def trace(self) -> dict[int, Considered]:
+        return self.found.trace
 
     def ranks(self, version_id: int) -> tuple[int, int]:
         """By keywords and by vector, or 0. Only versions that passed the final check are counted."""
         if not (own := self.trace.get(version_id)):
             return 0, 0
-        others = self.trace.values()
+        others = next(
+            (each for each in self.found.joined if each.get(version_id) is own), self.trace
+        ).values()
         return (
             sum(0 < (each.keyword_rank or 0) <= (own.keyword_rank or 0) for each in others),
             sum(0 < (each.vector_rank or 0) <= (own.vector_rank or 0) for each in others),
@@ -62,24 +77,30 @@ class Built:
 
 
 class Recall:
-    def __init__(self, database: Database, indexer: Indexer, embedder: Embedder, deadline_ms: int) -> None:
-        self._database, self._indexer, self._embedder = database, indexer, embedder
+    def __init__(
+        self, database: Database, peers: Peers, indexer: Indexer, embedder: Embedder, deadline_ms: int
+    ) -> None:
+        self._database, self._peers, self._indexer, self._embedder = database, peers, indexer, embedder
         self._deadline_seconds = deadline_ms / 1000
 
     async def outset(self, principal: Principal, request: pb.SearchRequest | pb.BuildPackRequest) -> Outset:
-        if isinstance(request, pb.BuildPackRequest) and request.budget < 0:
-            raise invalid("budget must not be negative")
+        review = None
+        if isinstance(request, pb.BuildPackRequest):
+            if request.budget < 0:
+                raise invalid("budget must not be negative")
+            if request.diff or request.spec:
+                review = await asyncio.to_thread(Review.of, request.diff, request.spec)
         query = Query.of(request.prompt if isinstance(request, pb.BuildPackRequest) else request.query)
         # The model takes longest and needs nothing from SQL, so it starts first.
         embed = await self._embedder.begin(query.embed_text)
         with telemetry.stage("filter"):
-            return await self._database.look_up(read_outset, principal, request, query, embed)
+            return await self._database.look_up(read_outset, principal, request, query, embed, review)
 
     async def search(self, principal: Principal, request: pb.SearchRequest) -> pb.SearchResponse:
         if not 0 <= request.limit <= MAX_LIMIT:
             raise invalid(f"limit must be from 1 to {MAX_LIMIT}")
         outset = await self.outset(principal, request)
-        found = await self._find(principal, outset, request.limit or DEFAULT_LIMIT)
+        found = await self._find(principal, outset, outset.query, request.limit or DEFAULT_LIMIT)
         circumstances = await self._circumstances(outset, found.matches)
         matches = found.matches
         if request.view == VIEW_SUMMARY:
@@ -92,25 +113,53 @@ class Recall:
         self, principal: Principal, request: pb.BuildPackRequest, outset: Outset, also: Collection[int] = ()
     ) -> Built:
         """Changes nothing. The versions in `also` are traced even if the search does not find them."""
-        bound = [each.match for each in outset.bound.values()]
+        budget = request.budget or DEFAULT_BUDGET
+        most_ties = min(budget // LABEL_TOKENS + 1, MOST_TIES)
+        asking = None
+        if outset.branches:
+            seconds = self._seconds(REVIEW_PATIENCE if outset.review else 1)
+            asking = asyncio.create_task(ask_graph(self._database, self._peers, outset, most_ties, seconds))
         try:
-            found = await self._find(principal, outset, PACK_CANDIDATES, also, for_pack=True)
+            found = await self._relevant(principal, outset, also)
+            code = await asking if asking else Code()
+        finally:
+            if asking:
+                asking.cancel()
+        ties = code.ties
+        if outset.review:
+            ties = await self._database.read(ties_for_reviewer, outset, found.matches, ties, most_ties)
+        bound = [each.match for each in outset.bound.values()]
+        matches = in_order(found.matches, ties, budget) if ties else found.matches
+        circumstances = await self._circumstances(outset, [*bound, *matches])
+        if ties or outset.review:
+            circumstances = with_ties(circumstances, outset, [*bound, *matches], found.matches, ties)
+        with telemetry.stage("assemble"):
+            assembled = assemble(bound, matches, budget, circumstances, code.accounts)
+        assembled.pack.warnings.extend([*found.warnings, *code.warnings])
+        return Built(outset, budget, found, circumstances, assembled, code.commits)
+
+    async def _relevant(self, principal: Principal, outset: Outset, also: Collection[int]) -> Found:
+        async def find_for(query: Query) -> Found:
+            return await self._find(principal, outset, query, PACK_CANDIDATES, also, for_pack=True)
+
+        try:
+            if outset.review:
+                return await find_for_parts(outset.review, outset.query, find_for)
+            return await find_for(outset.query)
         except TeamloreError as error:
-            if not bound or error.http_status < 500:
+            if not outset.bound or error.http_status < 500:
                 raise
             message = "Search is down, so this pack has only what is bound."
-            found = Found([], [pb.Warning(reason=pb.WARNING_REASON_BOUND_ONLY, message=message)])
-        circumstances = await self._circumstances(outset, [*bound, *found.matches])
-        budget = request.budget or DEFAULT_BUDGET
-        with telemetry.stage("assemble"):
-            assembled = assemble(bound, found.matches, budget, circumstances)
-        assembled.pack.warnings.extend(found.warnings)
-        return Built(outset, budget, found.trace, circumstances, assembled)
+            return Found([], [pb.Warning(reason=pb.WARNING_REASON_BOUND_ONLY, message=message)])
+
+    def _seconds(self, patience: float = 1) -> float:
+        return SHARE_FOR_SEARCHING * seconds_left(patience * self._deadline_seconds / SHARE_FOR_SEARCHING)
 
     async def _find(
         self,
         principal: Principal,
         outset: Outset,
+        query: Query,
         limit: int,
         also: Collection[int] = (),
         *,
@@ -119,7 +168,7 @@ class Recall:
         if outset.head is None:
             return Found([], [])
         start = asyncio.get_running_loop().time()
-        seconds = SHARE_FOR_SEARCHING * seconds_left(self._deadline_seconds / SHARE_FOR_SEARCHING)
+        seconds = self._seconds()
         projection = await self._indexer.projection(outset.head)
         wanted = max(outset.head.last_write, projection.replay_end)
         await projection.wait_for_write(wanted, principal.id, start + seconds / 2)
@@ -132,18 +181,17 @@ class Recall:
             return passed
 
         def weigh(asset: Asset) -> float:
-            return (
-                0
-                if is_suppressed(outset, asset)
-                else priors.weight(asset, sight.workplace, sight.where.valid_at)
-            )
+            # A graph's own text is only its name. A pack has its account of named code instead.
+            if outset.suppresses(asset) or (for_pack and asset.kind == KIND_CODE_GRAPH):
+                return 0
+            return priors.weight(asset, sight.workplace, sight.where.valid_at)
 
         while True:
             position, lag = projection.position, _lag_warnings(projection, wanted, principal)
             excluded = projection.excluded_scopes(sight.workplace, outset.closed_repositories)
             found = await find(
                 projection.index,
-                outset.query,
+                query,
                 replace(sight.where, excluded_scopes=excluded),
                 embed=outset.embed,
                 load=load,
@@ -175,17 +223,13 @@ class Recall:
         )
 
 
-def is_suppressed(outset: Outset, asset: Asset) -> bool:
-    return asset.id not in outset.bound and outset.suppressions.hides(asset)
-
-
 def _read_rivals(connection: Connection, outset: Outset, matches: Sequence[Match]) -> dict[str, list[Match]]:
     """By asset id, for both sides. A side that fails the final check, or is suppressed, leaves no trace."""
     sides = {match.version_id: match for match in matches}
     pairs = [(one, other) for _, one, other in opponents(connection, sides)]
     if absent := {other for _, other in pairs} - sides.keys():
         loaded = outset.sight.verified(connection, absent)
-        sides |= {key: whole(asset, key) for key, asset in loaded.items() if not is_suppressed(outset, asset)}
+        sides |= {key: whole(asset, key) for key, asset in loaded.items() if not outset.suppresses(asset)}
     rivals = defaultdict(list)
     for one, other in sorted({*pairs, *((other, one) for one, other in pairs)}):
         if one in sides and other in sides:

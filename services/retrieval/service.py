@@ -32,7 +32,7 @@ class RetrievalService(Service):
         self._database = database
         self._embedder = Embedder(peers)
         self._indexer = Indexer(data / "index", database, self._embedder)
-        self._recall = Recall(database, self._indexer, self._embedder, deadline_ms)
+        self._recall = Recall(database, peers, self._indexer, self._embedder, deadline_ms)
         self._background = Background()
         self._was_ready = False
         self.parts = [ReceiptService(database), IndexErasureService(self._indexer)]

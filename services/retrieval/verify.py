@@ -1,43 +1,75 @@
 """The final check of an index's hits against SQL. A lagging index can cost recall, but never privacy."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from sqlalchemy import Connection, Row, Select, bindparam
+from sqlalchemy import Connection, Row, Select, bindparam, exists
 
+from teamlore.db.anchors import code_changes
 from teamlore.db.assets import IN_USE, READABLE, VERSIONS
 from teamlore.db.dialects import one_of
-from teamlore.db.tables.catalog import versions
+from teamlore.db.tables.anchors import anchors
+from teamlore.db.tables.catalog import assets, versions
 from teamlore.scopes import Workplace
+from teamlore.services.retrieval.code.branches import branch_of
 from teamlore.services.retrieval.following import as_served, validity
 from teamlore.services.retrieval.index.base import Filter
 from teamlore.services.retrieval.receipts.pins import Pin
-from teamlore.v1.asset_pb2 import Asset
+from teamlore.v1.asset_pb2 import TIER_BACKGROUND, Asset
+from teamlore.v1.auth_pb2 import Principal
+from teamlore.v1.retrieval_pb2 import Situation
 
 IS_SEEN = (versions.c.said_at < bindparam("as_of")) & (versions.c.replaced_at >= bindparam("as_of")) | one_of(
     versions.c.id, parameter="pinned"
 )
 
-_CURRENT = VERSIONS.where(one_of(versions.c.id, parameter="version_ids"), READABLE, IN_USE, IS_SEEN)
+# On any branch of anyone's graph. It only says whether to look closer, so other hits cost no statement.
+IS_MARKED = (
+    exists().where(anchors.c.asset_number == assets.c.number, anchors.c.marked_at > 0).label("is_marked")
+)
+MARKED_VERSIONS = VERSIONS.add_columns(IS_MARKED)
+SERVED = MARKED_VERSIONS.where(READABLE, IN_USE, IS_SEEN)
+
+_CURRENT = SERVED.where(one_of(versions.c.id, parameter="version_ids"))
 
 
 @dataclass(frozen=True, slots=True)
 class Sight:
     """What one request may see."""
 
+    principal: Principal
+    situation: Situation
     where: Filter
     workplace: Workplace
     pins: Mapping[str, Pin]  # by asset id
     numbers: dict[str, int] = field(default_factory=dict)  # of the assets that have passed, by id
 
     def verified(self, connection: Connection, version_ids: Collection[int]) -> dict[int, Asset]:
-        kinds = self.where.kinds
-        return {
-            row.version_id: asset
-            for row in self.rows(connection, _CURRENT, version_ids=list(version_ids))
-            if (not kinds or row.kind in kinds) and (asset := self.applying(row))
-        }
+        return self.served(connection, _CURRENT, version_ids=list(version_ids))
+
+    def served(self, connection: Connection, statement: Select[Any], **parameters: Any) -> dict[int, Asset]:
+        """By version id, those of a statement like SERVED that are wanted and apply."""
+        rows = self.rows(connection, statement, **parameters)
+        passed = [(row, asset) for row in rows if self.wants(row.kind) and (asset := self.applying(row))]
+        self.mark(connection, passed)
+        return {row.version_id: asset for row, asset in passed}
+
+    def wants(self, kind: int) -> bool:
+        return not self.where.kinds or kind in self.where.kinds
+
+    def mark(self, connection: Connection, passed: Sequence[tuple[Row[Any], Asset]]) -> None:
+        """Those whose code has changed on the request's own branch drop a tier, in this answer only."""
+        if not (marked := {row.number: asset for row, asset in passed if row.is_marked}):
+            return
+        branch = branch_of(self.situation)
+        found = code_changes(connection, self.principal, marked, self.situation.repository, branch)
+        for number, changes in found.items():
+            past = (each for each in changes if each.time.ToMicroseconds() < self.where.as_of)
+            if here := [each for each in past if branch in ("", each.branch)]:
+                asset = marked[number]
+                asset.code_changes.extend(here)
+                asset.tier = max(asset.tier - 1, TIER_BACKGROUND)  # type: ignore[assignment]
 
     def rows(self, connection: Connection, statement: Select[Any], **parameters: Any) -> list[Row[Any]]:
         """Runs a statement over VERSIONS that has READABLE and IS_SEEN."""
@@ -58,3 +90,8 @@ class Sight:
             return None
         self.numbers[row.id] = row.number
         return asset
+
+    def admitted(self, row: Row[Any]) -> Asset:
+        """Whatever its scope: a request may call a graph by its name, while its scope has its remote."""
+        self.numbers[row.id] = row.number
+        return as_served(row)

@@ -1,6 +1,7 @@
 """Commands that ask for memory."""
 
 import textwrap
+from typing import BinaryIO
 
 import click
 
@@ -18,6 +19,29 @@ PREVIEW_LENGTH = 400
 
 budget_option = click.option(
     "--budget", type=click.IntRange(1, 10**9), default=1500, show_default=True, metavar="TOKENS"
+)
+
+
+def _text_of(_: click.Context, __: click.Parameter, file: BinaryIO | None) -> str | None:
+    """A diff holds files in any encoding, so a byte that is not UTF-8 is no error."""
+    return file.read().decode("utf-8-sig", "replace") if file else None
+
+
+diff_option = click.option(
+    "--diff",
+    type=click.File("rb"),
+    is_flag=False,
+    flag_value="-",
+    callback=_text_of,
+    metavar="[FILE]",
+    help="A unified diff to review. With - or no FILE it is read from standard input.",
+)
+spec_option = click.option(
+    "--spec",
+    type=click.File("rb"),
+    callback=_text_of,
+    metavar="FILE",
+    help="A plan or specification to review.",
 )
 
 
@@ -47,16 +71,23 @@ def search(session: Session, query: str, limit: int, view: str, situation: Askin
 
 
 @click.command()
-@click.argument("prompt", type=text_or_stdin)
+@click.argument("prompt", type=text_or_stdin, required=False)
+@diff_option
+@spec_option
 @budget_option
 @situation_options
 @acting
-def pack(session: Session, prompt: str, budget: int, situation: Asking) -> None:
+def pack(
+    session: Session, prompt: str | None, diff: str | None, spec: str | None, budget: int, situation: Asking
+) -> None:
     """Print what an agent would be given for a prompt: nothing, if nothing is bound or relevant.
 
-    A PROMPT of - is read from standard input.
+    A PROMPT of - is read from standard input. With --diff or --spec it is a reviewer's pack: the decisions,
+    rejected options, incidents and rules that the change touches.
     """
-    reply = session.client.pack(prompt, budget=budget, **situation)
+    if prompt is None and diff is None and spec is None:
+        raise click.UsageError("give a PROMPT, --diff or --spec")
+    reply = session.client.pack(prompt or "", diff=diff or "", spec=spec or "", budget=budget, **situation)
     warn_of(reply.warnings)
     if not session.printed_json(reply) and reply.text:
         click.echo(reply.text)

@@ -10,7 +10,7 @@ import httpx
 from teamlore.client import requests
 from teamlore.client.code import Indexing, LocalCode, fetch_request, is_done
 from teamlore.client.connection import POLL_SECONDS, RETRY_DELAYS, Connection, encode
-from teamlore.client.requests import Asking, Remembering, Storing
+from teamlore.client.requests import Asking, Packing, Remembering, Storing
 from teamlore.client.uploads import upload
 from teamlore.errors import TeamloreError
 from teamlore.rpc import stubs
@@ -20,6 +20,7 @@ from teamlore.v1.audit_pb2_grpc import AuditServiceStub
 from teamlore.v1.auth_pb2_grpc import AuthServiceStub
 from teamlore.v1.binding_pb2_grpc import BindingServiceStub
 from teamlore.v1.catalog_pb2_grpc import CatalogServiceStub
+from teamlore.v1.code_context_pb2_grpc import CodeProposalServiceStub
 from teamlore.v1.code_query_pb2_grpc import CodeQueryServiceStub
 from teamlore.v1.conflict_pb2_grpc import ConflictServiceStub
 from teamlore.v1.directory_pb2_grpc import DirectoryServiceStub
@@ -64,6 +65,7 @@ class AsyncClient:
         self.bindings = BindingServiceStub(channel)
         self.graph = GraphServiceStub(channel)
         self.code = CodeQueryServiceStub(channel)
+        self.code_proposals = CodeProposalServiceStub(channel)
         self.anchors = AnchorServiceStub(channel)
 
     async def remember(self, text: str, **options: Unpack[Remembering]) -> RememberResponse:
@@ -102,11 +104,11 @@ class AsyncClient:
     ) -> SearchResponse:
         return await self.retrieval.Search(requests.search(query, limit, view, options))
 
-    async def pack(self, prompt: str, *, budget: int = 0, **options: Unpack[Asking]) -> Pack:
+    async def pack(self, prompt: str = "", *, budget: int = 0, **options: Unpack[Packing]) -> Pack:
         return await self.retrieval.BuildPack(requests.pack(prompt, budget, options))
 
     async def explain(
-        self, prompt: str, *, asset_id: str = "", budget: int = 0, **options: Unpack[Asking]
+        self, prompt: str = "", *, asset_id: str = "", budget: int = 0, **options: Unpack[Packing]
     ) -> Explanation:
         return await self.retrieval.ExplainPack(requests.explain(prompt, asset_id, budget, options))
 

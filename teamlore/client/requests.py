@@ -52,6 +52,13 @@ class Asking(TypedDict, total=False):
     kinds: Sequence[str]
 
 
+class Packing(Asking, total=False):
+    """The text of a unified diff, or of a specification, to review."""
+
+    diff: str
+    spec: str
+
+
 def remember(text: str, options: Remembering) -> RememberRequest:
     check_keywords(options, Remembering)
     return RememberRequest(
@@ -93,13 +100,15 @@ def search(query: str, limit: int, view: str, options: Asking) -> SearchRequest:
     )
 
 
-def pack(prompt: str, budget: int, options: Asking) -> BuildPackRequest:
+def pack(prompt: str, budget: int, options: Packing) -> BuildPackRequest:
+    asking = options.copy()
+    diff, spec = asking.pop("diff", ""), asking.pop("spec", "")
     return BuildPackRequest(
-        prompt=prompt, budget=budget, kinds=_kinds(options), situation=_situation(options)
+        prompt=prompt, budget=budget, diff=diff, spec=spec, kinds=_kinds(asking), situation=_situation(asking)
     )
 
 
-def explain(prompt: str, asset_id: str, budget: int, options: Asking) -> ExplainPackRequest:
+def explain(prompt: str, asset_id: str, budget: int, options: Packing) -> ExplainPackRequest:
     return ExplainPackRequest(pack=pack(prompt, budget, options), asset_id=asset_id)
 
 

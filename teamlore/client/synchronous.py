@@ -11,7 +11,7 @@ import httpx
 from teamlore.client import requests
 from teamlore.client.code import Indexing, LocalCode, fetch_request, is_done
 from teamlore.client.connection import POLL_SECONDS, RETRY_DELAYS, Connection, encode
-from teamlore.client.requests import Asking, Remembering, Storing
+from teamlore.client.requests import Asking, Packing, Remembering, Storing
 from teamlore.client.uploads import upload
 from teamlore.errors import TeamloreError
 from teamlore.rpc import stubs
@@ -21,6 +21,7 @@ from teamlore.v1.audit_pb2_grpc import AuditServiceStub
 from teamlore.v1.auth_pb2_grpc import AuthServiceStub
 from teamlore.v1.binding_pb2_grpc import BindingServiceStub
 from teamlore.v1.catalog_pb2_grpc import CatalogServiceStub
+from teamlore.v1.code_context_pb2_grpc import CodeProposalServiceStub
 from teamlore.v1.code_query_pb2_grpc import CodeQueryServiceStub
 from teamlore.v1.conflict_pb2_grpc import ConflictServiceStub
 from teamlore.v1.directory_pb2_grpc import DirectoryServiceStub
@@ -68,6 +69,7 @@ class Client:
         self.bindings = BindingServiceStub(channel)
         self.graph = GraphServiceStub(channel)
         self.code = CodeQueryServiceStub(channel)
+        self.code_proposals = CodeProposalServiceStub(channel)
         self.anchors = AnchorServiceStub(channel)
 
     def remember(self, text: str, **options: Unpack[Remembering]) -> RememberResponse:
@@ -112,11 +114,11 @@ class Client:
     ) -> SearchResponse:
         return self.retrieval.Search(requests.search(query, limit, view, options))
 
-    def pack(self, prompt: str, *, budget: int = 0, **options: Unpack[Asking]) -> Pack:
+    def pack(self, prompt: str = "", *, budget: int = 0, **options: Unpack[Packing]) -> Pack:
         return self.retrieval.BuildPack(requests.pack(prompt, budget, options))
 
     def explain(
-        self, prompt: str, *, asset_id: str = "", budget: int = 0, **options: Unpack[Asking]
+        self, prompt: str = "", *, asset_id: str = "", budget: int = 0, **options: Unpack[Packing]
     ) -> Explanation:
         return self.retrieval.ExplainPack(requests.explain(prompt, asset_id, budget, options))
 

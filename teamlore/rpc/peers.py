@@ -13,6 +13,7 @@ from teamlore.rpc.metadata import MESH_SECRET, Metadata
 from teamlore.rpc.methods import Method
 from teamlore.v1.auth_pb2_grpc import AuthServiceStub
 from teamlore.v1.catalog_pb2_grpc import CatalogServiceStub
+from teamlore.v1.code_context_pb2_grpc import CodeContextServiceStub
 from teamlore.v1.embedding_pb2_grpc import EmbeddingServiceStub
 from teamlore.v1.ingest_pb2_grpc import IngestServiceStub
 from teamlore.v1.retrieval_pb2_grpc import RetrievalServiceStub
@@ -38,6 +39,7 @@ class Peers:
         self.channel = channel = stubs.async_channel(self._invoke)
         self.auth = AuthServiceStub(channel)
         self.catalog = CatalogServiceStub(channel)
+        self.code_context = CodeContextServiceStub(channel)
         self.embedding = EmbeddingServiceStub(channel)
         self.ingest = IngestServiceStub(channel)
         self.retrieval = RetrievalServiceStub(channel)

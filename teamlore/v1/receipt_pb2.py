@@ -28,7 +28,7 @@ from teamlore.v1 import options_pb2 as teamlore_dot_v1_dot_options__pb2
 from teamlore.v1 import retrieval_pb2 as teamlore_dot_v1_dot_retrieval__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19teamlore/v1/receipt.proto\x12\x0bteamlore.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17teamlore/v1/asset.proto\x1a\x19teamlore/v1/options.proto\x1a\x1bteamlore/v1/retrieval.proto\"\xe9\x02\n\x07Receipt\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0e\n\x06\x63\x61ller\x18\x02 \x01(\t\x12\x10\n\x08\x61gent_id\x18\x03 \x01(\t\x12\x0f\n\x07task_id\x18\x04 \x01(\t\x12/\n\x0b\x63reate_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\'\n\x05items\x18\x06 \x03(\x0b\x32\x18.teamlore.v1.ReceiptItem\x12*\n\x08left_out\x18\x07 \x03(\x0b\x32\x18.teamlore.v1.ReceiptItem\x12\x0e\n\x06\x62udget\x18\x08 \x01(\x05\x12\x18\n\x10situation_fields\x18\t \x03(\t\x12\x16\n\x0esituation_hash\x18\n \x01(\t\x12)\n\x05\x61s_of\x18\x0b \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08warnings\x18\x0c \x03(\x0e\x32\x1a.teamlore.v1.WarningReason\"\x8e\x02\n\x0bReceiptItem\x12\x10\n\x08\x61sset_id\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\x05\x12\x1f\n\x04tier\x18\x03 \x01(\x0e\x32\x11.teamlore.v1.Tier\x12#\n\x06ground\x18\x04 \x01(\x0e\x32\x13.teamlore.v1.Ground\x12\x0e\n\x06pinned\x18\x05 \x01(\x08\x12\x0f\n\x07partial\x18\x06 \x01(\x08\x12\x14\n\x0ckeyword_rank\x18\x07 \x01(\x05\x12\x13\n\x0bvector_rank\x18\x08 \x01(\x05\x12\x15\n\x08\x65vidence\x18\t \x01(\x02H\x00\x88\x01\x01\x12&\n\nstopped_at\x18\n \x01(\x0e\x32\x12.teamlore.v1.StageB\x0b\n\t_evidence\"\'\n\x11GetReceiptRequest\x12\x12\n\nreceipt_id\x18\x01 \x01(\t\"M\n\x13ListReceiptsRequest\x12\x0f\n\x07task_id\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"W\n\x14ListReceiptsResponse\x12&\n\x08receipts\x18\x01 \x03(\x0b\x32\x14.teamlore.v1.Receipt\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"%\n\x12RefreshTaskRequest\x12\x0f\n\x07task_id\x18\x01 \x01(\t\"(\n\x13RefreshTaskResponse\x12\x11\n\tasset_ids\x18\x01 \x03(\t2\xa5\x02\n\x0eReceiptService\x12K\n\nGetReceipt\x12\x1e.teamlore.v1.GetReceiptRequest\x1a\x14.teamlore.v1.Receipt\"\x07\x90\x02\x01\x80\xaf\x1c\x01\x12\\\n\x0cListReceipts\x12 .teamlore.v1.ListReceiptsRequest\x1a!.teamlore.v1.ListReceiptsResponse\"\x07\x90\x02\x01\x80\xaf\x1c\x01\x12Y\n\x0bRefreshTask\x12\x1f.teamlore.v1.RefreshTaskRequest\x1a .teamlore.v1.RefreshTaskResponse\"\x07\x90\x02\x02\x80\xaf\x1c\x01\x1a\r\x8a\xaf\x1c\tretrievalb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19teamlore/v1/receipt.proto\x12\x0bteamlore.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17teamlore/v1/asset.proto\x1a\x19teamlore/v1/options.proto\x1a\x1bteamlore/v1/retrieval.proto\"\xe9\x02\n\x07Receipt\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0e\n\x06\x63\x61ller\x18\x02 \x01(\t\x12\x10\n\x08\x61gent_id\x18\x03 \x01(\t\x12\x0f\n\x07task_id\x18\x04 \x01(\t\x12/\n\x0b\x63reate_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\'\n\x05items\x18\x06 \x03(\x0b\x32\x18.teamlore.v1.ReceiptItem\x12*\n\x08left_out\x18\x07 \x03(\x0b\x32\x18.teamlore.v1.ReceiptItem\x12\x0e\n\x06\x62udget\x18\x08 \x01(\x05\x12\x18\n\x10situation_fields\x18\t \x03(\t\x12\x16\n\x0esituation_hash\x18\n \x01(\t\x12)\n\x05\x61s_of\x18\x0b \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08warnings\x18\x0c \x03(\x0e\x32\x1a.teamlore.v1.WarningReason\"\xb4\x02\n\x0bReceiptItem\x12\x10\n\x08\x61sset_id\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\x05\x12\x1f\n\x04tier\x18\x03 \x01(\x0e\x32\x11.teamlore.v1.Tier\x12#\n\x06ground\x18\x04 \x01(\x0e\x32\x13.teamlore.v1.Ground\x12\x0e\n\x06pinned\x18\x05 \x01(\x08\x12\x0f\n\x07partial\x18\x06 \x01(\x08\x12\x14\n\x0ckeyword_rank\x18\x07 \x01(\x05\x12\x13\n\x0bvector_rank\x18\x08 \x01(\x05\x12\x15\n\x08\x65vidence\x18\t \x01(\x02H\x00\x88\x01\x01\x12&\n\nstopped_at\x18\n \x01(\x0e\x32\x12.teamlore.v1.Stage\x12\x0e\n\x06\x63ommit\x18\x0b \x01(\t\x12\x14\n\x0c\x63ode_changed\x18\x0c \x01(\x08\x42\x0b\n\t_evidence\"\'\n\x11GetReceiptRequest\x12\x12\n\nreceipt_id\x18\x01 \x01(\t\"M\n\x13ListReceiptsRequest\x12\x0f\n\x07task_id\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"W\n\x14ListReceiptsResponse\x12&\n\x08receipts\x18\x01 \x03(\x0b\x32\x14.teamlore.v1.Receipt\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"%\n\x12RefreshTaskRequest\x12\x0f\n\x07task_id\x18\x01 \x01(\t\"(\n\x13RefreshTaskResponse\x12\x11\n\tasset_ids\x18\x01 \x03(\t2\xa5\x02\n\x0eReceiptService\x12K\n\nGetReceipt\x12\x1e.teamlore.v1.GetReceiptRequest\x1a\x14.teamlore.v1.Receipt\"\x07\x90\x02\x01\x80\xaf\x1c\x01\x12\\\n\x0cListReceipts\x12 .teamlore.v1.ListReceiptsRequest\x1a!.teamlore.v1.ListReceiptsResponse\"\x07\x90\x02\x01\x80\xaf\x1c\x01\x12Y\n\x0bRefreshTask\x12\x1f.teamlore.v1.RefreshTaskRequest\x1a .teamlore.v1.RefreshTaskResponse\"\x07\x90\x02\x02\x80\xaf\x1c\x01\x1a\r\x8a\xaf\x1c\tretrievalb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -46,17 +46,17 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_RECEIPT']._serialized_start=157
   _globals['_RECEIPT']._serialized_end=518
   _globals['_RECEIPTITEM']._serialized_start=521
-  _globals['_RECEIPTITEM']._serialized_end=791
-  _globals['_GETRECEIPTREQUEST']._serialized_start=793
-  _globals['_GETRECEIPTREQUEST']._serialized_end=832
-  _globals['_LISTRECEIPTSREQUEST']._serialized_start=834
-  _globals['_LISTRECEIPTSREQUEST']._serialized_end=911
-  _globals['_LISTRECEIPTSRESPONSE']._serialized_start=913
-  _globals['_LISTRECEIPTSRESPONSE']._serialized_end=1000
-  _globals['_REFRESHTASKREQUEST']._serialized_start=1002
-  _globals['_REFRESHTASKREQUEST']._serialized_end=1039
-  _globals['_REFRESHTASKRESPONSE']._serialized_start=1041
-  _globals['_REFRESHTASKRESPONSE']._serialized_end=1081
-  _globals['_RECEIPTSERVICE']._serialized_start=1084
-  _globals['_RECEIPTSERVICE']._serialized_end=1377
+  _globals['_RECEIPTITEM']._serialized_end=829
+  _globals['_GETRECEIPTREQUEST']._serialized_start=831
+  _globals['_GETRECEIPTREQUEST']._serialized_end=870
+  _globals['_LISTRECEIPTSREQUEST']._serialized_start=872
+  _globals['_LISTRECEIPTSREQUEST']._serialized_end=949
+  _globals['_LISTRECEIPTSRESPONSE']._serialized_start=951
+  _globals['_LISTRECEIPTSRESPONSE']._serialized_end=1038
+  _globals['_REFRESHTASKREQUEST']._serialized_start=1040
+  _globals['_REFRESHTASKREQUEST']._serialized_end=1077
+  _globals['_REFRESHTASKRESPONSE']._serialized_start=1079
+  _globals['_REFRESHTASKRESPONSE']._serialized_end=1119
+  _globals['_RECEIPTSERVICE']._serialized_start=1122
+  _globals['_RECEIPTSERVICE']._serialized_end=1415
 # @@protoc_insertion_point(module_scope)

@@ -115,6 +115,8 @@ class ReceiptItem(_message.Message):
     VECTOR_RANK_FIELD_NUMBER: _builtins.int
     EVIDENCE_FIELD_NUMBER: _builtins.int
     STOPPED_AT_FIELD_NUMBER: _builtins.int
+    COMMIT_FIELD_NUMBER: _builtins.int
+    CODE_CHANGED_FIELD_NUMBER: _builtins.int
     asset_id: _builtins.str
     """The asset's id."""
     version: _builtins.int
@@ -135,6 +137,10 @@ class ReceiptItem(_message.Message):
     """The log odds that it is relevant, which the floor judged."""
     stopped_at: _retrieval_pb2.Stage.ValueType
     """The stage that left it out, if one did."""
+    commit: _builtins.str
+    """For a code graph, the commit that was shown."""
+    code_changed: _builtins.bool
+    """Whether it was given one tier lower, because its code had changed."""
     def __init__(
         self,
         *,
@@ -148,10 +154,12 @@ class ReceiptItem(_message.Message):
         vector_rank: _builtins.int = ...,
         evidence: _builtins.float | None = ...,
         stopped_at: _retrieval_pb2.Stage.ValueType = ...,
+        commit: _builtins.str = ...,
+        code_changed: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_evidence", b"_evidence", "evidence", b"evidence"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_evidence", b"_evidence", "asset_id", b"asset_id", "evidence", b"evidence", "ground", b"ground", "keyword_rank", b"keyword_rank", "partial", b"partial", "pinned", b"pinned", "stopped_at", b"stopped_at", "tier", b"tier", "vector_rank", b"vector_rank", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_evidence", b"_evidence", "asset_id", b"asset_id", "code_changed", b"code_changed", "commit", b"commit", "evidence", b"evidence", "ground", b"ground", "keyword_rank", b"keyword_rank", "partial", b"partial", "pinned", b"pinned", "stopped_at", b"stopped_at", "tier", b"tier", "vector_rank", b"vector_rank", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__evidence: _TypeAlias = _typing.Literal["evidence"]  # noqa: Y015
     _WhichOneofArgType__evidence: _TypeAlias = _typing.Literal["_evidence", b"_evidence"]  # noqa: Y015

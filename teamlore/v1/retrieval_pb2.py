@@ -29,7 +29,7 @@ from teamlore.v1 import embedding_pb2 as teamlore_dot_v1_dot_embedding__pb2
 from teamlore.v1 import options_pb2 as teamlore_dot_v1_dot_options__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bteamlore/v1/retrieval.proto\x12\x0bteamlore.v1\x1a\x1bgoogle/protobuf/empty.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17teamlore/v1/asset.proto\x1a\x1bteamlore/v1/embedding.proto\x1a\x19teamlore/v1/options.proto\"\xf3\x01\n\tSituation\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x0e\n\x06\x62ranch\x18\x02 \x01(\t\x12\r\n\x05paths\x18\x03 \x03(\t\x12\x13\n\x0b\x65nvironment\x18\x04 \x01(\t\x12>\n\x0ctechnologies\x18\x05 \x03(\x0b\x32(.teamlore.v1.Situation.TechnologiesEntry\x12)\n\x05\x61s_of\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x1a\x33\n\x11TechnologiesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\x9b\x01\n\rSearchRequest\x12\r\n\x05query\x18\x01 \x01(\t\x12\r\n\x05limit\x18\x02 \x01(\x05\x12 \n\x05kinds\x18\x03 \x03(\x0e\x32\x11.teamlore.v1.Kind\x12)\n\tsituation\x18\x04 \x01(\x0b\x32\x16.teamlore.v1.Situation\x12\x1f\n\x04view\x18\x05 \x01(\x0e\x32\x11.teamlore.v1.View\"Z\n\x0eSearchResponse\x12 \n\x05items\x18\x01 \x03(\x0b\x32\x11.teamlore.v1.Item\x12&\n\x08warnings\x18\x02 \x03(\x0b\x32\x14.teamlore.v1.Warning\"\x7f\n\x10\x42uildPackRequest\x12\x0e\n\x06prompt\x18\x01 \x01(\t\x12\x0e\n\x06\x62udget\x18\x02 \x01(\x05\x12 \n\x05kinds\x18\x03 \x03(\x0e\x32\x11.teamlore.v1.Kind\x12)\n\tsituation\x18\x04 \x01(\x0b\x32\x16.teamlore.v1.Situation\"\x82\x01\n\x04Pack\x12\x0c\n\x04text\x18\x01 \x01(\t\x12 \n\x05items\x18\x02 \x03(\x0b\x32\x11.teamlore.v1.Item\x12\x0e\n\x06tokens\x18\x03 \x01(\x05\x12&\n\x08warnings\x18\x04 \x03(\x0b\x32\x14.teamlore.v1.Warning\x12\x12\n\nreceipt_id\x18\x05 \x01(\t\"\xcb\x03\n\x04Item\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\x0f\n\x07partial\x18\x03 \x01(\x08\x12\r\n\x05title\x18\x04 \x01(\t\x12\x0f\n\x07section\x18\x05 \x01(\t\x12\x1f\n\x04kind\x18\x06 \x01(\x0e\x32\x11.teamlore.v1.Kind\x12\x1f\n\x04tier\x18\x07 \x01(\x0e\x32\x11.teamlore.v1.Tier\x12\x0f\n\x07version\x18\x08 \x01(\x05\x12\x0c\n\x04team\x18\t \x01(\t\x12\r\n\x05owner\x18\n \x01(\t\x12!\n\x05scope\x18\x0b \x01(\x0b\x32\x12.teamlore.v1.Scope\x12+\n\nprovenance\x18\x0c \x01(\x0b\x32\x17.teamlore.v1.Provenance\x12\x1f\n\x04turn\x18\r \x01(\x0b\x32\x11.teamlore.v1.Turn\x12#\n\x06ground\x18\x0e \x01(\x0e\x32\x13.teamlore.v1.Ground\x12\x15\n\rnewer_version\x18\x0f \x01(\x05\x12\x30\n\rreview_reason\x18\x10 \x01(\x0e\x32\x19.teamlore.v1.ReviewReason\x12\x11\n\tcandidate\x18\x11 \x01(\x08\x12\x16\n\x0e\x63onflicts_with\x18\x12 \x03(\t\"v\n\x12\x45xplainPackRequest\x12-\n\x04pack\x18\x01 \x01(\x0b\x32\x1d.teamlore.v1.BuildPackRequestH\x00\x12\x14\n\nreceipt_id\x18\x02 \x01(\tH\x00\x12\x10\n\x08\x61sset_id\x18\x03 \x01(\tB\t\n\x07subject\"d\n\x0b\x45xplanation\x12-\n\x06\x61ssets\x18\x01 \x03(\x0b\x32\x1d.teamlore.v1.AssetExplanation\x12&\n\x08warnings\x18\x02 \x03(\x0b\x32\x14.teamlore.v1.Warning\"z\n\x10\x41ssetExplanation\x12\x10\n\x08\x61sset_id\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\x05\x12\x0f\n\x07summary\x18\x03 \x01(\t\x12\x10\n\x08included\x18\x04 \x01(\x08\x12 \n\x05steps\x18\x05 \x03(\x0b\x32\x11.teamlore.v1.Step\"I\n\x04Step\x12!\n\x05stage\x18\x01 \x01(\x0e\x32\x12.teamlore.v1.Stage\x12\x0e\n\x06passed\x18\x02 \x01(\x08\x12\x0e\n\x06\x64\x65tail\x18\x03 \x01(\t\"F\n\x07Warning\x12*\n\x06reason\x18\x01 \x01(\x0e\x32\x1a.teamlore.v1.WarningReason\x12\x0f\n\x07message\x18\x02 \x01(\t\"\x17\n\x15GetIndexStatusRequest\"\xb1\x01\n\x0bIndexStatus\x12\x19\n\x11\x63\x61ller_searchable\x18\x01 \x01(\x08\x12\x1e\n\x16\x63\x61ller_pending_vectors\x18\x02 \x01(\x03\x12\x17\n\x0fpending_changes\x18\x03 \x01(\x03\x12\x17\n\x0fpending_vectors\x18\x04 \x01(\x03\x12!\n\x05model\x18\x05 \x01(\x0b\x32\x12.teamlore.v1.Model\x12\x12\n\nrebuilding\x18\x06 \x01(\x08\"\x10\n\x0eReindexRequest*q\n\x06Ground\x12\x16\n\x12GROUND_UNSPECIFIED\x10\x00\x12\x13\n\x0fGROUND_RED_LINE\x10\x01\x12\x10\n\x0cGROUND_BOUND\x10\x02\x12\x13\n\x0fGROUND_RELEVANT\x10\x03\x12\x13\n\x0fGROUND_CONFLICT\x10\x04*\xf6\x01\n\x05Stage\x12\x15\n\x11STAGE_UNSPECIFIED\x10\x00\x12\x0f\n\x0bSTAGE_STATE\x10\x01\x12\r\n\tSTAGE_PIN\x10\x02\x12\x0e\n\nSTAGE_KIND\x10\x03\x12\x0f\n\x0bSTAGE_SCOPE\x10\x04\x12\x12\n\x0eSTAGE_VALIDITY\x10\x05\x12\x11\n\rSTAGE_BINDING\x10\x06\x12\x15\n\x11STAGE_SUPPRESSION\x10\x07\x12\x0e\n\nSTAGE_RANK\x10\x08\x12\x10\n\x0cSTAGE_PRIORS\x10\t\x12\x0f\n\x0bSTAGE_FLOOR\x10\n\x12\x12\n\x0eSTAGE_CONFLICT\x10\x0b\x12\x10\n\x0cSTAGE_BUDGET\x10\x0c*\xfa\x01\n\rWarningReason\x12\x1e\n\x1aWARNING_REASON_UNSPECIFIED\x10\x00\x12\x1f\n\x1bWARNING_REASON_KEYWORD_ONLY\x10\x01\x12\x1e\n\x1aWARNING_REASON_VECTOR_ONLY\x10\x02\x12\x1f\n\x1bWARNING_REASON_INDEX_BEHIND\x10\x03\x12#\n\x1fWARNING_REASON_EMBEDDING_BEHIND\x10\x04\x12#\n\x1fWARNING_REASON_BUDGET_TOO_SMALL\x10\x05\x12\x1d\n\x19WARNING_REASON_BOUND_ONLY\x10\x06\x32\xaa\x03\n\x10RetrievalService\x12J\n\x06Search\x12\x1a.teamlore.v1.SearchRequest\x1a\x1b.teamlore.v1.SearchResponse\"\x07\x90\x02\x01\x80\xaf\x1c\x01\x12\x46\n\tBuildPack\x12\x1d.teamlore.v1.BuildPackRequest\x1a\x11.teamlore.v1.Pack\"\x07\x90\x02\x02\x80\xaf\x1c\x01\x12Q\n\x0b\x45xplainPack\x12\x1f.teamlore.v1.ExplainPackRequest\x1a\x18.teamlore.v1.Explanation\"\x07\x90\x02\x01\x80\xaf\x1c\x01\x12W\n\x0eGetIndexStatus\x12\".teamlore.v1.GetIndexStatusRequest\x1a\x18.teamlore.v1.IndexStatus\"\x07\x90\x02\x01\x80\xaf\x1c\x01\x12G\n\x07Reindex\x12\x1b.teamlore.v1.ReindexRequest\x1a\x16.google.protobuf.Empty\"\x07\x90\x02\x02\x80\xaf\x1c\x01\x1a\r\x8a\xaf\x1c\tretrievalb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bteamlore/v1/retrieval.proto\x12\x0bteamlore.v1\x1a\x1bgoogle/protobuf/empty.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17teamlore/v1/asset.proto\x1a\x1bteamlore/v1/embedding.proto\x1a\x19teamlore/v1/options.proto\"\xf3\x01\n\tSituation\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x0e\n\x06\x62ranch\x18\x02 \x01(\t\x12\r\n\x05paths\x18\x03 \x03(\t\x12\x13\n\x0b\x65nvironment\x18\x04 \x01(\t\x12>\n\x0ctechnologies\x18\x05 \x03(\x0b\x32(.teamlore.v1.Situation.TechnologiesEntry\x12)\n\x05\x61s_of\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x1a\x33\n\x11TechnologiesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\x9b\x01\n\rSearchRequest\x12\r\n\x05query\x18\x01 \x01(\t\x12\r\n\x05limit\x18\x02 \x01(\x05\x12 \n\x05kinds\x18\x03 \x03(\x0e\x32\x11.teamlore.v1.Kind\x12)\n\tsituation\x18\x04 \x01(\x0b\x32\x16.teamlore.v1.Situation\x12\x1f\n\x04view\x18\x05 \x01(\x0e\x32\x11.teamlore.v1.View\"Z\n\x0eSearchResponse\x12 \n\x05items\x18\x01 \x03(\x0b\x32\x11.teamlore.v1.Item\x12&\n\x08warnings\x18\x02 \x03(\x0b\x32\x14.teamlore.v1.Warning\"\x9b\x01\n\x10\x42uildPackRequest\x12\x0e\n\x06prompt\x18\x01 \x01(\t\x12\x0e\n\x06\x62udget\x18\x02 \x01(\x05\x12 \n\x05kinds\x18\x03 \x03(\x0e\x32\x11.teamlore.v1.Kind\x12)\n\tsituation\x18\x04 \x01(\x0b\x32\x16.teamlore.v1.Situation\x12\x0c\n\x04\x64iff\x18\x05 \x01(\t\x12\x0c\n\x04spec\x18\x06 \x01(\t\"\x82\x01\n\x04Pack\x12\x0c\n\x04text\x18\x01 \x01(\t\x12 \n\x05items\x18\x02 \x03(\x0b\x32\x11.teamlore.v1.Item\x12\x0e\n\x06tokens\x18\x03 \x01(\x05\x12&\n\x08warnings\x18\x04 \x03(\x0b\x32\x14.teamlore.v1.Warning\x12\x12\n\nreceipt_id\x18\x05 \x01(\t\"\xab\x04\n\x04Item\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\x0f\n\x07partial\x18\x03 \x01(\x08\x12\r\n\x05title\x18\x04 \x01(\t\x12\x0f\n\x07section\x18\x05 \x01(\t\x12\x1f\n\x04kind\x18\x06 \x01(\x0e\x32\x11.teamlore.v1.Kind\x12\x1f\n\x04tier\x18\x07 \x01(\x0e\x32\x11.teamlore.v1.Tier\x12\x0f\n\x07version\x18\x08 \x01(\x05\x12\x0c\n\x04team\x18\t \x01(\t\x12\r\n\x05owner\x18\n \x01(\t\x12!\n\x05scope\x18\x0b \x01(\x0b\x32\x12.teamlore.v1.Scope\x12+\n\nprovenance\x18\x0c \x01(\x0b\x32\x17.teamlore.v1.Provenance\x12\x1f\n\x04turn\x18\r \x01(\x0b\x32\x11.teamlore.v1.Turn\x12#\n\x06ground\x18\x0e \x01(\x0e\x32\x13.teamlore.v1.Ground\x12\x15\n\rnewer_version\x18\x0f \x01(\x05\x12\x30\n\rreview_reason\x18\x10 \x01(\x0e\x32\x19.teamlore.v1.ReviewReason\x12\x11\n\tcandidate\x18\x11 \x01(\x08\x12\x16\n\x0e\x63onflicts_with\x18\x12 \x03(\t\x12-\n\x0c\x63ode_changes\x18\x13 \x03(\x0b\x32\x17.teamlore.v1.CodeChange\x12\x0c\n\x04role\x18\x14 \x01(\t\x12\x0e\n\x06\x61nchor\x18\x15 \x01(\t\x12\x11\n\tsuccessor\x18\x16 \x01(\t\"v\n\x12\x45xplainPackRequest\x12-\n\x04pack\x18\x01 \x01(\x0b\x32\x1d.teamlore.v1.BuildPackRequestH\x00\x12\x14\n\nreceipt_id\x18\x02 \x01(\tH\x00\x12\x10\n\x08\x61sset_id\x18\x03 \x01(\tB\t\n\x07subject\"d\n\x0b\x45xplanation\x12-\n\x06\x61ssets\x18\x01 \x03(\x0b\x32\x1d.teamlore.v1.AssetExplanation\x12&\n\x08warnings\x18\x02 \x03(\x0b\x32\x14.teamlore.v1.Warning\"z\n\x10\x41ssetExplanation\x12\x10\n\x08\x61sset_id\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\x05\x12\x0f\n\x07summary\x18\x03 \x01(\t\x12\x10\n\x08included\x18\x04 \x01(\x08\x12 \n\x05steps\x18\x05 \x03(\x0b\x32\x11.teamlore.v1.Step\"I\n\x04Step\x12!\n\x05stage\x18\x01 \x01(\x0e\x32\x12.teamlore.v1.Stage\x12\x0e\n\x06passed\x18\x02 \x01(\x08\x12\x0e\n\x06\x64\x65tail\x18\x03 \x01(\t\"F\n\x07Warning\x12*\n\x06reason\x18\x01 \x01(\x0e\x32\x1a.teamlore.v1.WarningReason\x12\x0f\n\x07message\x18\x02 \x01(\t\"\x17\n\x15GetIndexStatusRequest\"\xb1\x01\n\x0bIndexStatus\x12\x19\n\x11\x63\x61ller_searchable\x18\x01 \x01(\x08\x12\x1e\n\x16\x63\x61ller_pending_vectors\x18\x02 \x01(\x03\x12\x17\n\x0fpending_changes\x18\x03 \x01(\x03\x12\x17\n\x0fpending_vectors\x18\x04 \x01(\x03\x12!\n\x05model\x18\x05 \x01(\x0b\x32\x12.teamlore.v1.Model\x12\x12\n\nrebuilding\x18\x06 \x01(\x08\"\x10\n\x0eReindexRequest*\xd2\x01\n\x06Ground\x12\x16\n\x12GROUND_UNSPECIFIED\x10\x00\x12\x13\n\x0fGROUND_RED_LINE\x10\x01\x12\x10\n\x0cGROUND_BOUND\x10\x02\x12\x13\n\x0fGROUND_RELEVANT\x10\x03\x12\x13\n\x0fGROUND_CONFLICT\x10\x04\x12\x0f\n\x0bGROUND_CODE\x10\x05\x12\x13\n\x0fGROUND_ANCHORED\x10\x06\x12\x11\n\rGROUND_CALLER\x10\x07\x12\x0f\n\x0bGROUND_PATH\x10\x08\x12\x15\n\x11GROUND_SUPERSEDED\x10\t*\x86\x02\n\x05Stage\x12\x15\n\x11STAGE_UNSPECIFIED\x10\x00\x12\x0f\n\x0bSTAGE_STATE\x10\x01\x12\r\n\tSTAGE_PIN\x10\x02\x12\x0e\n\nSTAGE_KIND\x10\x03\x12\x0f\n\x0bSTAGE_SCOPE\x10\x04\x12\x12\n\x0eSTAGE_VALIDITY\x10\x05\x12\x11\n\rSTAGE_BINDING\x10\x06\x12\x15\n\x11STAGE_SUPPRESSION\x10\x07\x12\x0e\n\nSTAGE_RANK\x10\x08\x12\x10\n\x0cSTAGE_PRIORS\x10\t\x12\x0f\n\x0bSTAGE_FLOOR\x10\n\x12\x12\n\x0eSTAGE_CONFLICT\x10\x0b\x12\x10\n\x0cSTAGE_BUDGET\x10\x0c\x12\x0e\n\nSTAGE_CODE\x10\r*\xb6\x02\n\rWarningReason\x12\x1e\n\x1aWARNING_REASON_UNSPECIFIED\x10\x00\x12\x1f\n\x1bWARNING_REASON_KEYWORD_ONLY\x10\x01\x12\x1e\n\x1aWARNING_REASON_VECTOR_ONLY\x10\x02\x12\x1f\n\x1bWARNING_REASON_INDEX_BEHIND\x10\x03\x12#\n\x1fWARNING_REASON_EMBEDDING_BEHIND\x10\x04\x12#\n\x1fWARNING_REASON_BUDGET_TOO_SMALL\x10\x05\x12\x1d\n\x19WARNING_REASON_BOUND_ONLY\x10\x06\x12\x1a\n\x16WARNING_REASON_NO_CODE\x10\x07\x12\x1e\n\x1aWARNING_REASON_PARTLY_READ\x10\x08\x32\xaa\x03\n\x10RetrievalService\x12J\n\x06Search\x12\x1a.teamlore.v1.SearchRequest\x1a\x1b.teamlore.v1.SearchResponse\"\x07\x90\x02\x01\x80\xaf\x1c\x01\x12\x46\n\tBuildPack\x12\x1d.teamlore.v1.BuildPackRequest\x1a\x11.teamlore.v1.Pack\"\x07\x90\x02\x02\x80\xaf\x1c\x01\x12Q\n\x0b\x45xplainPack\x12\x1f.teamlore.v1.ExplainPackRequest\x1a\x18.teamlore.v1.Explanation\"\x07\x90\x02\x01\x80\xaf\x1c\x01\x12W\n\x0eGetIndexStatus\x12\".teamlore.v1.GetIndexStatusRequest\x1a\x18.teamlore.v1.IndexStatus\"\x07\x90\x02\x01\x80\xaf\x1c\x01\x12G\n\x07Reindex\x12\x1b.teamlore.v1.ReindexRequest\x1a\x16.google.protobuf.Empty\"\x07\x90\x02\x02\x80\xaf\x1c\x01\x1a\r\x8a\xaf\x1c\tretrievalb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -50,12 +50,12 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_RETRIEVALSERVICE'].methods_by_name['GetIndexStatus']._serialized_options = b'\220\002\001\200\257\034\001'
   _globals['_RETRIEVALSERVICE'].methods_by_name['Reindex']._loaded_options = None
   _globals['_RETRIEVALSERVICE'].methods_by_name['Reindex']._serialized_options = b'\220\002\002\200\257\034\001'
-  _globals['_GROUND']._serialized_start=2123
-  _globals['_GROUND']._serialized_end=2236
-  _globals['_STAGE']._serialized_start=2239
-  _globals['_STAGE']._serialized_end=2485
-  _globals['_WARNINGREASON']._serialized_start=2488
-  _globals['_WARNINGREASON']._serialized_end=2738
+  _globals['_GROUND']._serialized_start=2249
+  _globals['_GROUND']._serialized_end=2459
+  _globals['_STAGE']._serialized_start=2462
+  _globals['_STAGE']._serialized_end=2724
+  _globals['_WARNINGREASON']._serialized_start=2727
+  _globals['_WARNINGREASON']._serialized_end=3037
   _globals['_SITUATION']._serialized_start=188
   _globals['_SITUATION']._serialized_end=431
   _globals['_SITUATION_TECHNOLOGIESENTRY']._serialized_start=380
@@ -64,28 +64,28 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_SEARCHREQUEST']._serialized_end=589
   _globals['_SEARCHRESPONSE']._serialized_start=591
   _globals['_SEARCHRESPONSE']._serialized_end=681
-  _globals['_BUILDPACKREQUEST']._serialized_start=683
-  _globals['_BUILDPACKREQUEST']._serialized_end=810
-  _globals['_PACK']._serialized_start=813
-  _globals['_PACK']._serialized_end=943
-  _globals['_ITEM']._serialized_start=946
-  _globals['_ITEM']._serialized_end=1405
-  _globals['_EXPLAINPACKREQUEST']._serialized_start=1407
-  _globals['_EXPLAINPACKREQUEST']._serialized_end=1525
-  _globals['_EXPLANATION']._serialized_start=1527
-  _globals['_EXPLANATION']._serialized_end=1627
-  _globals['_ASSETEXPLANATION']._serialized_start=1629
-  _globals['_ASSETEXPLANATION']._serialized_end=1751
-  _globals['_STEP']._serialized_start=1753
-  _globals['_STEP']._serialized_end=1826
-  _globals['_WARNING']._serialized_start=1828
-  _globals['_WARNING']._serialized_end=1898
-  _globals['_GETINDEXSTATUSREQUEST']._serialized_start=1900
-  _globals['_GETINDEXSTATUSREQUEST']._serialized_end=1923
-  _globals['_INDEXSTATUS']._serialized_start=1926
-  _globals['_INDEXSTATUS']._serialized_end=2103
-  _globals['_REINDEXREQUEST']._serialized_start=2105
-  _globals['_REINDEXREQUEST']._serialized_end=2121
-  _globals['_RETRIEVALSERVICE']._serialized_start=2741
-  _globals['_RETRIEVALSERVICE']._serialized_end=3167
+  _globals['_BUILDPACKREQUEST']._serialized_start=684
+  _globals['_BUILDPACKREQUEST']._serialized_end=839
+  _globals['_PACK']._serialized_start=842
+  _globals['_PACK']._serialized_end=972
+  _globals['_ITEM']._serialized_start=975
+  _globals['_ITEM']._serialized_end=1530
+  _globals['_EXPLAINPACKREQUEST']._serialized_start=1532
+  _globals['_EXPLAINPACKREQUEST']._serialized_end=1650
+  _globals['_EXPLANATION']._serialized_start=1652
+  _globals['_EXPLANATION']._serialized_end=1752
+  _globals['_ASSETEXPLANATION']._serialized_start=1754
+  _globals['_ASSETEXPLANATION']._serialized_end=1876
+  _globals['_STEP']._serialized_start=1878
+  _globals['_STEP']._serialized_end=1951
+  _globals['_WARNING']._serialized_start=1953
+  _globals['_WARNING']._serialized_end=2023
+  _globals['_GETINDEXSTATUSREQUEST']._serialized_start=2025
+  _globals['_GETINDEXSTATUSREQUEST']._serialized_end=2048
+  _globals['_INDEXSTATUS']._serialized_start=2051
+  _globals['_INDEXSTATUS']._serialized_end=2228
+  _globals['_REINDEXREQUEST']._serialized_start=2230
+  _globals['_REINDEXREQUEST']._serialized_end=2246
+  _globals['_RETRIEVALSERVICE']._serialized_start=3040
+  _globals['_RETRIEVALSERVICE']._serialized_end=3466
 # @@protoc_insertion_point(module_scope)

@@ -38,6 +38,16 @@ class _GroundEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Ground.ValueTy
     """It passed the relevance floor, or completes a conversation that did."""
     GROUND_CONFLICT: _Ground.ValueType  # 4
     """It is the other side of an unresolved conflict."""
+    GROUND_CODE: _Ground.ValueType  # 5
+    """It is a code graph's account of the symbols and files that the prompt names."""
+    GROUND_ANCHORED: _Ground.ValueType  # 6
+    """It is anchored to code that the request names or touches."""
+    GROUND_CALLER: _Ground.ValueType  # 7
+    """It is anchored to a direct caller of touched code."""
+    GROUND_PATH: _Ground.ValueType  # 8
+    """Its path scope covers a touched file."""
+    GROUND_SUPERSEDED: _Ground.ValueType  # 9
+    """Something in a reviewer's pack superseded it."""
 
 class Ground(_Ground, metaclass=_GroundEnumTypeWrapper):
     """Why an item is in a pack."""
@@ -52,6 +62,16 @@ GROUND_RELEVANT: Ground.ValueType  # 3
 """It passed the relevance floor, or completes a conversation that did."""
 GROUND_CONFLICT: Ground.ValueType  # 4
 """It is the other side of an unresolved conflict."""
+GROUND_CODE: Ground.ValueType  # 5
+"""It is a code graph's account of the symbols and files that the prompt names."""
+GROUND_ANCHORED: Ground.ValueType  # 6
+"""It is anchored to code that the request names or touches."""
+GROUND_CALLER: Ground.ValueType  # 7
+"""It is anchored to a direct caller of touched code."""
+GROUND_PATH: Ground.ValueType  # 8
+"""Its path scope covers a touched file."""
+GROUND_SUPERSEDED: Ground.ValueType  # 9
+"""Something in a reviewer's pack superseded it."""
 Global___Ground: _TypeAlias = Ground  # noqa: Y015
 
 class _Stage:
@@ -86,6 +106,8 @@ class _StageEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Stage.ValueType
     """The sides of an unresolved conflict come together or not at all."""
     STAGE_BUDGET: _Stage.ValueType  # 12
     """It must fit."""
+    STAGE_CODE: _Stage.ValueType  # 13
+    """What is tied to named or touched code needs no rank, and what names changed code is one tier lower."""
 
 class Stage(_Stage, metaclass=_StageEnumTypeWrapper):
     """The stages of building a pack."""
@@ -116,6 +138,8 @@ STAGE_CONFLICT: Stage.ValueType  # 11
 """The sides of an unresolved conflict come together or not at all."""
 STAGE_BUDGET: Stage.ValueType  # 12
 """It must fit."""
+STAGE_CODE: Stage.ValueType  # 13
+"""What is tied to named or touched code needs no rank, and what names changed code is one tier lower."""
 Global___Stage: _TypeAlias = Stage  # noqa: Y015
 
 class _WarningReason:
@@ -138,6 +162,10 @@ class _WarningReasonEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Warning
     """The budget cannot hold all that is bound, both sides of a conflict, or anything that is relevant."""
     WARNING_REASON_BOUND_ONLY: _WarningReason.ValueType  # 6
     """Search is down, so the pack has only what is bound."""
+    WARNING_REASON_NO_CODE: _WarningReason.ValueType  # 7
+    """The code graph failed or missed the deadline, so callers and anchored memory may be missing."""
+    WARNING_REASON_PARTLY_READ: _WarningReason.ValueType  # 8
+    """Only some of a long diff or specification was compared with memory."""
 
 class WarningReason(_WarningReason, metaclass=_WarningReasonEnumTypeWrapper):
     """Why an answer is partial."""
@@ -156,6 +184,10 @@ WARNING_REASON_BUDGET_TOO_SMALL: WarningReason.ValueType  # 5
 """The budget cannot hold all that is bound, both sides of a conflict, or anything that is relevant."""
 WARNING_REASON_BOUND_ONLY: WarningReason.ValueType  # 6
 """Search is down, so the pack has only what is bound."""
+WARNING_REASON_NO_CODE: WarningReason.ValueType  # 7
+"""The code graph failed or missed the deadline, so callers and anchored memory may be missing."""
+WARNING_REASON_PARTLY_READ: WarningReason.ValueType  # 8
+"""Only some of a long diff or specification was compared with memory."""
 Global___WarningReason: _TypeAlias = WarningReason  # noqa: Y015
 
 @_typing.final
@@ -308,10 +340,16 @@ class BuildPackRequest(_message.Message):
     BUDGET_FIELD_NUMBER: _builtins.int
     KINDS_FIELD_NUMBER: _builtins.int
     SITUATION_FIELD_NUMBER: _builtins.int
+    DIFF_FIELD_NUMBER: _builtins.int
+    SPEC_FIELD_NUMBER: _builtins.int
     prompt: _builtins.str
-    """The task or question, of any length."""
+    """The task or question, of any length. It may be empty beside a diff or a specification."""
     budget: _builtins.int
     """The most tokens that the pack's text may take, labels included. Default 1,500."""
+    diff: _builtins.str
+    """A change to review, as a unified diff of at most 3,000,000 characters."""
+    spec: _builtins.str
+    """A plan or specification to review, of at most 200,000 characters."""
     @_builtins.property
     def kinds(self) -> _containers.RepeatedScalarFieldContainer[_asset_pb2.Kind.ValueType]:
         """Only these kinds. Default all."""
@@ -327,10 +365,12 @@ class BuildPackRequest(_message.Message):
         budget: _builtins.int = ...,
         kinds: _abc.Iterable[_asset_pb2.Kind.ValueType] | None = ...,
         situation: Global___Situation | None = ...,
+        diff: _builtins.str = ...,
+        spec: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["situation", b"situation"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["budget", b"budget", "kinds", b"kinds", "prompt", b"prompt", "situation", b"situation"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["budget", b"budget", "diff", b"diff", "kinds", b"kinds", "prompt", b"prompt", "situation", b"situation", "spec", b"spec"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -402,6 +442,10 @@ class Item(_message.Message):
     REVIEW_REASON_FIELD_NUMBER: _builtins.int
     CANDIDATE_FIELD_NUMBER: _builtins.int
     CONFLICTS_WITH_FIELD_NUMBER: _builtins.int
+    CODE_CHANGES_FIELD_NUMBER: _builtins.int
+    ROLE_FIELD_NUMBER: _builtins.int
+    ANCHOR_FIELD_NUMBER: _builtins.int
+    SUCCESSOR_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The asset's id."""
     text: _builtins.str
@@ -430,6 +474,12 @@ class Item(_message.Message):
     """Why it waits for a reviewer, if it does."""
     candidate: _builtins.bool
     """Whether it is the caller's own candidate, which nobody else is given yet."""
+    role: _builtins.str
+    """In a pack for a diff or specification: `decision`, `rejected option`, `incident` or `rule`, if it reads as one."""
+    anchor: _builtins.str
+    """The symbol or file that brought it into the pack, such as `shop/cart.py:Cart.total`."""
+    successor: _builtins.str
+    """The id of the asset that superseded it, if one did."""
     @_builtins.property
     def scope(self) -> _asset_pb2.Scope:
         """Where it applies."""
@@ -445,6 +495,10 @@ class Item(_message.Message):
     @_builtins.property
     def conflicts_with(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The ids of the assets that it is in an unresolved conflict with."""
+
+    @_builtins.property
+    def code_changes(self) -> _containers.RepeatedCompositeFieldContainer[_asset_pb2.CodeChange]:
+        """How the code that it names has changed on the request's branch. If it has, `tier` is one lower than the asset's."""
 
     def __init__(
         self,
@@ -467,10 +521,14 @@ class Item(_message.Message):
         review_reason: _asset_pb2.ReviewReason.ValueType = ...,
         candidate: _builtins.bool = ...,
         conflicts_with: _abc.Iterable[_builtins.str] | None = ...,
+        code_changes: _abc.Iterable[_asset_pb2.CodeChange] | None = ...,
+        role: _builtins.str = ...,
+        anchor: _builtins.str = ...,
+        successor: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["provenance", b"provenance", "scope", b"scope", "turn", b"turn"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["candidate", b"candidate", "conflicts_with", b"conflicts_with", "ground", b"ground", "id", b"id", "kind", b"kind", "newer_version", b"newer_version", "owner", b"owner", "partial", b"partial", "provenance", b"provenance", "review_reason", b"review_reason", "scope", b"scope", "section", b"section", "team", b"team", "text", b"text", "tier", b"tier", "title", b"title", "turn", b"turn", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["anchor", b"anchor", "candidate", b"candidate", "code_changes", b"code_changes", "conflicts_with", b"conflicts_with", "ground", b"ground", "id", b"id", "kind", b"kind", "newer_version", b"newer_version", "owner", b"owner", "partial", b"partial", "provenance", b"provenance", "review_reason", b"review_reason", "role", b"role", "scope", b"scope", "section", b"section", "successor", b"successor", "team", b"team", "text", b"text", "tier", b"tier", "title", b"title", "turn", b"turn", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

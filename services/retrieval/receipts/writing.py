@@ -3,6 +3,7 @@
 from teamlore import clock, ids
 from teamlore.db.journal import Record
 from teamlore.db.tables.receipts import pins, receipt_items, receipts
+from teamlore.scopes import Workplace
 from teamlore.services.retrieval.recall import Built
 from teamlore.v1.auth_pb2 import Principal
 from teamlore.v1.receipt_pb2 import Receipt, ReceiptItem
@@ -21,7 +22,7 @@ def receipt_of(principal: Principal, situation: Situation, built: Built) -> Rece
         left_out=[_item(built, key) for key in built.assembled.stopped],
         budget=built.budget,
         situation_fields=[field.name for field, _ in situation.ListFields()],
-        situation_hash=ids.fingerprint(principal.id, str(built.outset.sight.workplace.number())),
+        situation_hash=ids.fingerprint(principal.id, str(Workplace.number(built.outset.sight.workplace))),
         as_of=situation.as_of if situation.HasField("as_of") else None,
         warnings=[warning.reason for warning in pack.warnings],
     )
@@ -63,4 +64,6 @@ def _item(built: Built, asset_id: str, *, partial: bool = False) -> ReceiptItem:
         vector_rank=vector_rank,
         evidence=considered.evidence if considered else None,
         stopped_at=built.assembled.stopped.get(asset_id, STAGE_UNSPECIFIED),
+        commit=built.commits.get(asset_id, ""),
+        code_changed=bool(match.asset.code_changes),
     )

@@ -2,7 +2,7 @@
 
 import click
 
-from teamlore.cli.graph import indexing, queries, why
+from teamlore.cli.graph import indexing, proposing, queries, why
 
 
 @click.group()
@@ -10,7 +10,7 @@ def graph() -> None:
     """Index a repository's code, and ask what calls what."""
 
 
-for command in (*indexing.COMMANDS, *queries.COMMANDS):
+for command in (*indexing.COMMANDS, *queries.COMMANDS, *proposing.COMMANDS):
     graph.add_command(command)
 
 COMMANDS: list[click.Command] = [graph, *why.COMMANDS]

@@ -1,0 +1,1 @@
+"""Tells retrieval which code a pack is about."""

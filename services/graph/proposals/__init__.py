@@ -1,0 +1,1 @@
+"""Proposes a repository's widely used components and repeated patterns as memory."""

@@ -1,0 +1,49 @@
+"""When each graph is next examined. A row lasts until a run has seen the default branch's newest code."""
+
+from typing import Any
+
+from sqlalchemy import Connection, Row, delete, select, update
+
+from teamlore import clock
+from teamlore.db.dialects import upsert
+from teamlore.db.tables.code_proposals import code_proposal_runs as runs
+from teamlore.db.tables.graph import code_branches, code_graphs
+from teamlore.services.graph.graphs import ALL_BRANCHES
+
+DELAY = 30 * 10**6  # so that a burst of syncs costs one run
+LEASE = 300 * 10**6
+
+DEFAULT_BRANCHES = ALL_BRANCHES.where(code_branches.c.branch == code_graphs.c.default_branch)
+
+
+def note_sync(connection: Connection, graph_number: int, branch: str) -> None:
+    synced = default_branch(connection, graph_number)
+    if synced and synced.branch == branch:
+        row = {"graph_number": graph_number, "due_at": clock.now() + DELAY}
+        connection.execute(upsert(connection, runs).on_conflict_do_nothing(), row)
+
+
+def due_graphs(connection: Connection) -> list[int]:
+    return list(connection.scalars(select(runs.c.graph_number).where(runs.c.due_at < clock.now())))
+
+
+def claim(connection: Connection, graph_number: int) -> Row[Any] | None:
+    """The default branch, for the one replica that gets the lease."""
+    this = update(runs).where(runs.c.graph_number == graph_number, runs.c.due_at < clock.now())
+    is_won = connection.execute(this.values(due_at=clock.now() + LEASE)).rowcount
+    return default_branch(connection, graph_number) if is_won else None
+
+
+def finish(connection: Connection, examined: Row[Any]) -> None:
+    number = examined.graph_number
+    # A switch holds this lock, so none can slip in between the check and the deletion.
+    connection.execute(select(code_graphs).where(code_graphs.c.graph_number == number).with_for_update())
+    now, this = default_branch(connection, number), runs.c.graph_number == number
+    if now and now.snapshot_id != examined.snapshot_id:
+        connection.execute(update(runs).where(this).values(due_at=clock.now() + DELAY))
+    else:
+        connection.execute(delete(runs).where(this))
+
+
+def default_branch(connection: Connection, graph_number: int) -> Row[Any] | None:
+    return connection.execute(DEFAULT_BRANCHES.where(code_graphs.c.graph_number == graph_number)).first()

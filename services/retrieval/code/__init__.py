@@ -1,0 +1,1 @@
+"""Brings code graphs into searches and packs."""

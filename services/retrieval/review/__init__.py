@@ -1,0 +1,1 @@
+"""Packs for a diff or a specification."""
