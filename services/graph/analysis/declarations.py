@@ -1,0 +1,149 @@
+"""Writes down what a file declares, for itself and other files to look up."""
+
+from teamlore.services.graph.analysis import facts
+from teamlore.services.graph.analysis.definitions import Definitions
+from teamlore.services.graph.analysis.expressions import Expressions
+from teamlore.services.graph.analysis.facts import UNKNOWN, Declaration, Parameter
+from teamlore.services.graph.analysis.scopes import FUNCTION, OBJECT, Binding, Scope
+from teamlore.services.graph.analysis.syntax import Match
+from teamlore.services.graph.analysis.table import MAX_ALTERNATIVES, alternatives
+from teamlore.v1.code_pb2 import SYMBOL_KIND_MODULE, SYMBOL_KIND_TYPE, SYMBOL_KIND_VARIABLE
+
+
+class Declarations:
+    def __init__(self, definitions: Definitions, expressions: Expressions) -> None:
+        self._definitions = definitions
+        self._expressions = expressions
+        self._syntax = definitions.syntax
+        self._names = expressions.names
+        self._table = expressions.table
+        self._all: list[Declaration] = []
+        self._done: set[Scope] = set()
+
+    def collect(self) -> list[Declaration]:
+        """Comes after the sites, which settle the local definitions that are worth keeping."""
+        definitions = self._definitions
+        self._all.append(Declaration("", SYMBOL_KIND_MODULE, definitions.symbols.all[0].id))
+        self._members(definitions.module)
+        for scope in definitions.all:
+            if facts.UNNAMED not in scope.name:
+                self._definition(scope)
+        for name, binding in definitions.exports:
+            self._export(name, binding)
+        self._assigned_fields()
+        while self._expressions.wanted:
+            self._definition(self._expressions.wanted.pop())
+        owners = {declaration.name.rpartition(".")[0] for declaration in self._all}
+        for declaration in self._all:
+            if declaration.name in owners:
+                declaration.flags |= facts.HAS_MEMBERS
+        return self._all
+
+    def _definition(self, scope: Scope) -> None:
+        match = scope.match
+        if scope in self._done or match is None:
+            return
+        self._done.add(scope)
+        declaration = Declaration(
+            scope.name, scope.kind, scope.id, scope.flags, generics=tuple(scope.generics)
+        )
+        self._all.append(declaration)
+        if scope.sort != FUNCTION:
+            declaration.flags |= facts.HAS_MEMBERS
+            declaration.type = self._expressions.type(scope.declared) if scope.sort == OBJECT else UNKNOWN
+            read = self._expressions.value if scope.sort == OBJECT else self._expressions.type
+            declaration.bases = alternatives([read(base.part("value") or base.node) for base in scope.bases])
+            self._members(scope)
+        elif scope.kind == SYMBOL_KIND_TYPE:
+            aliased = self._expressions.type(match.part("type"))
+            operation, _, _, options = self._table.rows[aliased]
+            declaration.values = options if operation == facts.UNION else alternatives([aliased])
+        else:
+            self._function(declaration, scope, match)
+
+    def _function(self, declaration: Declaration, scope: Scope, match: Match) -> None:
+        declaration.parameters = tuple([self._parameter(parameter) for parameter in scope.parameters])
+        returned = match.part("type")
+        declaration.type = self._expressions.type(returned)
+        if returned is None:
+            declaration.values = self._results(scope, match)
+            return
+        shape = self._syntax.shapes.get(returned.id)
+        if shape and "guard" in shape.pattern.settings:
+            declaration.flags |= facts.GUARD
+        own = scope.names[scope.receiver][0].match.part("type") if scope.receiver in scope.names else None
+        if own and self._syntax.text(returned) in self._syntax.text(own):  # as in `(self: T) -> T`
+            declaration.type = self._names.receiver(scope.body)
+
+    def _parameter(self, match: Match) -> Parameter:
+        settings = match.pattern.settings
+        declared = self._expressions.type(match.part("type"))
+        variadic = "variadic" in settings
+        if variadic and "type" not in settings:  # it is declared as the whole sequence
+            declared = self._table.through(declared, self._syntax.language.element)
+        name = self._syntax.text(match.part("name") or match.node)[:80]
+        return Parameter(
+            name, declared, variadic or "optional" in settings or "value" in match.parts, variadic
+        )
+
+    def _results(self, scope: Scope, match: Match) -> tuple[int, ...]:
+        results = [self._expressions.value(match.part("result"))]
+        for result in scope.results[: 2 * MAX_ALTERNATIVES]:
+            value = self._expressions.value(result.part("value"))
+            if container := result.pattern.settings.get("type"):
+                value = self._table.add(facts.BUILTIN, UNKNOWN, container, (value,))
+            results.append(value)
+        return alternatives(results)
+
+    def _members(self, scope: Scope) -> None:
+        for name, bindings in scope.names.items():
+            variables = []
+            for binding in bindings:
+                if binding.defines:
+                    self._definition(binding.defines)
+                elif binding.is_alias:
+                    self._alias(scope.qualify(name), self._names.assigned(binding))
+                else:
+                    variables.append(binding)
+            if variables:
+                self._variable(scope.qualify(name), variables, 0)
+
+    def _alias(self, name: str, value: int) -> None:
+        self._all.append(Declaration(name, facts.ALIAS, values=(value,)))
+
+    def _variable(self, name: str, bindings: list[Binding], flags: int) -> None:
+        bindings = bindings[: 2 * MAX_ALTERNATIVES]
+        declared = alternatives([self._names.declared(binding) for binding in bindings])
+        values = alternatives([self._names.assigned(binding) for binding in bindings])
+        symbol = max([binding.id for binding in bindings])
+        self._all.append(
+            Declaration(
+                name,
+                SYMBOL_KIND_VARIABLE,
+                symbol,
+                0 if declared else flags,
+                declared[0] if declared else UNKNOWN,
+                values,
+            )
+        )
+
+    def _export(self, name: str, binding: Binding) -> None:
+        if binding.match.pattern.role in ("bind.import", "bind.export"):
+            value = self._names.assigned(binding)
+        else:
+            local = self._syntax.named(binding.match) if "export" in binding.match.pattern.settings else name
+            value = self._table.add(facts.NAME, UNKNOWN, binding.defines.name if binding.defines else local)
+        self._alias(name if name == facts.WILDCARD else facts.EXPORTED + name, value)
+
+    def _assigned_fields(self) -> None:
+        """Those that methods make with `self.name = value`."""
+        rows = self._table.rows
+        fields: dict[str, list[Binding]] = {}
+        for member, binding in self._definitions.assigned_members:
+            row = rows[self._expressions.value(member.part("object"))]
+            if row[0] == facts.CLASS_OF:
+                row = rows[row[1]]
+            if row[0] == facts.SELF and rows[row[1]][0] == facts.NAME:
+                fields.setdefault(f"{rows[row[1]][2]}.{self._syntax.named(member)}", []).append(binding)
+        for name, bindings in fields.items():
+            self._variable(name, bindings, facts.ASSIGNED)

@@ -1,0 +1,108 @@
+"""Turns one file's sites into edges."""
+
+from teamlore.services.graph.analysis import facts
+from teamlore.services.graph.analysis.evaluation import Evaluator
+from teamlore.services.graph.analysis.facts import Declaration
+from teamlore.services.graph.analysis.index import Index, Unit
+from teamlore.services.graph.analysis.values import ANYTHING, ITSELF, SUPER
+from teamlore.services.graph.model import Links, pack_edges, symbol_id
+from teamlore.v1 import code_pb2 as code
+from teamlore.v1.code_pb2 import (
+    CERTAINTY_CERTAIN,
+    CERTAINTY_GUESS,
+    CERTAINTY_LIKELY,
+    RELATION_CALLS,
+    RELATION_IMPORTS,
+    RELATION_OVERRIDES,
+    RELATION_REFERENCES,
+)
+
+Targets = list[tuple[int, int]]  # symbols, each with a Certainty
+_NOT_CALLED = (code.SYMBOL_KIND_MODULE, code.SYMBOL_KIND_INTERFACE, code.SYMBOL_KIND_TYPE)
+
+
+class Edges:
+    def __init__(self, index: Index) -> None:
+        self._index = index
+        self._evaluator = Evaluator(index)
+
+    def of(self, path: str) -> Links:
+        self._index.memory.begin()
+        unit = self._index.unit(path)
+        known: dict[tuple[int, int], Targets] = {}
+        edges: dict[tuple[int, int, int, int], int] = {}
+        references: dict[tuple[int, int], tuple[int, int]] = {}
+        for source, line, relation, expression in unit.sites():
+            targets = known.get((relation, expression))
+            if targets is None:
+                targets = known[relation, expression] = self._targets(unit, relation, expression)
+            for target, certainty in targets:
+                if relation == RELATION_REFERENCES:
+                    best = references.get((source, target))
+                    if source != target and (best is None or (-certainty, line) < best):
+                        references[source, target] = (-certainty, line)
+                elif (source != target or relation == RELATION_CALLS) and certainty > edges.get(
+                    (source, target, line, relation), 0
+                ):
+                    edges[source, target, line, relation] = certainty
+        rows = [(*edge, certainty) for edge, certainty in edges.items()]
+        rows += [
+            (*ends, line, RELATION_REFERENCES, -certainty) for ends, (certainty, line) in references.items()
+        ]
+        rows.sort()
+        return Links(pack_edges(rows), self._index.memory.consulted())
+
+    def _targets(self, unit: Unit, relation: int, expression: int) -> Targets:
+        found = self._evaluator.found(unit, expression)
+        if relation == RELATION_CALLS:
+            named = [
+                (each.declaration, each.sure) for each in found if each.declaration.kind not in _NOT_CALLED
+            ]
+            if not named:
+                named = self._called_values(unit, expression)
+            if not named:
+                return [] if found else self._guess(unit, expression)
+        elif relation == RELATION_OVERRIDES:
+            named = [(each.declaration, each.sure) for each in found]
+        else:
+            # The import already says that the file uses a module.
+            named = [
+                (e.declaration, e.sure) for e in found if e.declaration.name or relation == RELATION_IMPORTS
+            ]
+        if len(named) == 1:
+            declaration, sure = named[0]
+            return (
+                [(declaration.id, CERTAINTY_CERTAIN if sure else CERTAINTY_LIKELY)] if declaration.id else []
+            )
+        alone = len({(declaration.path, declaration.name) for declaration, _ in named}) == 1
+        return [
+            (each.id, CERTAINTY_CERTAIN if sure and alone else CERTAINTY_LIKELY)
+            for each, sure in named
+            if each.id
+        ]
+
+    def _called_values(self, unit: Unit, expression: int) -> list[tuple[Declaration, bool]]:
+        """For a callee that has no name of its own, such as `super` or a class that was passed in."""
+        called = []
+        for value in self._evaluator.values(unit, expression):
+            declaration = value.declaration
+            if value.form == SUPER:
+                called += [
+                    (base.declaration, True) for base in self._evaluator.classes.bases(declaration)[:1]
+                ]
+            elif value.form == ITSELF and declaration.kind not in _NOT_CALLED:
+                called.append((declaration, value.sure and not value.variable))
+        return called
+
+    def _guess(self, unit: Unit, expression: int) -> Targets:
+        """The only method of that name, if the receiver could be anything or is a mixin's `self`."""
+        operation, receiver, name, _ = unit.expressions[expression]
+        if operation != facts.MEMBER or name in unit.language.common_methods:
+            return []
+        for value in self._evaluator.values(unit, receiver):
+            if value.declaration is not ANYTHING and (
+                value.variable != facts.SELF_TYPE or value.form == SUPER
+            ):
+                return []
+        methods = self._index.methods_named(unit.language.family, name)
+        return [(symbol_id(*methods[0]), CERTAINTY_GUESS)] if len(methods) == 1 else []

@@ -1,0 +1,204 @@
+"""Turns syntax into expressions."""
+
+from collections.abc import Callable
+
+from tree_sitter import Node
+
+from teamlore.services.graph.analysis import facts
+from teamlore.services.graph.analysis.definitions import Definitions
+from teamlore.services.graph.analysis.facts import UNKNOWN
+from teamlore.services.graph.analysis.names import Names
+from teamlore.services.graph.analysis.scopes import Scope
+from teamlore.services.graph.analysis.syntax import Match, children
+from teamlore.services.graph.analysis.table import MAX_ALTERNATIVES, Table
+
+MAX_ARGUMENTS = 12
+Reader = Callable[[Node | None], int]
+
+
+class Expressions:
+    def __init__(self, definitions: Definitions) -> None:
+        self.table = Table()
+        self.names = Names(definitions, self)
+        self.wanted: list[Scope] = []  # local and anonymous definitions that expressions name
+        self._definitions = definitions
+        self._syntax = definitions.syntax
+        self._shapes = definitions.syntax.shapes
+        self._language = definitions.syntax.language
+        self._values: dict[int, int] = {}
+        self._types: dict[int, int] = {}
+
+    def value(self, node: Node | None) -> int:
+        if node is None:
+            return UNKNOWN
+        key = node.id
+        result = self._values.get(key)
+        if result is None:
+            if shape := self._shapes.get(key):
+                result = _BUILDERS[shape.pattern.role](self, shape, self.value)
+            elif node.type in self._language.names:
+                result = self.names.lookup(self._syntax.text(node), node.start_byte)
+            else:
+                literal = self._language.literals.get(node.type)
+                result = self.table.add(facts.BUILTIN, UNKNOWN, literal) if literal else UNKNOWN
+            self._values[key] = result
+        return result
+
+    def type(self, node: Node | None) -> int:
+        """An instance of the type that `node` spells."""
+        if node is None:
+            return UNKNOWN
+        result = self._types.get(node.id)
+        if result is None:
+            result = self._types[node.id] = self._type(node)
+        return result
+
+    def _type(self, node: Node) -> int:
+        shape = self._shapes.get(node.id)
+        match shape.pattern.role if shape else "":
+            case "expr.same" | "expr.union" | "expr.sequence" | "expr.class_of" | "expr.spread" if shape:
+                return _BUILDERS[shape.pattern.role](self, shape, self.type)
+            case "expr.index" if shape:
+                return self.table.on(facts.INSTANCE, self._apply(shape, self.type))
+            case "expr.typeof" | "expr.self" | "expr.lookup":
+                return self.value(node)
+            case "" if node.type in self._language.quoted_types:
+                parts = node.named_children
+                return self.type(self._syntax.unquote(parts[1])) if len(parts) == 3 else UNKNOWN
+        value = self.value(node)
+        is_instance = self.table.rows[value][0] in (facts.VARIABLE, facts.BUILTIN)
+        return value if is_instance else self.table.on(facts.INSTANCE, value)
+
+    def defined(self, scope: Scope) -> int:
+        if facts.UNNAMED in scope.name:
+            self.wanted.append(scope)
+        return self.table.add(facts.NAME, UNKNOWN, scope.name)
+
+    def imported(self, match: Match) -> int:
+        module = self._module(match, self.value)
+        name = self._syntax.named(match)
+        return self.table.on(facts.MEMBER, module, name) if name else module
+
+    def arguments(self, match: Match) -> list[Node]:
+        """They are either captured one by one, or the children of one node."""
+        whole = match.part("arguments")
+        if whole is None:
+            return match.parts.get("argument", [])
+        # Where that is the whole expression, its first child is what takes them.
+        return children(whole)[whole == match.node : MAX_ARGUMENTS]
+
+    def _member(self, match: Match, read: Reader) -> int:
+        parts = match.parts
+        if self.names.narrows_members and (narrowed := self.names.narrowed_member(match.node)):
+            return narrowed
+        owner = self.value(parts["object"][0])
+        return self.table.on(facts.MEMBER, owner, self._syntax.text(parts["name"][0])) if owner else UNKNOWN
+
+    def _call(self, match: Match, read: Reader) -> int:
+        callee = self.value(match.part("function"))
+        if not callee:
+            return UNKNOWN
+        if types := match.part("types"):
+            callee = self.table.on(facts.APPLY, callee, "", tuple([self.type(t) for t in children(types)]))
+        arguments = tuple([self.value(argument) for argument in self.arguments(match)])
+        return self.table.on(
+            facts.CALL, callee, facts.NEW if "new" in match.pattern.settings else "", arguments
+        )
+
+    def _keyword(self, match: Match, read: Reader) -> int:
+        return self.table.add(facts.KEYWORD, self.value(match.part("value")), self._syntax.named(match))
+
+    def _index(self, match: Match, read: Reader) -> int:
+        container = self.value(match.part("object"))
+        if not container:
+            return UNKNOWN
+        keys = self.arguments(match)
+        if len(keys) == 1 and keys[0].end_byte - keys[0].start_byte == 1:
+            digit = self._syntax.text(keys[0])
+            if digit.isdigit():
+                return self.table.on(facts.ITEM, container, digit)
+        return self.table.on(facts.INDEX, container, "", tuple([self.value(key) for key in keys]))
+
+    def _apply(self, match: Match, read: Reader) -> int:
+        generic = self.value(match.part("object"))
+        return self.table.on(facts.APPLY, generic, "", tuple([self.type(t) for t in self.arguments(match)]))
+
+    def _lookup(self, match: Match, read: Reader) -> int:
+        return self.table.on(facts.MEMBER, self.type(match.part("type")), self._syntax.named(match))
+
+    def _sequence(self, match: Match, read: Reader) -> int:
+        settings = match.pattern.settings
+        nodes = match.parts.get("value") or children(match.node)
+        items = [read(node) for node in nodes[:MAX_ALTERNATIVES]]
+        if "alike" in settings:
+            items = [self.table.any_of(facts.EITHER if read == self.value else facts.UNION, items)]
+        return self.table.add(facts.BUILTIN, UNKNOWN, settings["type"], tuple(items))
+
+    def _union(self, match: Match, read: Reader) -> int:
+        options = []
+        for node in match.parts.get("value") or children(match.node):
+            option = read(node)
+            operation, _, _, inner = self.table.rows[option]
+            options.extend(inner if operation in (facts.UNION, facts.EITHER) else [option])
+        return self.table.any_of(facts.EITHER if read == self.value else facts.UNION, options)
+
+    def _same(self, match: Match, read: Reader) -> int:
+        return read(match.part("value"))
+
+    def _spread(self, match: Match, read: Reader) -> int:
+        return self.table.through(read(match.part("value")), self._language.element)
+
+    def _await(self, match: Match, read: Reader) -> int:
+        return self.table.on(facts.UNWRAP, self.value(match.part("value")), match.pattern.settings["name"])
+
+    def _cast(self, match: Match, read: Reader) -> int:
+        return self.type(match.part("type"))
+
+    def _typeof(self, match: Match, read: Reader) -> int:
+        return self.value(match.part("value"))
+
+    def _class_of(self, match: Match, read: Reader) -> int:
+        return self.table.on(facts.CLASS_OF, read(match.part("value")))
+
+    def _type_variable(self, match: Match, read: Reader) -> int:
+        return self.table.add(facts.VARIABLE, self.type(match.part("type")), self._syntax.named(match))
+
+    def _module(self, match: Match, read: Reader) -> int:
+        return self.table.add(facts.MODULE, UNKNOWN, "".join(self._syntax.named(match, "module").split()))
+
+    def _self(self, match: Match, read: Reader) -> int:
+        return self.names.receiver(match.node.start_byte)
+
+    def _super(self, match: Match, read: Reader) -> int:
+        return self.table.on(facts.SUPER, self.names.receiver(match.node.start_byte))
+
+    def _definition(self, match: Match, read: Reader) -> int:
+        scope = self._definitions.by_node.get(match.node.id)
+        return self.defined(scope) if scope else UNKNOWN
+
+    def _opaque(self, match: Match, read: Reader) -> int:
+        return UNKNOWN
+
+
+_BUILDERS: dict[str, Callable[[Expressions, Match, Reader], int]] = {
+    "expr.member": Expressions._member,
+    "expr.call": Expressions._call,
+    "expr.keyword": Expressions._keyword,
+    "expr.index": Expressions._index,
+    "expr.lookup": Expressions._lookup,
+    "expr.sequence": Expressions._sequence,
+    "expr.fields": Expressions._opaque,
+    "expr.union": Expressions._union,
+    "expr.same": Expressions._same,
+    "expr.spread": Expressions._spread,
+    "expr.await": Expressions._await,
+    "expr.cast": Expressions._cast,
+    "expr.typeof": Expressions._typeof,
+    "expr.class_of": Expressions._class_of,
+    "expr.variable": Expressions._type_variable,
+    "expr.module": Expressions._module,
+    "expr.self": Expressions._self,
+    "expr.super": Expressions._super,
+    "expr.definition": Expressions._definition,
+    "expr.opaque": Expressions._opaque,
+}

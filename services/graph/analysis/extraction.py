@@ -1,0 +1,51 @@
+"""Reads one file."""
+
+from msgspec import Raw
+from msgspec.msgpack import encode
+
+from teamlore.code_files import language_of
+from teamlore.services.graph.analysis import facts
+from teamlore.services.graph.analysis.declarations import Declarations
+from teamlore.services.graph.analysis.definitions import Definitions
+from teamlore.services.graph.analysis.expressions import Expressions
+from teamlore.services.graph.analysis.facts import Body, Facts
+from teamlore.services.graph.analysis.interpreter import deep_recursion
+from teamlore.services.graph.analysis.sites import Sites, is_distinctive
+from teamlore.services.graph.analysis.symbols import file_symbol
+from teamlore.services.graph.analysis.syntax import Syntax, parse
+from teamlore.services.graph.languages import LANGUAGES, Language
+from teamlore.services.graph.model import Outline, Symbol
+from teamlore.v1.code_pb2 import SYMBOL_KIND_METHOD
+
+
+def extract(path: str, source: str) -> tuple[Outline, bytes]:
+    """The file's outline, and its facts for `link`. Code with errors yields what it can."""
+    name, content = language_of(path), source.encode(errors="replace")
+    tree = parse(path, content)
+    if name not in LANGUAGES:
+        empty = Facts([], [], Raw(encode(Body([], []))), Raw(encode([])))
+        return Outline(name, tree.root_node.has_error, [file_symbol(path, content, "", False)]), encode(empty)
+    with deep_recursion():
+        symbols, found = _read(path, Syntax(LANGUAGES[name], content, tree))
+    return Outline(name, tree.root_node.has_error, symbols), encode(found)
+
+
+def extract_stub(language: Language) -> bytes:
+    content = language.stub().encode()
+    with deep_recursion():
+        return encode(_read("", Syntax(language, content, parse(language.stub_path, content)))[1])
+
+
+def _read(path: str, syntax: Syntax) -> tuple[list[Symbol], Facts]:
+    definitions = Definitions(path, syntax)
+    expressions = Expressions(definitions)
+    sites = Sites(definitions, expressions).collect()
+    declarations = Declarations(definitions, expressions).collect()
+    rows, symbols = expressions.table.rows, definitions.symbols.all
+    imports = [text for operation, _, text, _ in rows if operation == facts.MODULE]
+    methods = {
+        symbol.name: None
+        for symbol in symbols
+        if symbol.kind == SYMBOL_KIND_METHOD and not symbol.is_test and is_distinctive(symbol.short_name)
+    }
+    return symbols, Facts(imports, list(methods), Raw(encode(Body(rows, declarations))), Raw(encode(sites)))

@@ -1,0 +1,170 @@
+"""The facts of a whole repository, decoded on demand. Every question to it is noted as consulted."""
+
+from collections.abc import Mapping
+from functools import cache, cached_property
+
+from msgspec.msgpack import Decoder
+
+from teamlore.code_files import language_of
+from teamlore.services.graph.analysis import facts
+from teamlore.services.graph.analysis.extraction import extract_stub
+from teamlore.services.graph.analysis.facts import Body, Declaration, Facts, Site
+from teamlore.services.graph.analysis.memory import Memory
+from teamlore.services.graph.languages import LANGUAGES, Language
+from teamlore.services.graph.languages.language import Imports
+
+# What is consulted beside the declarations of a file.
+FILE = "?file"  # whether a path is a file, or a folder that holds one
+BASE_NAME = "?named"  # which paths end in a name
+METHOD = "?method"  # which methods have a name
+TOP_LEVEL = "?top"  # which files declare a name at their top level
+SPACE = "?space "  # before the name of a space: what its files declare
+
+decode_facts = Decoder(Facts).decode
+_decode_body = Decoder(Body).decode
+_decode_sites = Decoder(list[Site]).decode
+
+
+class Unit:
+    """One file."""
+
+    def __init__(self, path: str, language: Language, stored: Facts) -> None:
+        self.path = path
+        self.language = language
+        self.space = language.space_of(path)
+        self._stored = stored
+        body = _decode_body(stored.body)
+        self.expressions = body.expressions
+        self.declarations: dict[str, tuple[Declaration, ...]] = {}
+        repeated: dict[str, list[Declaration]] = {}
+        for declaration in body.declarations:
+            declaration.path = path
+            if (name := declaration.name) in self.declarations:
+                repeated.setdefault(name, [*self.declarations[name]]).append(declaration)
+            else:
+                self.declarations[name] = (declaration,)
+        self.declarations.update({name: tuple(several) for name, several in repeated.items()})
+
+    def sites(self) -> list[Site]:
+        return _decode_sites(self._stored.sites)
+
+
+@cache
+def _stub(language: Language) -> Unit:
+    unit = Unit(language.stub_path, language, decode_facts(extract_stub(language)))
+    unit.space = None
+    for declarations in unit.declarations.values():
+        for declaration in declarations:
+            declaration.id = 0
+    return unit
+
+
+def folders_of(path: str) -> list[str]:
+    return [path[: position + 1] for position, letter in enumerate(path) if letter == "/"]
+
+
+class Index:
+    def __init__(self, stored: Mapping[str, Facts], manifests: Mapping[str, str]) -> None:
+        self.memory = Memory()
+        self.stored = stored
+        self.families: dict[str, list[str]] = {}
+        languages: dict[str, Language] = {}
+        for path in sorted(stored):
+            if language := LANGUAGES.get(language_of(path)):
+                self.families.setdefault(language.family, []).append(path)
+                languages[language.family] = LANGUAGES[language.family]
+        self.imports: dict[str, Imports] = {
+            family: language.imports(
+                {path: stored[path].imports for path in self.families[family]}, manifests
+            )
+            for family, language in languages.items()
+        }
+        self._languages = languages
+        self._units: dict[str, Unit] = {}
+        self._spaces: dict[tuple[str, str], dict[str, tuple[Declaration, ...]]] = {}
+
+    def unit(self, path: str) -> Unit:
+        unit = self._units.get(path)
+        if unit is None:
+            language = LANGUAGES[language_of(path)]
+            is_stub = path == language.stub_path
+            unit = self._units[path] = _stub(language) if is_stub else Unit(path, language, self.stored[path])
+        return unit
+
+    def declared(self, path: str, name: str) -> tuple[Declaration, ...]:
+        """In one file, which need not exist."""
+        self.memory.consult(path, name)
+        unit = self._units.get(path)
+        if unit is None:
+            if not self.is_unit(path):
+                return ()
+            unit = self.unit(path)
+        return unit.declarations.get(name, ())
+
+    def is_unit(self, path: str) -> bool:
+        language = LANGUAGES.get(language_of(path))
+        return language is not None and (path in self.stored or path == language.stub_path)
+
+    def shared(self, unit: Unit, name: str) -> tuple[Declaration, ...]:
+        """In any file of the unit's space."""
+        if unit.space is None or facts.UNNAMED in name:
+            return ()
+        self.memory.consult(SPACE + unit.space, name)
+        space = (unit.language.family, unit.space)
+        if space not in self._spaces:
+            merged: dict[str, list[Declaration]] = {}
+            for path in self._paths_by_space[space]:
+                for declarations in self.unit(path).declarations.values():
+                    merged.setdefault(declarations[0].name, []).extend(
+                        d for d in declarations if d.kind != facts.ALIAS
+                    )
+            self._spaces[space] = {key: tuple(declarations) for key, declarations in merged.items()}
+        return self._spaces[space].get(name, ())
+
+    def methods_named(self, family: str, name: str) -> list[tuple[str, str]]:
+        """Paths and dotted names."""
+        self.memory.consult(METHOD, name)
+        return self._methods[family].get(name, [])
+
+    def has(self, path: str) -> bool:
+        self.memory.consult(FILE, path)
+        return path in self.folders if path.endswith("/") else path in self.stored
+
+    def named(self, name: str) -> list[str]:
+        self.memory.consult(BASE_NAME, name)
+        return self._by_base_name.get(name, [])
+
+    @cached_property
+    def folders(self) -> set[str]:
+        parents = {path[: path.rfind("/") + 1] for path in self.stored}
+        return {folder for parent in parents for folder in folders_of(parent)}
+
+    @cached_property
+    def _by_base_name(self) -> dict[str, list[str]]:
+        paths: dict[str, list[str]] = {}
+        for path in sorted([*self.stored, *self.folders]):
+            paths.setdefault(base_name(path), []).append(path)
+        return paths
+
+    @cached_property
+    def _paths_by_space(self) -> dict[tuple[str, str | None], list[str]]:
+        spaces: dict[tuple[str, str | None], list[str]] = {}
+        for family, paths in self.families.items():
+            for path in paths:
+                spaces.setdefault((family, self._languages[family].space_of(path)), []).append(path)
+        return spaces
+
+    @cached_property
+    def _methods(self) -> dict[str, dict[str, list[tuple[str, str]]]]:
+        families: dict[str, dict[str, list[tuple[str, str]]]] = {}
+        for family, paths in self.families.items():
+            methods = families[family] = {}
+            for path in paths:
+                for name in self.stored[path].methods:
+                    methods.setdefault(name.rpartition(".")[2], []).append((path, name))
+        return families
+
+
+def base_name(path: str) -> str:
+    """A folder's keeps its slash."""
+    return path[path.rfind("/", 0, -1) + 1 :]

@@ -1,0 +1,278 @@
+"""Says what a name stands for at one place in a file, by the rules of scope."""
+
+from bisect import bisect_right
+from operator import attrgetter, itemgetter
+from typing import TYPE_CHECKING
+
+from tree_sitter import Node
+
+from teamlore.services.graph.analysis import facts
+from teamlore.services.graph.analysis.definitions import Definitions
+from teamlore.services.graph.analysis.facts import UNKNOWN
+from teamlore.services.graph.analysis.scopes import BLOCK, CLASS, FUNCTION, MODULE, OBJECT, Binding, Scope
+from teamlore.services.graph.analysis.syntax import Match, children
+from teamlore.services.graph.analysis.table import MAX_ALTERNATIVES
+from teamlore.services.graph.analysis.targets import UNFOLLOWED
+from teamlore.v1.code_pb2 import SYMBOL_KIND_METHOD
+
+if TYPE_CHECKING:
+    from teamlore.services.graph.analysis.expressions import Expressions
+
+_START = attrgetter("start")
+_FIRST = itemgetter(0)
+Narrowing = tuple[int, int, Match]  # from where and to where it holds
+
+
+class Names:
+    def __init__(self, definitions: Definitions, expressions: "Expressions") -> None:
+        self._definitions = definitions
+        self._expressions = expressions
+        self._table = expressions.table
+        self._syntax = definitions.syntax
+        self._language = definitions.syntax.language
+        self._scope_at = definitions.scopes.at
+        self._bounds: dict[int, int] = {}
+        self._narrowings: dict[str, list[Narrowing]] = {}
+        for match in self._syntax.by_role.get("bind.narrowing", ()):
+            node, body = match.node, match.part("body")
+            span = body.byte_range if body else (node.end_byte, (node.parent or node).end_byte)
+            self._narrowings.setdefault(self._syntax.named(match), []).append((*span, match))
+        for narrowings in self._narrowings.values():
+            narrowings.sort(key=_FIRST)
+        self.narrows_members = any("." in subject for subject in self._narrowings)
+
+    def lookup(self, name: str, at: int) -> int:
+        plain, since = self._bound(name, at)
+        return self._narrowed(name, at, since, plain) if name in self._narrowings else plain
+
+    def _bound(self, name: str, at: int) -> tuple[int, int]:
+        """The expression, and where the name was last assigned."""
+        scope: Scope | None = self._scope_at(at)
+        later = False  # whether this code runs after the scope's own has
+        classes: list[Scope] = []
+        while scope:
+            if scope.generics and name in scope.generics:
+                return self._generic(name, scope.generics[name]), 0
+            bindings, sort = scope.names.get(name), scope.sort
+            if sort >= FUNCTION:
+                if at >= scope.body or not self._language.explicit_self:
+                    if bindings and (local := self._local(bindings, at, later)):
+                        return local
+                    later = later or sort == FUNCTION
+                if scope.owner and self._language.implicit_self:
+                    classes.append(scope)
+            elif sort == CLASS and self._language.implicit_self:
+                classes.append(scope)
+            elif bindings and (
+                sort == MODULE or (self._language.explicit_self and not later and bindings[0].start <= at)
+            ):
+                name = scope.qualify(name)
+                break
+            scope = scope.parent
+        outer = self._table.add(facts.NAME, UNKNOWN, name)
+        if classes:
+            members = [self._table.on(facts.MEMBER, self._self(inner), name) for inner in classes]
+            return self._table.any_of(facts.FIRST, [*members, outer]), 0
+        return outer, 0
+
+    def _local(self, bindings: list[Binding], at: int, later: bool) -> tuple[int, int] | None:
+        """None if the name belongs to an outer scope after all."""
+        first = bindings[0]
+        if "outer" in first.match.pattern.settings:
+            return None
+        if first.start > at and first.scope.sort == BLOCK and not later:
+            value = first.match.part("value")
+            if value and value.start_byte <= at:  # as in `for item in item`
+                return None
+        if len(bindings) == 1:
+            return self.held(first), first.start
+        count = bisect_right(bindings, at, key=_START)
+        since = bindings[count - 1].start if count else 0
+        declared = self.declared(first)
+        if declared and not self._language.assignments_narrow:
+            return declared, since
+        reaching = []
+        for binding in bindings[max(0, count - MAX_ALTERNATIVES) : count][::-1]:
+            reaching.append(binding)
+            if at < binding.until:
+                break
+        if later or not count:
+            reaching += bindings[count : count + MAX_ALTERNATIVES]
+        held = [self.held(binding) for binding in reaching]
+        value = held[0] if len(held) == 1 else self._table.any_of(facts.EITHER, held)
+        return self._table.any_of(facts.FIRST, [value, declared]), since
+
+    def _narrowed(self, subject: str, at: int, since: int, plain: int) -> int:
+        narrowings = self._narrowings[subject]
+        count = bisect_right(narrowings, at, key=_FIRST)
+        for start, end, match in narrowings[max(0, count - MAX_ALTERNATIVES) : count][::-1]:
+            if at < end and since <= start:
+                return self._table.any_of(facts.FIRST, [self._proven(match), plain])
+        return plain
+
+    def narrowed_member(self, node: Node) -> int:
+        subject = self._syntax.text(node) if node.end_byte - node.start_byte < 80 else ""
+        if subject not in self._narrowings or not (
+            proven := self._narrowed(subject, node.start_byte, 0, UNKNOWN)
+        ):
+            return UNKNOWN
+        shape = self._syntax.shapes[node.id]
+        owner = self._expressions.value(shape.part("object"))
+        return self._table.any_of(
+            facts.FIRST, [proven, self._table.on(facts.MEMBER, owner, self._syntax.named(shape))]
+        )
+
+    def _proven(self, match: Match) -> int:
+        if guard := match.part("function"):
+            return self._table.on(facts.GUARDED, self._expressions.value(guard))
+        return self._one_of(match.parts["type"][0])
+
+    def _one_of(self, node: Node) -> int:
+        """An instance of a class, or of any in a sequence of classes."""
+        options = children(node) if self._syntax.role_of(node) == "expr.sequence" else [node]
+        return self._table.any_of(facts.UNION, [self._expressions.type(option) for option in options])
+
+    def _generic(self, name: str, match: Match) -> int:
+        key = match.node.id
+        if key not in self._bounds:
+            self._bounds[key] = UNKNOWN  # a bound may mention its own variable
+            self._bounds[key] = self._expressions.type(match.part("type"))
+        return self._table.add(facts.VARIABLE, self._bounds[key], name)
+
+    def held(self, binding: Binding) -> int:
+        if binding.expression < 0:
+            binding.expression = UNKNOWN  # an assignment in a loop may depend on itself
+            binding.expression = self.declared(binding) or self.assigned(binding)
+        return binding.expression
+
+    def declared(self, binding: Binding) -> int:
+        match = binding.match
+        node = match.part("type")
+        if node is None or binding.defines:
+            return UNKNOWN
+        if binding.position < 0 and match.pattern.role == "bind.parameter":
+            return self._own_parameter(binding.scope)
+        settings = match.pattern.settings
+        declared = self._one_of(node) if "one-of" in settings else self._expressions.type(node)
+        if container := settings.get("type"):
+            declared = self._table.add(facts.BUILTIN, UNKNOWN, container, (declared,))
+        return self._unpacked(declared, binding)
+
+    def assigned(self, binding: Binding) -> int:
+        match = binding.match
+        if binding.defines:
+            return self._expressions.defined(binding.defines)
+        if match.pattern.role == "bind.import":
+            return self._expressions.imported(match)
+        value = self._expressions.value(match.part("value"))
+        if match.pattern.role == "bind.parameter":
+            value = self._parameter(binding, value)
+        elif through := match.pattern.settings.get("through"):
+            value = self._table.through(value, self._language.element if through == "element" else through)
+        return self._unpacked(value, binding)
+
+    def _unpacked(self, value: int, binding: Binding) -> int:
+        for step in binding.steps:
+            if step == UNFOLLOWED:
+                return UNKNOWN
+            value = self._table.on(facts.ITEM if isinstance(step, int) else facts.MEMBER, value, str(step))
+        return value
+
+    def _parameter(self, binding: Binding, default: int) -> int:
+        """What a parameter with no declared type holds."""
+        function = binding.scope
+        if binding.position < 0:
+            return self._own_parameter(function)
+        if "variadic" in binding.match.pattern.settings:
+            return self._table.add(facts.BUILTIN, UNKNOWN, binding.match.pattern.settings["variadic"])
+        expected = self._expected(function.match.node) if function.match else UNKNOWN
+        given = self._table.on(facts.PARAMETER, expected, str(binding.position))
+        return self._table.any_of(facts.FIRST, [given, self._table.any_of(facts.EITHER, [default])])
+
+    def _own_parameter(self, method: Scope) -> int:
+        instance = self._self(method)
+        is_class = method.flags & facts.CLASS_METHOD or method.name.endswith(self._language.class_methods)
+        return self._table.on(facts.CLASS_OF, instance) if is_class else instance
+
+    def receiver(self, at: int) -> int:
+        """What `this` is."""
+        scope = self._scope_at(at)
+        while scope.parent and scope.sort != CLASS:
+            is_function = scope.sort == FUNCTION and scope.match is not None
+            if is_function and scope.match and "closure" not in scope.match.pattern.settings:
+                if explicit := scope.names.get("this"):
+                    return self.held(explicit[0])
+                if not self._language.explicit_self or scope.kind == SYMBOL_KIND_METHOD:
+                    break
+            scope = scope.parent
+        instance = self._self(scope)
+        return self._table.on(facts.CLASS_OF, instance) if scope.flags & facts.STATIC else instance
+
+    def _self(self, scope: Scope) -> int:
+        """The receiver in a class or in one of its methods. A plain function may be a constructor."""
+        if scope.owner:
+            return self._table.on(facts.SELF, self._expressions.value(scope.owner))
+        if scope.sort == FUNCTION and scope.parent and scope.parent.sort in (CLASS, OBJECT):
+            scope = scope.parent
+        if scope.sort == MODULE or (scope.sort == FUNCTION and not scope.id):
+            return UNKNOWN
+        if scope.sort == OBJECT:
+            return self._expressions.defined(scope)
+        return self._table.add(facts.SELF, self._expressions.defined(scope))
+
+    def _expected(self, node: Node) -> int:
+        """The type that the surrounding code expects of a function or object that is written in place."""
+        table, shapes = self._table, self._syntax.shapes
+        own = self._definitions.by_node.get(node.id)
+        if own and own.match and own.parent and own.parent.sort == OBJECT and node.id not in shapes:
+            return self._expected_member(own.parent, self._syntax.named(own.match))
+        keyword = ""
+        while True:
+            receiver = self._definitions.receivers.get(node.id)
+            if isinstance(receiver, Scope):
+                return self._expected_result(receiver)
+            if receiver and receiver.scope.sort == OBJECT:
+                return self._expected_member(receiver.scope, self._syntax.named(receiver.match))
+            if receiver:
+                return self._expected_variable(receiver)
+            parent = node.parent
+            shape = shapes.get(parent.id) if parent else None
+            if parent is None or shape is None:
+                break
+            if shape.pattern.role == "expr.cast":
+                return self._expressions.value(parent)
+            if shape.pattern.role == "expr.keyword":
+                keyword = self._syntax.named(shape)
+            elif shape.pattern.role not in ("expr.same", "expr.union"):
+                return UNKNOWN
+            node = parent
+        call = shapes.get(parent.parent.id) if parent and parent.parent else None
+        if (
+            call is None
+            or call.pattern.role != "expr.call"
+            or node not in (given := self._expressions.arguments(call))
+        ):
+            return UNKNOWN
+        return table.on(facts.EXPECTED, self._expressions.value(call.node), keyword or str(given.index(node)))
+
+    def _expected_variable(self, binding: Binding) -> int:
+        if "assign" not in binding.match.pattern.settings:
+            return self._expressions.type(binding.match.part("type"))
+        target = binding.match.parts["name"][0]
+        shape = self._syntax.shapes.get(target.id)
+        return (
+            self._expressions.value(target)
+            if shape
+            else self._bound(self._syntax.text(target), target.start_byte)[0]
+        )
+
+    def _expected_member(self, owner: Scope, name: str) -> int:
+        return (
+            self._table.on(facts.MEMBER, self._expected(owner.match.node), name) if owner.match else UNKNOWN
+        )
+
+    def _expected_result(self, function: Scope) -> int:
+        if function.match is None:
+            return UNKNOWN
+        declared = self._expressions.type(function.match.part("type"))
+        return declared or self._table.on(facts.CALL, self._expected(function.match.node))

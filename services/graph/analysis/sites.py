@@ -1,0 +1,127 @@
+"""Finds the places where a file uses a definition."""
+
+from bisect import bisect_right
+
+from tree_sitter import Node
+
+from teamlore.services.graph.analysis import facts
+from teamlore.services.graph.analysis.definitions import Definitions
+from teamlore.services.graph.analysis.expressions import Expressions
+from teamlore.services.graph.analysis.facts import UNKNOWN, Site
+from teamlore.services.graph.analysis.scopes import CLASS, OBJECT, Scope
+from teamlore.services.graph.analysis.targets import unwrapped
+from teamlore.v1 import code_pb2 as code
+
+_NAMING = frozenset({facts.NAME, facts.MEMBER, facts.FIRST})
+
+
+class Sites:
+    def __init__(self, definitions: Definitions, expressions: Expressions) -> None:
+        self._definitions = definitions
+        self._expressions = expressions
+        self._syntax = definitions.syntax
+        self._table = expressions.table
+        self._sources = definitions.symbols.sources
+        self._all: list[Site] = []
+        self._taken: set[int] = set()  # nodes that are more than a reference
+
+    def collect(self) -> list[Site]:
+        self._imports()
+        for scope in self._definitions.all:
+            if scope.sort == CLASS and scope.bases:
+                self._inheritance(scope)
+        self._calls()
+        self._references()
+        return self._all
+
+    def _imports(self) -> None:
+        file = self._definitions.symbols.all[0].id
+        for role in ("bind.import", "expr.module"):
+            for match in self._syntax.by_role.get(role, ()):
+                imported = self._expressions.imported(match)
+                operation, module, _, _ = self._table.rows[imported]
+                line = match.parts["module"][0].start_point[0] + 1
+                self._all.append((file, line, code.RELATION_IMPORTS, imported))
+                if operation == facts.MEMBER:
+                    self._all.append((file, line, code.RELATION_IMPORTS, module))
+
+    def _inheritance(self, scope: Scope) -> None:
+        for base in scope.bases if scope.id else ():
+            node = base.part("value") or base.node
+            shape = self._syntax.shapes.get(node.id)
+            named = shape.parts["object"][0] if shape and shape.pattern.role == "expr.index" else node
+            self._taken.add(named.id)
+            parent = self._expressions.value(named)
+            self._all.append((scope.id, node.start_point[0] + 1, code.RELATION_INHERITS, parent))
+            instance = self._table.on(facts.INSTANCE, parent)
+            for name, bindings in scope.names.items():
+                method = bindings[-1].defines
+                if (
+                    method
+                    and method.id
+                    and method.kind == code.SYMBOL_KIND_METHOD
+                    and name != self._syntax.language.constructor
+                ):
+                    line = bindings[-1].match.node.start_point[0] + 1
+                    replaced = self._table.on(facts.MEMBER, instance, name)
+                    self._all.append((method.id, line, code.RELATION_OVERRIDES, replaced))
+
+    def _calls(self) -> None:
+        shapes, value, source_at = self._syntax.shapes, self._expressions.value, self._sources.at
+        for match in self._syntax.by_role.get("expr.call", ()):
+            node = match.parts["function"][0]
+            shape = shapes.get(node.id)
+            if shape and shape.pattern.role == "expr.same":
+                node = unwrapped(self._syntax, node)
+                shape = shapes.get(node.id)
+            self._taken.add(node.id)
+            callee = value(node)
+            if not callee and shape and shape.pattern.role == "expr.member":
+                name = self._syntax.named(shape)
+                callee = self._table.add(facts.MEMBER, UNKNOWN, name) if is_distinctive(name) else UNKNOWN
+            if callee:
+                at = node.start_byte
+                source = source_at(at)
+                # Decorators and default values run when it is defined, not when it is called.
+                relation = code.RELATION_CALLS if at >= source.body else code.RELATION_REFERENCES
+                self._all.append((source.id, node.end_point[0] + 1, relation, callee))
+
+    def _references(self) -> None:
+        """One for each thing that a symbol names, at its first line."""
+        nodes = [match.node for match in self._syntax.by_role.get("expr.member", ())] + self._names()
+        value, rows, taken = self._expressions.value, self._table.rows, self._taken
+        starts, sources = self._sources.starts, self._sources.items
+        first: dict[tuple[int, int], Node] = {}
+        for node in nodes:
+            if node.id not in taken and rows[used := value(node)][0] in _NAMING:
+                at = node.start_byte
+                key = (sources[bisect_right(starts, at) - 1].id, used)
+                if key not in first or at < first[key].start_byte:
+                    first[key] = node
+        self._all += [
+            (source, node.end_point[0] + 1, code.RELATION_REFERENCES, used)
+            for (source, used), node in first.items()
+        ]
+
+    def _names(self) -> list[Node]:
+        """Leaves out most local variables before the cost of looking them up."""
+        definitions, language, source = self._definitions, self._syntax.language, self._syntax.source
+        nodes, binders = self._syntax.uses.get("use.name", []), definitions.binders
+        if not (language.space_of("") is not None or facts.WILDCARD in definitions.module.names):
+            names = {
+                name
+                for scope in (definitions.module, *definitions.all)
+                if scope.sort < OBJECT
+                for name in scope.names
+            }
+            for match in self._syntax.by_role.get("bind.import", ()):
+                names.add(self._syntax.named(match, "alias") or self._syntax.named(match))
+            spelled = {name.encode() for name in names}
+            nodes = [node for node in nodes if source[node.start_byte : node.end_byte] in spelled]
+        return [node for node in nodes if node.id not in binders]
+
+
+def is_distinctive(name: str) -> bool:
+    """Whether a method's name is enough to guess by: it has two words or more."""
+    core = name.strip("_")
+    return not name.startswith("__") and ("_" in core or not (core[1:].islower() or core.isupper()))

@@ -1,0 +1,73 @@
+"""Writes a file's outline."""
+
+import re
+
+from tree_sitter import Node
+
+from teamlore.services.graph.analysis.scopes import Regions, Source
+from teamlore.services.graph.analysis.syntax import Syntax
+from teamlore.services.graph.model import Symbol, symbol_id
+from teamlore.v1.code_pb2 import SYMBOL_KIND_MODULE
+
+MAX_SIGNATURE = 200
+MAX_DOC = 300
+_COMMENT_MARKS = re.compile(r"^[ \t]*(?:/\*+!?|//+!?|#+:?|\*+(?!/))|\*/", re.MULTILINE)
+
+
+def file_symbol(path: str, source: bytes, doc: str, is_test: bool) -> Symbol:
+    lines = source.count(b"\n") + (not source.endswith(b"\n"))
+    return Symbol(symbol_id(path, ""), path, "", SYMBOL_KIND_MODULE, 1, lines, "", doc, is_test)
+
+
+class Symbols:
+    def __init__(self, path: str, syntax: Syntax) -> None:
+        self._path = path
+        self._source = syntax.source
+        self.in_tests = syntax.language.is_test(path)
+        # Docstrings, by where the body that they open starts.
+        self._docs = {
+            body.start_byte if (body := match.part("body")) else -1: match.node
+            for match in syntax.by_role.get("mark.doc", ())
+        }
+        self._comments = {node.end_point[0]: node for node in syntax.uses.get("use.comment", ())}
+        self.all = [file_symbol(path, syntax.source, self._doc(-1, 0), self.in_tests)]
+        self.sources = Regions(Source(self.all[0].id, "", 0))
+
+    def add(self, name: str, kind: int, first: Node, node: Node, body: int, is_test: bool = False) -> int:
+        """`first` is its first decorator or else `node`. Its signature ends where its `body` starts."""
+        row = first.start_point[0]
+        last_row, last_column = node.end_point
+        start = node.start_byte
+        signature = self._line(start, body if body > start else node.end_byte, MAX_SIGNATURE)
+        symbol = Symbol(
+            symbol_id(self._path, name),
+            self._path,
+            name,
+            kind,
+            row + 1,
+            max(row + 1, last_row + (last_column > 0)),
+            signature.rstrip(":;{ "),
+            self._doc(body, row),
+            is_test or self.in_tests,
+        )
+        self.all.append(symbol)
+        self.sources.open(first.start_byte, node.end_byte, Source(symbol.id, name, body))
+        return symbol.id
+
+    def _line(self, start: int, end: int, limit: int) -> str:
+        text = self._source[start : min(end, start + 2 * limit)].decode(errors="ignore")
+        return " ".join(text.split())[:limit]
+
+    def _doc(self, body: int, row: int) -> str:
+        if docstring := self._docs.get(body):
+            return self._line(docstring.start_byte, docstring.end_byte, MAX_DOC)
+        start = end = 0
+        while (comment := self._comments.pop(row - 1, None)) and self._starts_line(comment):
+            start, end, row = comment.start_byte, end or comment.end_byte, comment.start_point[0]
+        if not end:
+            return ""
+        text = self._source[start : min(end, start + 2 * MAX_DOC)].decode(errors="ignore")
+        return " ".join(_COMMENT_MARKS.sub("", text).split())[:MAX_DOC]
+
+    def _starts_line(self, node: Node) -> bool:
+        return not self._source[node.start_byte - node.start_point[1] : node.start_byte].strip()

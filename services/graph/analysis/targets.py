@@ -1,0 +1,52 @@
+"""Looks at the two sides of an assignment before any name is resolved."""
+
+from tree_sitter import Node
+
+from teamlore.services.graph.analysis.syntax import Syntax, children
+
+Steps = tuple[int | str, ...]
+# A step to something that is not followed, such as the rest of a sequence.
+UNFOLLOWED = "..."
+
+
+def unpack(syntax: Syntax, target: Node, steps: Steps = ()) -> list[tuple[Node, Steps]]:
+    """The places that a pattern assigns to, each with the way to its part of the value."""
+    shape = syntax.shapes.get(target.id)
+    if shape is None:
+        return [(target, steps)] if target.named_child_count == 0 else []
+    parts: list[tuple[Node, Steps]]
+    match shape.pattern.role:
+        case "expr.member":
+            return [(target, steps)]
+        case "expr.sequence":
+            parts = [(child, (*steps, position)) for position, child in enumerate(children(target))]
+        case "expr.fields":
+            parts = [(child, (*steps, _key(syntax, child))) for child in children(target)]
+        case "expr.same" | "expr.keyword":
+            parts = [(shape.parts["value"][0], steps)]
+        case "expr.spread":
+            parts = [(shape.parts["value"][0], (*steps, UNFOLLOWED) if steps else steps)]
+        case _:
+            return []
+    return [place for node, inner in parts for place in unpack(syntax, node, inner)]
+
+
+def _key(syntax: Syntax, field: Node) -> str:
+    shape = syntax.shapes.get(field.id)
+    if shape and shape.pattern.role == "expr.keyword":
+        return syntax.named(shape)
+    return syntax.text(unwrapped(syntax, field))
+
+
+def unwrapped(syntax: Syntax, node: Node) -> Node:
+    """Without the brackets and the like around it."""
+    while (shape := syntax.shapes.get(node.id)) and shape.pattern.role == "expr.same":
+        node = shape.parts["value"][0]
+    return node
+
+
+def is_imported(syntax: Syntax, value: Node, renames: bool) -> bool:
+    """Whether it is a module or a member of one. With `renames`, any plain or dotted name will do."""
+    while (shape := syntax.shapes.get(value.id)) and shape.pattern.role == "expr.member":
+        value = shape.parts["object"][0]
+    return syntax.role_of(value) == "expr.module" or (renames and value.type in syntax.language.names)

@@ -1,0 +1,67 @@
+"""What the analysis needs to know about a language, beside its query."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from importlib.resources import files
+from typing import Protocol
+
+
+class Layout(Protocol):
+    """The repository's source files. A folder's path ends in a slash."""
+
+    def has(self, path: str) -> bool: ...
+
+    def named(self, name: str) -> list[str]:
+        """The paths whose last part is `name`, in order."""
+
+
+class Imports(Protocol):
+    """A repository's import rules. If two snapshots' rules are not equal, every file is resolved again."""
+
+    def resolve(self, specifier: str, importer: str, layout: Layout) -> str | None:
+        """The file that is imported, or None if it is outside the repository."""
+
+    def submodule(self, module: str, name: str, layout: Layout) -> str | None:
+        """The file that `module.name` is, when the module does not declare that name."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Language:
+    name: str  # as `teamlore.code_files` has it
+    family: str  # the name of the first of the languages that import one another
+    queries: tuple[str, ...]  # files in this folder, which are read as one
+    stub_path: str  # no real path, but with the language's suffix. `FAMILY.stub` declares the built-in types
+    # From what each file imports, and the manifests' text.
+    imports: Callable[[Mapping[str, list[str]], Mapping[str, str]], Imports]
+    is_test: Callable[[str], bool]  # of a path
+
+    names: frozenset[str]  # the node types that are plain names
+    literals: Mapping[str, str]  # the stub's type for a node type
+    quoted_types: frozenset[str] = frozenset()  # strings, as start, content and end, that may spell a type
+
+    constructor: str = ""
+    call_member: str = ""  # what calling an instance calls
+    index_member: str = ""  # what `instance[key]` calls
+    element: str = ""  # the way from a container to what a loop takes from it, such as `iterator() next()`
+    forwarders: frozenset[str] = frozenset()  # members of a function that call it
+    common_methods: frozenset[str] = frozenset()  # of the standard library, which are never guessed
+
+    # Files in one space share their top-level names and their types' members. None keeps a file to itself.
+    space_of: Callable[[str], str | None] = field(default=lambda path: None)
+    explicit_exports: bool = False  # only what a file exports can be imported
+    explicit_self: bool = False  # a method's first parameter is the receiver, and a class body runs like code
+    implicit_self: bool = False  # a plain name may be a member of the enclosing class
+    hoists_definitions: bool = True  # a local function can be used above its definition
+    assignments_narrow: bool = False  # an assignment says more about a variable than its declared type
+    class_methods: tuple[str, ...] = ()  # endings of dotted names whose receiver is always the class
+    decorator_flag: Callable[[str], str] = field(default=lambda name: "")
+
+    def query(self) -> str:
+        return "\n".join(map(_read, self.queries))
+
+    def stub(self) -> str:
+        return _read(f"{self.family}.stub")
+
+
+def _read(name: str) -> str:
+    return files(__package__).joinpath(name).read_text(encoding="utf-8")
