@@ -1,7 +1,6 @@
 """Which files of a repository go into its code graph. The client and the server decide alike."""
 
 import hashlib
-import re
 from collections.abc import Iterable
 
 from teamlore.errors import TeamloreError, invalid
@@ -36,7 +35,6 @@ _MANIFESTS = _LOCKS | {
     *("go.mod", "cargo.toml", "rust-toolchain.toml", "vcpkg.json", "conanfile.txt"),
     *("pom.xml", "build.gradle", "build.gradle.kts", "libs.versions.toml"),
 }
-_TSCONFIG = re.compile(r"[tj]sconfig[\w.-]*\.json")
 # Other people's code. `vendor` may be a project's own, so it counts only with a package manager's mark.
 FOREIGN_FOLDERS = frozenset({"node_modules", "site-packages", ".venv"})
 
@@ -58,9 +56,13 @@ def is_lock(path: str) -> bool:
 
 def is_manifest(path: str) -> bool:
     name = file_name(path)
-    if name.endswith(".txt") and "requirements" in "/".join(path.lower().split("/")[-2:]):
-        return True
-    return name in _MANIFESTS or bool(_TSCONFIG.fullmatch(name))
+    if name.endswith(".txt"):
+        return (
+            name in _MANIFESTS
+            or "requirements" in name
+            or f"/{path.lower()}".endswith(f"/requirements/{name}")
+        )
+    return name in _MANIFESTS or (name.endswith(".json") and name.startswith(("tsconfig", "jsconfig")))
 
 
 def is_wanted(path: str) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from teamlore.code_files import FOREIGN_FOLDERS, is_wanted, note_problem
+from teamlore.code_files import FOREIGN_FOLDERS, MAX_PATH_LENGTH, note_problem
 from teamlore.v1.graph_pb2 import CodeSync
 
 if TYPE_CHECKING:
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 IGNORE_FILE = ".teamloreignore"
 SUBMODULE = "it is another repository; index it under a name of its own"
 LINK = "it is a link"
+LINK_MODE, SUBMODULE_MODE = "120000", "160000"  # in a git tree
 # What Go, Composer, Cargo and Python leave in a folder that they fill.
 _MARKS = ("/vendor/modules.txt", "/vendor/autoload.php", "/.cargo-checksum.json", "/pyvenv.cfg")
 
@@ -27,20 +28,17 @@ class Ignoring:
 
     def learn(self, paths: Collection[str], read: Callable[[str], bytes], *names: str) -> None:
         """Takes in the marks among `paths`, and the ignore files called `names`. The last name wins."""
-        endings = tuple(each.rpartition("/")[2] for each in (*_MARKS, *names))
-        special = [path for path in paths if path.endswith(endings)]
-        for path in special:
-            if f"/{path}".endswith(_MARKS) and (folder := _parent(path)) and not self.ignores(folder):
-                self._folders = {"": False} | {each: True for each, is_out in self._folders.items() if is_out}
-                self._leave_foreign(folder)
         for name in names:
-            for path in special:
-                if path == _parent(path) + name:
+            for path in paths:
+                if path.endswith(name) and path == _parent(path) + name:
                     self._add_rules(_parent(path), read(path))
+        for mark in sorted((path for path in paths if f"/{path}".endswith(_MARKS)), key=len):
+            if (folder := _parent(mark)) and not self.ignores(folder):
+                self._leave_foreign(folder)
 
     def ignores(self, path: str) -> bool:
-        if path in self._folders:
-            return self._folders[path]
+        if path in self._folders or len(path) > MAX_PATH_LENGTH:  # one so long is reported instead
+            return self._folders.get(path, False)
         is_out = self.ignores(_parent(path)) or (bool(self._rules) and self._is_named(path))
         if path.endswith("/"):
             self._folders[path] = is_out
@@ -48,9 +46,6 @@ class Ignoring:
                 self._leave_foreign(path)
                 return True
         return is_out
-
-    def chosen(self, paths: Collection[str]) -> list[str]:
-        return [path for path in paths if is_wanted(path) and not self.ignores(path)]
 
     def skip(self, path: str, cause: str) -> None:
         """Says why, unless it is ignored anyway."""

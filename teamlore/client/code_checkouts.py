@@ -4,25 +4,26 @@ import hashlib
 import os
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from teamlore.client.checkouts import git, git_answer, repository_of
 from teamlore.client.code_folders import Folder
 from teamlore.code_files import is_wanted
-from teamlore.code_ignoring import IGNORE_FILE, SUBMODULE
+from teamlore.code_ignoring import SUBMODULE, SUBMODULE_MODE
 from teamlore.errors import TeamloreError, invalid
 from teamlore.v1.graph_pb2 import CodeHeader, CodeSync
 
 DETACHED = "detached"  # the branch of a commit that has no name
 _USUAL_DEFAULTS = ("main", "master")
+_LIST = ("ls-files", "-z", "--full-name")
 
 
 @dataclass(frozen=True)
 class Source:
     header: CodeHeader
     files: dict[str, bytes]
-    problems: CodeSync = field(repr=False)
+    problems: CodeSync
     subfolder: str = ""  # of its checkout, ending in a slash
 
 
@@ -33,53 +34,52 @@ def read_source(path: Path, branch: str) -> Source:
     path = path.resolve()
     root = next((each for each in (path, *path.parents) if (each / ".git").exists()), None)
     try:
-        if root and (git(path, "ls-files", "-z") if root != path else git(path, "rev-parse", "--git-dir")):
-            return _read_checkout(root, path, branch)
+        tracked = _split(git(path, *_LIST)) if root else []
     except TeamloreError as error:
-        if error.reason == "TOO_LARGE":
-            raise
-        if root == path and not branch:  # or any branch would pass for the default one
+        if not branch:  # or any branch would pass for the default one
             raise invalid(f"{error.message}. To index it as a plain folder, name its branch") from None
+        root = None
+    if root and (root == path or tracked):
+        return _read_checkout(root, path, tracked, branch)
     folder = Folder(str(path))
-    header = CodeHeader(branch=branch, default_branch=branch in _USUAL_DEFAULTS)
-    return Source(header, folder.read(folder.walk()), folder.problems)
-
-
-def _read_checkout(root: Path, path: Path, branch: str) -> Source:
-    """Paths start at the checkout's root, as those of diffs and memory do."""
-    inside = path.relative_to(root)
-    folder = Folder(str(root))
-    with ThreadPoolExecutor() as pool:
-        listing = ("ls-files", "-z", "--full-name")
-        untracked = pool.submit(git, path, *listing, "--others", "--exclude-standard")
-        head = pool.submit(_read_head, root, branch)
-        remote = pool.submit(repository_of, root)
-        tracked = _split(git(path, *listing))
-        committed = pool.submit(lambda: _read_tree(path) if head.result().commit else {})
-        above = [(each / IGNORE_FILE).as_posix() for each in inside.parents]
-        paths = {*tracked, *_split(untracked.result()), *above}
-        files = folder.read(folder.choose(paths))
-    header, objects = head.result(), committed.result()
-    for each in sorted(
-        each for each in paths if each.endswith("/") or objects.get(each, "").startswith("16")
-    ):
-        folder.ignoring.skip(f"{each.rstrip('/')}/", SUBMODULE)
-    header.remote = remote.result()
-    is_gone = (
-        each for each in objects.keys() - files.keys() if is_wanted(each) and not os.path.lexists(root / each)
+    folder.read(folder.walk())
+    return Source(
+        CodeHeader(branch=branch, default_branch=branch in _USUAL_DEFAULTS), folder.files, folder.problems
     )
-    header.dirty = any(is_gone) or _differ(files, objects)
-    return Source(header, files, folder.problems, f"{inside.as_posix()}/" if inside.parts else "")
 
 
-def _read_head(root: Path, branch: str) -> CodeHeader:
+def _read_checkout(root: Path, path: Path, tracked: list[str], branch: str) -> Source:
+    """Paths start at the checkout's root, as those of diffs and memory do."""
+    folder = Folder(str(root))
+    with ThreadPoolExecutor(2) as pool:  # git looks for new files while the others are read
+        search = pool.submit(git, path, *_LIST, "--others", "--exclude-standard")
+        head = pool.submit(_read_head, root, path, branch)
+        folder.read(folder.choose(set(tracked)))
+        header, objects = head.result()
+        untracked = _split(search.result())
+    folder.read(folder.choose(untracked))
+    submodules = [f"{name}/" for name, entry in objects.items() if entry.startswith(SUBMODULE_MODE)]
+    for each in submodules + [name for name in untracked if name.endswith("/")]:
+        folder.ignoring.skip(each, SUBMODULE)
+    is_removed = folder.lacks_some or any(map(is_wanted, objects.keys() - tracked))
+    header.dirty = is_removed or _differ(folder.files, objects)
+    return Source(
+        header, folder.files, folder.problems, "".join(f"{each}/" for each in path.relative_to(root).parts)
+    )
+
+
+def _read_head(root: Path, path: Path, branch: str) -> tuple[CodeHeader, dict[str, str]]:
+    """With the files of its commit, if it has one yet."""
     commit = git_answer(root, "rev-parse", "--verify", "HEAD")
     default = git_answer(root, "symbolic-ref", "refs/remotes/origin/HEAD").removeprefix(
         "refs/remotes/origin/"
     )
     defaults = (default,) if default else _USUAL_DEFAULTS
     branch = branch or git_answer(root, "branch", "--show-current") or _name_of_detached(root, defaults)
-    return CodeHeader(branch=branch, commit=commit, default_branch=branch in defaults)
+    header = CodeHeader(
+        remote=repository_of(root), branch=branch, commit=commit, default_branch=branch in defaults
+    )
+    return header, _read_tree(path) if commit else {}
 
 
 def _name_of_detached(root: Path, defaults: tuple[str, ...]) -> str:

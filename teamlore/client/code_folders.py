@@ -4,7 +4,14 @@ import os
 import stat
 from collections.abc import Collection
 
-from teamlore.code_files import MAX_LOCK_BYTES, check_size, note_problem, why_unusable
+from teamlore.code_files import (
+    MAX_LOCK_BYTES,
+    check_size,
+    is_plain_path,
+    is_wanted,
+    note_problem,
+    why_unusable,
+)
 from teamlore.code_ignoring import IGNORE_FILE, LINK, Ignoring
 from teamlore.errors import invalid
 from teamlore.v1.graph_pb2 import CodeSync
@@ -14,10 +21,14 @@ class Folder:
     """Paths are text rather than Path objects, which would double the time of a sync."""
 
     def __init__(self, root: str) -> None:
+        self.files: dict[str, bytes] = {}
+        self.lacks_some = False  # a file that git lists was deleted
         self.problems = CodeSync()
         self.ignoring = Ignoring(self.problems)
         self._root = f"{root}/"
         self._is_behind_link = {"": False}
+        self._searched: set[str] = set()
+        self._bytes = 0
 
     def walk(self) -> list[str]:
         """The files to read, where git does not say."""
@@ -27,33 +38,44 @@ class Folder:
             files, folders = self._list(folder)
             if files:
                 self.ignoring.learn(files, self._read_rules, ".gitignore", IGNORE_FILE)
-                chosen += self.ignoring.chosen(files)
+                chosen += [path for path in files if is_wanted(path) and not self.ignoring.ignores(path)]
             waiting += [each for each in folders if not self.ignoring.ignores(each)]
             check_size(len(chosen))
         return chosen
 
     def choose(self, paths: Collection[str]) -> list[str]:
-        """The files to read, of those that git does not ignore."""
-        self.ignoring.learn(paths, self._read_rules, IGNORE_FILE)
-        return self.ignoring.chosen(paths)
+        """The files to read, of those that git does not ignore. Git may not list an ignore file of ours."""
+        wanted = [path for path in paths if is_wanted(path)]
+        rules = []
+        for folder in {path.rpartition("/")[0] for path in wanted if is_plain_path(path)}:
+            while folder not in self._searched:
+                self._searched.add(folder)
+                path = f"{folder}/{IGNORE_FILE}".lstrip("/")
+                if os.path.lexists(self._root + path) and not self._behind_link(folder):
+                    rules.append(path)
+                folder = folder.rpartition("/")[0]
+        self.ignoring.learn(rules, self._read_rules, IGNORE_FILE)
+        self.ignoring.learn(paths, self._read_rules)
+        return [path for path in wanted if not self.ignoring.ignores(path)]
 
-    def read(self, paths: Collection[str]) -> dict[str, bytes]:
-        check_size(len(paths))
-        contents, total = {}, 0
+    def read(self, paths: Collection[str]) -> None:
+        """Into `files`."""
+        check_size(len(self.files) + len(paths))
         for path in sorted(paths):
             try:
-                content = self._read(path)
+                content = self._read(path) if is_plain_path(path) else b""
             except (FileNotFoundError, NotADirectoryError):
-                continue  # deleted, though git still lists it
+                self.lacks_some = True
+                continue
             except OSError as error:
                 note_problem(self.problems, path, error.strerror or str(error))
                 continue
             if cause := why_unusable(path, len(content), content):
                 note_problem(self.problems, path, cause)
             else:
-                contents[path] = content
-                check_size(len(contents), total := total + len(content))
-        return contents
+                self.files[path] = content
+                self._bytes += len(content)
+                check_size(len(self.files), self._bytes)
 
     def _list(self, folder: str) -> tuple[list[str], list[str]]:
         files, folders = [], []
@@ -74,8 +96,6 @@ class Folder:
     def _read_rules(self, path: str) -> bytes:
         try:
             return self._read(path)
-        except FileNotFoundError:
-            return b""
         except OSError as error:  # going on without it would send what it was meant to keep back
             raise invalid(f"cannot read {path}: {error.strerror or error}") from None
 

@@ -14,14 +14,13 @@ from teamlore.code_files import (
     require_source,
     why_unusable,
 )
-from teamlore.code_ignoring import IGNORE_FILE, LINK, SUBMODULE, Ignoring
+from teamlore.code_ignoring import IGNORE_FILE, LINK, LINK_MODE, SUBMODULE, SUBMODULE_MODE, Ignoring
 from teamlore.errors import invalid, not_found
 from teamlore.services.graph.owning import checked_branch
 from teamlore.services.graph.remotes.git import Git
 from teamlore.v1.graph_pb2 import CodeFile, CodeSync
 
 BATCH_BYTES = 8_000_000
-_LINK_MODE, _SUBMODULE_MODE = "120000", "160000"
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +59,7 @@ async def files_of(git: Git, commit: str, problems: CodeSync) -> AsyncIterator[l
     """Those that a clone would upload."""
     blobs = await asyncio.to_thread(_parse_tree, await git.run("ls-tree", "-rlz", commit))
     ignore_files = {path: blob for path, blob in blobs.items() if path.rpartition("/")[2] == IGNORE_FILE}
-    if any(blob.mode == _LINK_MODE for blob in ignore_files.values()):
+    if any(blob.mode == LINK_MODE for blob in ignore_files.values()):
         raise invalid(f"a {IGNORE_FILE} is a link, which is not followed")
     if sum(blob.size for blob in ignore_files.values()) > MAX_FILE_BYTES:
         raise invalid(f"its {IGNORE_FILE} files are larger than {MAX_FILE_BYTES:,} bytes")
@@ -89,10 +88,10 @@ def _choose(blobs: Mapping[str, Blob], rules: Mapping[str, bytes], problems: Cod
     ignoring.learn(blobs, rules.__getitem__, IGNORE_FILE)
     chosen = {}
     for path, blob in blobs.items():
-        if blob.mode == _SUBMODULE_MODE:
+        if blob.mode == SUBMODULE_MODE:
             ignoring.skip(f"{path}/", SUBMODULE)
         elif is_wanted(path) and not ignoring.ignores(path):
-            if cause := LINK if blob.mode == _LINK_MODE else why_unusable(path, blob.size):
+            if cause := LINK if blob.mode == LINK_MODE else why_unusable(path, blob.size):
                 note_problem(problems, path, cause)
             else:
                 chosen[path] = blob
