@@ -28,12 +28,14 @@ class Worker:
         self._pool = _new_pool()
 
     async def run(self, work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
-        pool = self._pool
         try:
-            return await asyncio.wrap_future(pool.submit(_within_time, work, args, kwargs))
+            running = self._pool.submit(_within_time, work, args, kwargs)
+        except BrokenProcessPool:  # it ended during earlier work, or while it was idle
+            self._pool = _new_pool()
+            running = self._pool.submit(_within_time, work, args, kwargs)
+        try:
+            return await asyncio.wrap_future(running)
         except BrokenProcessPool:
-            if pool is self._pool:
-                self._pool = _new_pool()
             raise unavailable("the code analysis crashed, or ran out of memory or time") from None
 
     def stop(self) -> None:
