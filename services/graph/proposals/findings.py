@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
-from math import sqrt
 from typing import NamedTuple
 
 from teamlore.services.graph.model import Edge, Symbol, unpack_edges
@@ -13,6 +12,7 @@ MOST_COMPONENTS, MOST_FAMILIES, MOST_RUNS = 3, 2, 1
 
 _FEWEST_FILES, _FEWEST_FOLDERS = 6, 3  # that call a component
 _FEWEST_LINES = 6  # a shorter definition is a trivial helper
+_UNDOCUMENTED = 0.25  # of its worth, since a note could say little but its name
 _FEWEST_SUBCLASSES, _SHARE_OF_SUBCLASSES, _MOST_METHODS = 5, 0.7, 4
 _RUN_LENGTH, _FEWEST_RUNNERS, _FEWEST_RUN_FILES = 3, 5, 3
 
@@ -68,7 +68,8 @@ def _components(symbols: Mapping[int, Symbol], calls: Sequence[Edge]) -> Iterato
     for target, by_file in callers.items():
         symbol, folders = symbols[target], len(set(map(folder_of, by_file.values())))
         if len(by_file) >= _FEWEST_FILES and folders >= _FEWEST_FOLDERS and _is_substantial(symbol):
-            scored.append((-len(by_file) * folders, symbol.address, Component(symbol, [*by_file.values()])))
+            worth = len(by_file) * folders * (1 if symbol.doc else _UNDOCUMENTED)
+            scored.append((-worth, symbol.address, Component(symbol, [*by_file.values()])))
     return (component for *_, component in sorted(scored))
 
 
@@ -92,7 +93,7 @@ def _families(symbols: Mapping[int, Symbol], inheritance: Sequence[Edge]) -> Ite
     scored = []
     for base, defined in subclasses.items():
         if family := _family(symbols[base], defined):
-            worth = sqrt(len(family.sites) * _files(family.sites) * len(family.methods))
+            worth = len(family.sites) * _files(family.sites) * len(family.methods)
             scored.append((-worth, family.base.address, family))
     return (family for *_, family in sorted(scored))
 
@@ -117,7 +118,7 @@ def _is_special(method: Symbol) -> bool:
 def _runs(symbols: Mapping[int, Symbol], calls: Sequence[Edge]) -> Iterator[Run]:
     made: defaultdict[int, dict[int, int]] = defaultdict(dict)  # each callee's first line, by caller
     for edge in sorted(calls, key=lambda edge: edge.line):
-        if symbols[edge.source].name:
+        if symbols[edge.source].kind in (pb.SYMBOL_KIND_FUNCTION, pb.SYMBOL_KIND_METHOD):
             made[edge.source].setdefault(edge.target, edge.line)
     runners = defaultdict(list)
     for source, lines in made.items():

@@ -79,7 +79,12 @@ class CodeProposalService(Service):
         request = StoreAssetsRequest(principal=author.principal, drafts=drafts, propose=author.for_team)
         results = (await self._peers.catalog.StoreAssets(request)).results
         return [
-            pb.CodeProposal(id=stored.id, text=draft.asset.text, state=stored.state)
+            pb.CodeProposal(
+                id=stored.id,
+                text=draft.asset.text,
+                examples=draft.asset.usage.how_to_verify,
+                state=stored.state,
+            )
             for draft, stored in zip(drafts, results, strict=True)
             if stored.outcome == OUTCOME_ADDED
         ]
@@ -87,6 +92,7 @@ class CodeProposalService(Service):
     async def _draft(self, author: Author, branch: Row[Any], subject: str, note: Note) -> Draft:
         asset = Asset(kind=KIND_ATOM, tier=TIER_BACKGROUND, text=note.text)
         asset.scope.repository = branch.remote or branch.name
+        asset.usage.how_to_verify = note.examples
         provenance = asset.provenance
         provenance.basis = BASIS_INFERRED
         provenance.said_time.FromMicroseconds(branch.synced_at)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from teamlore.services.graph.model import Symbol
 from teamlore.services.graph.proposals.findings import Component, Family, Finding, folder_of
 from teamlore.summaries import summary_of
+from teamlore.v1.code_pb2 import SYMBOL_KIND_FUNCTION
 
 _EXAMPLES = 3
 
@@ -14,38 +15,33 @@ class Note(NamedTuple):
     subject: str  # what it is about, which stays the same when files move and counts change
     text: str
     evidence: Sequence[Symbol]
+    # In the text they would anchor the note to each, and send it to review whenever one changes.
+    examples: str
 
 
 def note_of(finding: Finding) -> Note:
-    examples = f"Examples: {_listed([each.address for each in _spread(finding.sites)])}."
+    examples = f"Compare with {_listed([each.address for each in _spread(finding.sites)])}."
     count = len(finding.sites)
     if isinstance(finding, Component):
         symbol, folders = finding.symbol, len(set(map(folder_of, finding.sites)))
-        lines = [
-            f"Reuse `{symbol.name}` from {symbol.path}: {count} files in {folders} folders call it.",
-            _described(symbol),
-            examples,
-        ]
-        return Note(f"component {symbol.name}", "\n".join(lines), [symbol])
+        advice = f"Reuse `{symbol.address}`: {count} files in {folders} folders call it."
+        return Note(f"component {symbol.name}", advice + _described(symbol), [symbol], examples)
     if isinstance(finding, Family):
-        base, methods = finding.base, _listed([f"`{name}`" for name in finding.methods])
-        lines = [
-            f"A new kind of `{base.name}` ({base.path}) extends it and defines {methods}, "
-            f"as {count} of its {finding.subclasses} direct subtypes do.",
-            _described(base),
-            examples,
-        ]
-        return Note(f"family {base.name}", "\n".join(lines), [base])
-    names = [each.name for each in finding.calls]
-    text = (
-        f"Call {', then '.join(f'`{name}`' for name in names)}: "
-        f"{count} functions make these calls in this order.\n{examples}"
-    )
-    return Note(f"run {' '.join(sorted(names))}", text, finding.calls)
+        base = finding.base
+        advice = (
+            f"A new kind of `{base.address}` extends it and defines {_listed(finding.methods)}, "
+            f"as {count} of its {finding.subclasses} direct subtypes do."
+        )
+        return Note(f"family {base.name}", advice + _described(base), [base], examples)
+    calls = ", then ".join(f"`{each.address}`" for each in finding.calls)
+    subject = " ".join(["run", *sorted(each.name for each in finding.calls)])
+    return Note(subject, f"Call {calls}, as {count} functions do in this order.", finding.calls, examples)
 
 
 def _described(symbol: Symbol) -> str:
-    return f"`{symbol.signature}`" + (f": {summary_of(symbol.doc)}" if symbol.doc else "")
+    """A function's parameters say how to use it. A class's first line says little."""
+    signature = symbol.signature if symbol.kind == SYMBOL_KIND_FUNCTION else ""
+    return "".join(f"\n{line}" for line in (summary_of(symbol.doc), signature) if line)
 
 
 def _spread(sites: Sequence[Symbol]) -> list[Symbol]:

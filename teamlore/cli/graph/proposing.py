@@ -20,7 +20,7 @@ def propose(session: Session, name: str) -> None:
         return
     for proposal in reply.proposals:
         say(f"{proposal.id} · {'awaits review' if proposal.state == STATE_CANDIDATE else 'private to you'}")
-        say(textwrap.indent(proposal.text, "  "))
+        say(textwrap.indent(f"{proposal.text}\n{proposal.examples}", "  "))
     if not reply.proposals:
         note("There is nothing new to propose.")
 
