@@ -9,25 +9,27 @@ from teamlore.rpc.call import seconds_left
 from teamlore.services.retrieval.finder import Found
 from teamlore.services.retrieval.match import Match
 from teamlore.services.retrieval.query import Query
-from teamlore.services.retrieval.review.parts import MOST_DIFF_PARTS, Review
+from teamlore.services.retrieval.review.parts import Review
 from teamlore.services.retrieval.trace import Considered, Verdict
 from teamlore.v1.retrieval_pb2 import WARNING_REASON_PARTLY_READ, Warning
 
-MOST_SECONDS = 30
+MOST_PARTS, MOST_SECONDS = 2000, 30
 _SHARE_OF_DEADLINE = 0.6
+_HIGHEST_BAR = 4  # in log odds. Above it, real matches are lost
 
 
 async def find_for_parts(review: Review, prompt: Query, find: Callable[[Query], Awaitable[Found]]) -> Found:
     """One at a time, so that other callers' queries get their turn at the model."""
     now = asyncio.get_running_loop().time
     end = now() + _SHARE_OF_DEADLINE * seconds_left(MOST_SECONDS / _SHARE_OF_DEADLINE)
-    parts = review.parts[: len(review.spec_parts) + MOST_DIFF_PARTS]
+    parts = review.parts[:MOST_PARTS]
+    # Each part is another chance of a false match, so with n of them the odds must be n times as good.
+    bar = min(log(len(parts) or 1), _HIGHEST_BAR)
     results = [await find(prompt)]
     for part in parts:
         if now() > end:
             break
-        # Each part is another chance of a false match, so with n of them the odds must be n times as good.
-        results.append(_above(await find(Query.of(part)), log(len(parts))))
+        results.append(_above(await find(Query.of(part)), bar))
     joined = _joined(results)
     if (searched := len(results) - 1) < len(review.parts):
         message = (
