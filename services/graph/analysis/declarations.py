@@ -18,6 +18,7 @@ class Declarations:
         self._names = expressions.names
         self._table = expressions.table
         self._all: list[Declaration] = []
+        self._wrappers = {m.node.id: m.pattern.settings for m in self._syntax.by_role.get("mark.wrapped", ())}
         self._done: set[Scope] = set()
 
     def collect(self) -> list[Declaration]:
@@ -47,12 +48,14 @@ class Declarations:
         declaration = Declaration(
             scope.name, scope.kind, scope.id, scope.flags, generics=tuple(scope.generics)
         )
-        self._all.append(declaration)
-        if scope.sort != FUNCTION:
+        if scope.kind:
+            self._all.append(declaration)
+        read = self._expressions.value if scope.sort == OBJECT else self._expressions.type
+        declaration.bases = alternatives([read(base.part("value") or base.node) for base in scope.bases])
+        if scope.sort != FUNCTION or scope.bases:
             declaration.flags |= facts.HAS_MEMBERS
+        if scope.sort != FUNCTION:
             declaration.type = self._expressions.type(scope.declared) if scope.sort == OBJECT else UNKNOWN
-            read = self._expressions.value if scope.sort == OBJECT else self._expressions.type
-            declaration.bases = alternatives([read(base.part("value") or base.node) for base in scope.bases])
             self._members(scope)
         elif scope.kind == SYMBOL_KIND_TYPE:
             aliased = self._expressions.type(match.part("type"))
@@ -68,9 +71,7 @@ class Declarations:
         if returned is None:
             declaration.values = self._results(scope, match)
             return
-        shape = self._syntax.shapes.get(returned.id)
-        if shape and "guard" in shape.pattern.settings:
-            declaration.flags |= facts.GUARD
+        declaration.flags |= self._definitions.flags.get(returned.id, 0)
         own = scope.names[scope.receiver][0].match.part("type") if scope.receiver in scope.names else None
         if own and self._syntax.text(returned) in self._syntax.text(own):  # as in `(self: T) -> T`
             declaration.type = self._names.receiver(scope.body)
@@ -93,6 +94,13 @@ class Declarations:
             if container := result.pattern.settings.get("type"):
                 value = self._table.add(facts.BUILTIN, UNKNOWN, container, (value,))
             results.append(value)
+        if wrapper := self._wrappers.get(match.node.id):
+            inner = [self._table.on(facts.UNWRAP, result, wrapper["name"]) for result in results]
+            results = [
+                self._table.add(
+                    facts.BUILTIN, UNKNOWN, wrapper["type"], (self._table.any_of(facts.EITHER, inner),)
+                )
+            ]
         return alternatives(results)
 
     def _members(self, scope: Scope) -> None:
@@ -128,7 +136,7 @@ class Declarations:
         )
 
     def _export(self, name: str, binding: Binding) -> None:
-        if binding.match.pattern.role in ("bind.import", "bind.export"):
+        if binding.is_alias:
             value = self._names.assigned(binding)
         else:
             local = self._syntax.named(binding.match) if "export" in binding.match.pattern.settings else name

@@ -21,8 +21,8 @@ from teamlore.services.graph.analysis.targets import is_imported, unpack, unwrap
 from teamlore.v1 import code_pb2 as code
 
 _DEFINED = {
-    "define.function": (FUNCTION, code.SYMBOL_KIND_FUNCTION),
     "define.test": (FUNCTION, code.SYMBOL_KIND_FUNCTION),
+    "define.function": (FUNCTION, code.SYMBOL_KIND_FUNCTION),
     "define.class": (CLASS, code.SYMBOL_KIND_CLASS),
     "define.interface": (CLASS, code.SYMBOL_KIND_INTERFACE),
     "define.record": (CLASS, code.SYMBOL_KIND_TYPE),
@@ -35,6 +35,7 @@ _FLAGS = {
     "static": facts.STATIC,
     "class": facts.CLASS_METHOD,
     "setter": facts.SETTER,
+    "guard": facts.GUARD,
 }
 _END = 1 << 61
 
@@ -54,11 +55,13 @@ class Definitions:
         self._branches = Regions(_END)
         self._exported = {match.node.id for match in syntax.by_role.get("mark.exported", ())}
         self._inline = {match.node.id for match in syntax.by_role.get("mark.inline", ())}
-        self._marks = {
-            m.node.id: _FLAGS[m.pattern.settings["flag"]] for m in syntax.by_role.get("mark.flag", ())
-        }
+        self.flags: dict[int, int] = {}  # by node
+        for match in syntax.by_role.get("mark.flag", ()):
+            self.flags[match.node.id] = (
+                self.flags.get(match.node.id, 0) | _FLAGS[match.pattern.settings["flag"]]
+            )
         self._decorators: list[Match] = []
-        self._last_name = 0  # where the name of the latest definition starts
+        self._targets: set[int] = set()  # of assignments that a pattern has already matched
         self._given: dict[int, tuple[str, Binding]] = {}  # names for anonymous definitions, by node
         self._sweep()
 
@@ -100,40 +103,45 @@ class Definitions:
             self.scopes.open(node.start_byte, node.end_byte, Scope(BLOCK, scope, match))
 
     def _define(self, match: Match, parent: Scope) -> None:
-        node, role = match.node, match.pattern.role
-        if node.id in self.by_node or node.id in self._inline:
+        node, role, body = match.node, match.pattern.role, match.part("body")
+        if node.id in self.by_node or (role == "define.test" and not self.symbols.in_tests):
             return
-        if role == "define.test" and not self.symbols.in_tests:
+        if node.id in self._inline:
+            self._inline.add((body or node).id)
             return
         sort, kind = _DEFINED[role]
-        body = match.part("body")
         scope = Scope(sort, parent, match, kind=kind, body=body.start_byte if body else 0)
-        scope.flags = self._marks.get(node.id, 0)
+        scope.flags = self.flags.get(node.id, 0)
         first = self._decorate(scope, node)
-        name = self.syntax.named(match)
+        name, is_expression = self.syntax.named(match), "expression" in match.pattern.settings
         if name_node := match.part("name"):
             self.binders.add(name_node.id)
-            self._last_name = name_node.start_byte
-        source = self.symbols.sources.advance(first.start_byte)
         if role == "define.test":
-            title = " ".join(name.replace(".", " ").replace(facts.UNNAMED, " ").split())[:120] or "test"
-            scope.name = f"{source.name}.{title}" if source.name else title
-            scope.id = self.symbols.add(scope.name, kind, node, match.part("call") or node, scope.body)
-        elif given := self._given.get(node.id):
-            name, binding = given
-            self._name(scope, name, binding.match, binding.scope, binding.match.node)
-            binding.defines, scope.declared = scope, binding.match.part("type")
-        elif name and "expression" not in match.pattern.settings:
+            self.symbols.add_test(name, match.parts["call"][0], scope.body)
+        elif node.id in self._given:
+            self._adopt(scope, name, *self._given[node.id])
+        elif name and not is_expression:
             self._name(scope, name, match, parent, first)
             self._bind_definition(name, match, parent, scope)
-        if not scope.name:
-            source.unnamed += 1
-            scope.name = f"{source.name}{facts.UNNAMED}{source.unnamed}"
-        if name_node and "expression" in match.pattern.settings and sort == FUNCTION:
-            scope.names[self.syntax.text(name_node)] = [Binding(match, scope, 0, _END, defines=scope)]
+        scope.name = scope.name or self.symbols.unnamed(node.start_byte)
+        if name and is_expression and sort == FUNCTION:
+            scope.names[name] = [Binding(match, scope, 0, _END, defines=scope)]
+        if result := match.part("result"):
+            self.receivers[result.id] = scope
         self.by_node[node.id] = scope
         self.all.append(scope)
         self.scopes.open(node.start_byte, node.end_byte, scope)
+
+    def _adopt(self, scope: Scope, own_name: str, name: str, binding: Binding) -> None:
+        """Names an anonymous definition after the variable that holds it."""
+        match = binding.match
+        binding.defines, scope.declared = scope, match.part("type")
+        if "extends" in match.pattern.settings:  # it only holds members for the definition of that name
+            scope.name, scope.kind, scope.id = name, 0, self.symbols.all[0].id
+        else:
+            self._name(
+                scope, name if "name" in match.parts else own_name or name, match, binding.scope, match.node
+            )
 
     def _name(self, scope: Scope, name: str, match: Match, parent: Scope, first: Node) -> None:
         """Only members have names that others can use, and only the members of a symbol are symbols."""
@@ -157,9 +165,7 @@ class Definitions:
             self._note_export(name, binding)
 
     def _decorator(self, match: Match, scope: Scope) -> None:
-        # Some grammars put it inside the definition, and some before.
-        if match.node.start_byte > self._last_name:
-            self._decorators.append(match)
+        self._decorators.append(match)
 
     def _decorate(self, scope: Scope, node: Node) -> Node:
         """Takes the waiting decorators, and gives the node that the definition starts with."""
@@ -177,7 +183,11 @@ class Definitions:
         scope.generics.setdefault(self.syntax.named(match), match)
 
     def _base(self, match: Match, scope: Scope) -> None:
-        if scope.sort in (CLASS, OBJECT):
+        if "owner" in match.parts:
+            bindings = self.module.names.get(self.syntax.named(match, "owner"), [])
+            if scope is self.module and bindings and bindings[0].defines:
+                bindings[0].defines.bases.append(match)
+        elif scope.sort in (CLASS, OBJECT):
             scope.bases.append(match)
 
     def _result(self, match: Match, scope: Scope) -> None:
@@ -221,7 +231,7 @@ class Definitions:
             self.binders.add(alias.id)
         name = self.syntax.named(match, "alias") or self.syntax.named(match, "value")
         if scope is self.module:
-            self.exports.append((name, self._binding(match, scope)))
+            self.exports.append((name, Binding(match, scope, 0, _END, is_alias=True)))
 
     def _note_export(self, name: str, binding: Binding) -> None:
         settings = binding.match.pattern.settings
@@ -234,57 +244,70 @@ class Definitions:
 
     def _variable(self, match: Match, scope: Scope) -> None:
         settings, target = match.pattern.settings, match.part("name")
-        if (target or match.node).id in self.binders or (
-            "outermost" in settings and scope is not self.module
-        ):
+        key = (target or match.node).id
+        if key in self._targets or ("outermost" in settings and scope is not self.module):
             return
-        self.binders.add((target or match.node).id)
+        self._targets.add(key)
         if target is None:
             self._bind_variable(settings["name"], self._binding(match, scope))
             return
-        self._last_name = target.start_byte
+        value = match.part("value")
         for node, steps in unpack(self.syntax, target):
             binding = self._binding(match, scope, steps)
-            shape = self.syntax.shapes.get(node.id)
-            if shape and shape.pattern.role == "expr.member":
+            if value and not steps and "through" not in settings:
+                self.receivers.setdefault(unwrapped(self.syntax, value).id, binding)
+            if shape := self.syntax.shapes.get(node.id):
                 self.assigned_members.append((shape, binding))
-            elif not shape:
+                continue
+            if node != value and "assign" not in settings:
                 self.binders.add(node.id)
-                self._bind_variable(self.syntax.text(node), binding)
+            self._bind_variable(self.syntax.text(node), binding)
 
     def _bind_variable(self, name: str, binding: Binding) -> None:
         match, scope = binding.match, binding.scope
         settings = match.pattern.settings
         if "hoist" in settings:
-            scope = scope.outside_blocks()
+            scope = binding.scope = scope.outside_blocks()
         elif "field" in settings:
             scope = binding.scope = scope.parent or scope
         elif "assign" in settings:
-            while name not in scope.names and scope.parent:
+            while (name not in scope.names or scope.sort in (CLASS, OBJECT)) and scope.parent:
                 scope = scope.parent
-            if name not in scope.names:
-                return
-        if not match.part("owner"):
-            scope.names.setdefault(name, []).append(binding)
-        value = match.part("value")
-        value = unwrapped(self.syntax, value) if value and not binding.steps else value
-        whole = value is not None and not binding.steps and "through" not in settings
-        if value and whole:
-            self.receivers[value.id] = binding
-        if scope.sort > OBJECT or scope is not binding.scope or "assign" in settings:
+            if name in scope.names:
+                scope.names[name].append(binding)
             return
-        self._note_export(name, binding)
-        if value and whole and self.syntax.role_of(value) == "expr.definition" and "field" not in settings:
-            self._given[value.id] = (name, binding)
-        elif value and is_imported(self.syntax, value, renames="export" in settings or scope.sort == OBJECT):
-            binding.is_alias = True
-        elif self._is_symbol(match, scope):
-            name = scope.qualify(name)
-            binding.id = self.symbols.add(name, code.SYMBOL_KIND_VARIABLE, match.node, match.node, 0)
+        if scope.sort > OBJECT:
+            scope.names.setdefault(name, []).append(binding)
+        else:
+            self._bind_member(name, binding)
 
-    def _is_symbol(self, match: Match, scope: Scope) -> bool:
-        return (
-            (scope is self.module or (scope.id != 0 and scope.sort != OBJECT))
-            and "hidden" not in match.pattern.settings
-            and not match.part("owner")
+    def _bind_member(self, name: str, binding: Binding) -> None:
+        match, scope, value = binding.match, binding.scope, binding.match.part("value")
+        settings, owner = match.pattern.settings, self.syntax.named(match, "owner")
+        value = (
+            unwrapped(self.syntax, value)
+            if value and "through" not in settings and "field" not in settings
+            else None
         )
+        renames = "export" in settings or "renames" in settings or scope.sort == OBJECT
+        self._note_export(name, binding)
+        if (
+            value
+            and self.syntax.role_of(value) == "expr.definition"
+            and not binding.steps
+            and value.id not in self._given
+        ):
+            self._given[value.id] = (name, binding)
+        elif value and is_imported(self.syntax, value, renames):
+            binding.is_alias = True
+            if "export" in settings:  # which gives the file itself no new name
+                return
+        elif (
+            (scope is self.module or (scope.id and scope.sort != OBJECT))
+            and not owner
+            and "hidden" not in settings
+        ):
+            binding.id = self.symbols.add(
+                scope.qualify(name), code.SYMBOL_KIND_VARIABLE, match.node, match.node, 0
+            )
+        scope.names.setdefault(f"{owner}.{name}" if owner else name, []).append(binding)

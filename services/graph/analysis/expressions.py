@@ -89,10 +89,11 @@ class Expressions:
 
     def _member(self, match: Match, read: Reader) -> int:
         parts = match.parts
-        if self.names.narrows_members and (narrowed := self.names.narrowed_member(match.node)):
-            return narrowed
-        owner = self.value(parts["object"][0])
-        return self.table.on(facts.MEMBER, owner, self._syntax.text(parts["name"][0])) if owner else UNKNOWN
+        owner, name = self.value(parts["object"][0]), self._syntax.text(parts["name"][0])
+        member = self.table.on(facts.MEMBER, owner, name) if owner else UNKNOWN
+        if name in self.names.tested_members:
+            return self.names.narrowed(self._syntax.text(match.node), match.node.start_byte, member)
+        return member
 
     def _call(self, match: Match, read: Reader) -> int:
         callee = self.value(match.part("function"))

@@ -38,7 +38,7 @@ NEW: Final = "new"
 EXPORTED: Final = "^"  # before a name that other files may import, where a language has to say so
 WILDCARD: Final = "*"  # its values are the modules whose names are all imported
 WHOLE_MODULE: Final = "="  # exported in place of the module
-UNNAMED: Final = "#"  # in the name of a function or type that is local or anonymous
+UNNAMED: Final = "\0"  # in the name of a function or type that is local or anonymous
 SELF_TYPE: Final = "Self"  # the type variable that stands for a method's receiver
 
 # A kind of declaration beside the SymbolKinds: another name for something, such as an import.

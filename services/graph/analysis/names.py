@@ -1,7 +1,7 @@
 """Says what a name stands for at one place in a file, by the rules of scope."""
 
 from bisect import bisect_right
-from operator import attrgetter, itemgetter
+from operator import attrgetter
 from typing import TYPE_CHECKING
 
 from tree_sitter import Node
@@ -9,6 +9,7 @@ from tree_sitter import Node
 from teamlore.services.graph.analysis import facts
 from teamlore.services.graph.analysis.definitions import Definitions
 from teamlore.services.graph.analysis.facts import UNKNOWN
+from teamlore.services.graph.analysis.narrowing import Narrowings
 from teamlore.services.graph.analysis.scopes import BLOCK, CLASS, FUNCTION, MODULE, OBJECT, Binding, Scope
 from teamlore.services.graph.analysis.syntax import Match, children
 from teamlore.services.graph.analysis.table import MAX_ALTERNATIVES
@@ -19,8 +20,6 @@ if TYPE_CHECKING:
     from teamlore.services.graph.analysis.expressions import Expressions
 
 _START = attrgetter("start")
-_FIRST = itemgetter(0)
-Narrowing = tuple[int, int, Match]  # from where and to where it holds
 
 
 class Names:
@@ -32,18 +31,13 @@ class Names:
         self._language = definitions.syntax.language
         self._scope_at = definitions.scopes.at
         self._bounds: dict[int, int] = {}
-        self._narrowings: dict[str, list[Narrowing]] = {}
-        for match in self._syntax.by_role.get("bind.narrowing", ()):
-            node, body = match.node, match.part("body")
-            span = body.byte_range if body else (node.end_byte, (node.parent or node).end_byte)
-            self._narrowings.setdefault(self._syntax.named(match), []).append((*span, match))
-        for narrowings in self._narrowings.values():
-            narrowings.sort(key=_FIRST)
-        self.narrows_members = any("." in subject for subject in self._narrowings)
+        self._narrowings = Narrowings(definitions.syntax)
+        self._tested = self._narrowings.by_subject
+        self.tested_members = {subject.rpartition(".")[2] for subject in self._tested if "." in subject}
 
     def lookup(self, name: str, at: int) -> int:
         plain, since = self._bound(name, at)
-        return self._narrowed(name, at, since, plain) if name in self._narrowings else plain
+        return self.narrowed(name, at, plain, since) if name in self._tested else plain
 
     def _bound(self, name: str, at: int) -> tuple[int, int]:
         """The expression, and where the name was last assigned."""
@@ -102,25 +96,9 @@ class Names:
         value = held[0] if len(held) == 1 else self._table.any_of(facts.EITHER, held)
         return self._table.any_of(facts.FIRST, [value, declared]), since
 
-    def _narrowed(self, subject: str, at: int, since: int, plain: int) -> int:
-        narrowings = self._narrowings[subject]
-        count = bisect_right(narrowings, at, key=_FIRST)
-        for start, end, match in narrowings[max(0, count - MAX_ALTERNATIVES) : count][::-1]:
-            if at < end and since <= start:
-                return self._table.any_of(facts.FIRST, [self._proven(match), plain])
-        return plain
-
-    def narrowed_member(self, node: Node) -> int:
-        subject = self._syntax.text(node) if node.end_byte - node.start_byte < 80 else ""
-        if subject not in self._narrowings or not (
-            proven := self._narrowed(subject, node.start_byte, 0, UNKNOWN)
-        ):
-            return UNKNOWN
-        shape = self._syntax.shapes[node.id]
-        owner = self._expressions.value(shape.part("object"))
-        return self._table.any_of(
-            facts.FIRST, [proven, self._table.on(facts.MEMBER, owner, self._syntax.named(shape))]
-        )
+    def narrowed(self, subject: str, at: int, plain: int, since: int = 0) -> int:
+        tests = self._narrowings.at(subject, at, since) if subject in self._tested else []
+        return self._table.any_of(facts.FIRST, [*[self._proven(test) for test in tests], plain])
 
     def _proven(self, match: Match) -> int:
         if guard := match.part("function"):

@@ -50,7 +50,6 @@ class Source(Struct, gc=False):
     id: int
     name: str
     body: int  # where it starts. What is called before that, it only refers to
-    unnamed: int = 0  # how many local or anonymous definitions it holds so far
 
 
 class Scope(Struct, eq=False):

@@ -8,7 +8,7 @@ from teamlore.services.graph.analysis import facts
 from teamlore.services.graph.analysis.definitions import Definitions
 from teamlore.services.graph.analysis.expressions import Expressions
 from teamlore.services.graph.analysis.facts import UNKNOWN, Site
-from teamlore.services.graph.analysis.scopes import CLASS, OBJECT, Scope
+from teamlore.services.graph.analysis.scopes import OBJECT, Scope
 from teamlore.services.graph.analysis.targets import unwrapped
 from teamlore.v1 import code_pb2 as code
 
@@ -23,12 +23,13 @@ class Sites:
         self._table = expressions.table
         self._sources = definitions.symbols.sources
         self._all: list[Site] = []
-        self._taken: set[int] = set()  # nodes that are more than a reference
+        # Nodes that are more than a reference, or less.
+        self._taken = {node.id for node in self._syntax.uses.get("use.label", ())}
 
     def collect(self) -> list[Site]:
         self._imports()
         for scope in self._definitions.all:
-            if scope.sort == CLASS and scope.bases:
+            if scope.sort != OBJECT and scope.bases:
                 self._inheritance(scope)
         self._calls()
         self._references()
@@ -38,6 +39,8 @@ class Sites:
         file = self._definitions.symbols.all[0].id
         for role in ("bind.import", "expr.module"):
             for match in self._syntax.by_role.get(role, ()):
+                if "module" not in match.parts:
+                    continue
                 imported = self._expressions.imported(match)
                 operation, module, _, _ = self._table.rows[imported]
                 line = match.parts["module"][0].start_point[0] + 1

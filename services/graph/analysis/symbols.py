@@ -1,16 +1,19 @@
 """Writes a file's outline."""
 
 import re
+from collections import Counter
 
 from tree_sitter import Node
 
+from teamlore.services.graph.analysis.facts import UNNAMED
 from teamlore.services.graph.analysis.scopes import Regions, Source
 from teamlore.services.graph.analysis.syntax import Syntax
 from teamlore.services.graph.model import Symbol, symbol_id
-from teamlore.v1.code_pb2 import SYMBOL_KIND_MODULE
+from teamlore.v1.code_pb2 import SYMBOL_KIND_FUNCTION, SYMBOL_KIND_MODULE
 
 MAX_SIGNATURE = 200
 MAX_DOC = 300
+MAX_TITLE = 120
 _COMMENT_MARKS = re.compile(r"^[ \t]*(?:/\*+!?|//+!?|#+:?|\*+(?!/))|\*/", re.MULTILINE)
 
 
@@ -31,9 +34,10 @@ class Symbols:
         }
         self._comments = {node.end_point[0]: node for node in syntax.uses.get("use.comment", ())}
         self.all = [file_symbol(path, syntax.source, self._doc(-1, 0), self.in_tests)]
+        self._unnamed: Counter[str] = Counter()
         self.sources = Regions(Source(self.all[0].id, "", 0))
 
-    def add(self, name: str, kind: int, first: Node, node: Node, body: int, is_test: bool = False) -> int:
+    def add(self, name: str, kind: int, first: Node, node: Node, body: int) -> int:
         """`first` is its first decorator or else `node`. Its signature ends where its `body` starts."""
         row = first.start_point[0]
         last_row, last_column = node.end_point
@@ -48,11 +52,23 @@ class Symbols:
             max(row + 1, last_row + (last_column > 0)),
             signature.rstrip(":;{ "),
             self._doc(body, row),
-            is_test or self.in_tests,
+            self.in_tests,
         )
         self.all.append(symbol)
         self.sources.open(first.start_byte, node.end_byte, Source(symbol.id, name, body))
         return symbol.id
+
+    def add_test(self, title: str, call: Node, body: int) -> None:
+        """It goes by its title, after those of the suites around it."""
+        title = " ".join(title[1:-1].replace(".", " ").split())[:MAX_TITLE] or "test"
+        suite = self.sources.advance(call.start_byte).name
+        self.add(f"{suite}.{title}" if suite else title, SYMBOL_KIND_FUNCTION, call, call, body)
+
+    def unnamed(self, position: int) -> str:
+        """A name for a local or anonymous definition, which edits to other symbols leave as it is."""
+        around = self.sources.advance(position).name
+        self._unnamed[around] += 1
+        return f"{around}{UNNAMED}{self._unnamed[around]}"
 
     def _line(self, start: int, end: int, limit: int) -> str:
         text = self._source[start : min(end, start + 2 * limit)].decode(errors="ignore")

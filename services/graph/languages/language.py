@@ -38,6 +38,7 @@ class Language:
     names: frozenset[str]  # the node types that are plain names
     literals: Mapping[str, str]  # the stub's type for a node type
     quoted_types: frozenset[str] = frozenset()  # strings, as start, content and end, that may spell a type
+    exits: frozenset[str] = frozenset()  # statements after which a failed type test no longer matters
 
     constructor: str = ""
     call_member: str = ""  # what calling an instance calls

@@ -133,6 +133,7 @@ PYTHON = Language(
     names=frozenset({"identifier"}),
     literals={"string": "str", "concatenated_string": "str", "dictionary": "dict"},
     quoted_types=frozenset({"string"}),
+    exits=frozenset({"return_statement", "raise_statement", "continue_statement", "break_statement"}),
     constructor="__init__",
     call_member="__call__",
     index_member="__getitem__",

@@ -67,32 +67,18 @@
 
 ; Narrowing
 
-((if_statement condition: [
-    (call function: (identifier) @_test arguments: (argument_list . (_) @name . (_) @type))
-    (boolean_operator (call function: (identifier) @_test arguments: (argument_list . (_) @name . (_) @type)) operator: "and")
-    (boolean_operator operator: "and" right: (call function: (identifier) @_test arguments: (argument_list . (_) @name . (_) @type)))]
-  consequence: (_) @body) @bind.narrowing (#eq? @_test "isinstance"))
-((elif_clause condition: [
-    (call function: (identifier) @_test arguments: (argument_list . (_) @name . (_) @type))
-    (boolean_operator (call function: (identifier) @_test arguments: (argument_list . (_) @name . (_) @type)) operator: "and")]
-  consequence: (_) @body) @bind.narrowing (#eq? @_test "isinstance"))
-((boolean_operator
-  left: (call function: (identifier) @_test arguments: (argument_list . (_) @name . (_) @type))
-  operator: "and" right: (_) @body) @bind.narrowing (#eq? @_test "isinstance"))
-((boolean_operator
-  left: (not_operator (call function: (identifier) @_test arguments: (argument_list . (_) @name . (_) @type)))
-  operator: "or" right: (_) @body) @bind.narrowing (#eq? @_test "isinstance"))
-((conditional_expression . (_) @body .
-  (call function: (identifier) @_test arguments: (argument_list . (_) @name . (_) @type)))
-  @bind.narrowing (#eq? @_test "isinstance"))
-((assert_statement . (call function: (identifier) @_test arguments: (argument_list . (_) @name . (_) @type)))
-  @bind.narrowing (#eq? @_test "isinstance"))
-((if_statement
-  condition: (not_operator (call function: (identifier) @_test arguments: (argument_list . (_) @name . (_) @type)))
-  consequence: (block [(return_statement) (raise_statement) (continue_statement) (expression_statement (assignment))] .)
-  !alternative) @bind.narrowing (#eq? @_test "isinstance"))
-(match_statement subject: (_) @name body: (block
-  (case_clause (case_pattern (class_pattern . (dotted_name) @type)) consequence: (_) @body) @bind.narrowing))
+((call function: (identifier) @_name arguments: (argument_list . (_) @name . (_) @type)) @test.is (#eq? @_name "isinstance"))
+(match_statement subject: (_) @name
+  body: (block (case_clause . (case_pattern (class_pattern . (dotted_name) @type)) @test.is)))
+(not_operator argument: (_) @value) @test.not
+(boolean_operator left: (_) @left operator: "and" right: (_) @right) @test.and
+(boolean_operator left: (_) @left operator: "or" right: (_) @right) @test.or
+(if_statement condition: (_) @test consequence: (_) @then) @flow.if
+(elif_clause condition: (_) @test consequence: (_) @then) @flow.if
+(while_statement condition: (_) @test body: (_) @then) @flow.if
+(case_clause . (_) @test consequence: (_) @then) @flow.if
+(conditional_expression . (_) @then . (_) @test) @flow.if
+(assert_statement . (_) @test) @flow.if
 
 ; Expressions. Of two patterns for one node, the first holds.
 
