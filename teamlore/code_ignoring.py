@@ -1,14 +1,13 @@
 """Leaves out what a repository's ignore files name, and other people's code."""
 
 from collections.abc import Callable, Collection
-from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from teamlore.code_files import FOREIGN_FOLDERS, MAX_PATH_LENGTH, note_problem
 from teamlore.v1.graph_pb2 import CodeSync
 
 if TYPE_CHECKING:
-    from pathspec import GitIgnoreSpec
+    from teamlore.gitignore import Rules
 
 IGNORE_FILE = ".teamloreignore"
 SUBMODULE = "it is another repository; index it under a name of its own"
@@ -23,7 +22,7 @@ class Ignoring:
 
     def __init__(self, report: CodeSync) -> None:
         self._report = report
-        self._rules: dict[str, GitIgnoreSpec] = {}
+        self._rules: dict[str, list[Rules]] = {}
         self._folders = {"": False}
 
     def learn(self, paths: Collection[str], read: Callable[[str], bytes], *names: str) -> None:
@@ -57,23 +56,17 @@ class Ignoring:
         note_problem(self._report, folder, "it holds installed packages")
 
     def _add_rules(self, folder: str, content: bytes) -> None:
-        from pathspec import GitIgnoreSpec  # most checkouts need none, and a command should start quickly
-        from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
+        from teamlore.gitignore import Rules  # most checkouts need none, and a command should start quickly
 
-        patterns = list(self._rules[folder].patterns) if folder in self._rules else []
-        for line in content.decode("utf-8-sig", "replace").splitlines():
-            with suppress(ValueError):  # to git, a broken pattern matches nothing
-                patterns.append(GitIgnoreSpecPattern(line))
-        self._rules[folder] = GitIgnoreSpec(patterns)
+        self._rules.setdefault(folder, []).insert(0, Rules(content))
 
     def _is_named(self, path: str) -> bool:
         """The nearest ignore file that speaks of it decides."""
         folder = path
         while folder:
             folder = _parent(folder)
-            if folder in self._rules:
-                verdict = self._rules[folder].check_file(path[len(folder) :]).include
-                if verdict is not None:
+            for rules in self._rules.get(folder, ()):
+                if (verdict := rules.ignore(path[len(folder) :])) is not None:
                     return verdict
         return False
 

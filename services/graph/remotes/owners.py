@@ -30,7 +30,9 @@ def entitled_owner(connection: Connection, job: Row[Any], repository: str) -> tu
 
 def _member(connection: Connection, graph: Row[Any]) -> Principal | None:
     team = (
-        select(teams, instances.c.name.label("instance")).join(instances).where(teams.c.id == graph.team_id)
+        select(teams, instances.c.name.label("instance"))
+        .join_from(teams, instances)
+        .where(teams.c.id == graph.team_id)
     )
     as_user = (
         team.add_columns(memberships.c.role)
