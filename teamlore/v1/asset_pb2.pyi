@@ -299,11 +299,11 @@ class _LinkTypeEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_LinkType.Val
     LINK_TYPE_DECIDED_IN: _LinkType.ValueType  # 3
     """It records a decision, or an option that was turned down."""
     LINK_TYPE_SUPERSEDES: _LinkType.ValueType  # 4
-    """It replaced the other."""
+    """The asset that it was reached from replaced it."""
     LINK_TYPE_SUPERSEDED_BY: _LinkType.ValueType  # 5
-    """The other replaced it."""
+    """It replaced the asset that it was reached from."""
     LINK_TYPE_RESTS_ON: _LinkType.ValueType  # 6
-    """It is the other's source or evidence, and neither a decision nor an incident."""
+    """It is a source or evidence of that asset, and neither a decision nor an incident."""
 
 class LinkType(_LinkType, metaclass=_LinkTypeEnumTypeWrapper):
     """How a piece of memory bears on code, or on the memory that led to it."""
@@ -317,11 +317,11 @@ LINK_TYPE_FIXES: LinkType.ValueType  # 2
 LINK_TYPE_DECIDED_IN: LinkType.ValueType  # 3
 """It records a decision, or an option that was turned down."""
 LINK_TYPE_SUPERSEDES: LinkType.ValueType  # 4
-"""It replaced the other."""
+"""The asset that it was reached from replaced it."""
 LINK_TYPE_SUPERSEDED_BY: LinkType.ValueType  # 5
-"""The other replaced it."""
+"""It replaced the asset that it was reached from."""
 LINK_TYPE_RESTS_ON: LinkType.ValueType  # 6
-"""It is the other's source or evidence, and neither a decision nor an incident."""
+"""It is a source or evidence of that asset, and neither a decision nor an incident."""
 Global___LinkType: _TypeAlias = LinkType  # noqa: Y015
 
 class _View:

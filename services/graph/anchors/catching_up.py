@@ -17,6 +17,7 @@ from teamlore.db.dialects import one_of, upsert
 from teamlore.db.tables.anchors import anchor_approvals, anchor_cursors, anchor_words, anchors
 from teamlore.db.tables.catalog import assets, change_counters, changes
 from teamlore.db.tables.graph import code_branches, code_graphs
+from teamlore.errors import TeamloreError
 from teamlore.services.graph.anchors.anchoring import Naming
 from teamlore.services.graph.anchors.rows import Anchor, Memory, on_branch, put, read_anchors, read_memory
 from teamlore.services.graph.graphs import Graphs
@@ -105,7 +106,11 @@ async def keep_up(graphs: Graphs) -> None:
     await asyncio.sleep(LOOK_SECONDS)
     recent = {"since": clock.now() - IDLE}
     for row in await graphs.database.read(lambda connection: connection.execute(_BEHIND, recent).all()):
-        await catch_up(graphs, row.graph_number, row.branch)
+        try:
+            await catch_up(graphs, row.graph_number, row.branch)
+        except TeamloreError as error:
+            if error.reason not in ("NOT_FOUND", "ETAG_MISMATCH"):  # it was purged or deleted meanwhile
+                raise
 
 
 @dataclass

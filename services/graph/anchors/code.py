@@ -59,6 +59,13 @@ class Code:
         lines = self._lines[symbol.path]
         return "\n".join("\n".join(lines[each.start - 1 : each.end]) for each in self._definitions[symbol.id])
 
+    def own_lines(self, symbol: Symbol) -> list[str]:
+        """Without those that lie wholly inside a member."""
+        inner = {row for each in self.members[symbol.id] for row in range(each.start + 1, each.end)}
+        return [
+            line for row, line in enumerate(self.text(symbol).split("\n"), symbol.start) if row not in inner
+        ]
+
     def tokens(self, symbol: Symbol) -> list[str]:
         if symbol.id not in self._tokens:
             self._tokens[symbol.id] = tokens_of(self._nodes(symbol))

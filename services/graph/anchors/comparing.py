@@ -1,7 +1,8 @@
 """Says what a sync did to some symbols. It runs in the worker."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from enum import IntEnum
 from typing import NamedTuple
 
 from teamlore.services.graph.anchors.code import Code, Files
@@ -17,19 +18,27 @@ _CONSTRUCTORS = ("__init__", "__post_init__", "constructor", "new")
 _WORD = re.compile(r"[\w$]+")
 
 
+class Need(IntEnum):
+    """What has to be known of a symbol. Each takes in the one before, and costs more."""
+
+    PLACE = 0
+    CHANGE = 1
+    FINGERPRINT = 2
+
+
 class Fate(NamedTuple):
     symbol: Symbol | None  # what it is now
-    is_changed: bool  # by more than formatting and renames
-    was: int  # fingerprints. Both are 0 if its text is the same
-    now: int
+    is_changed: bool = False  # by more than formatting and renames
+    was: int = 0  # fingerprints, if it changed or they are needed
+    now: int = 0
 
 
-def fates_of(old_files: Files, new_files: Files, symbol_ids: Collection[int]) -> dict[int, Fate]:
-    """Leaves out those that nothing happened to."""
+def fates_of(old_files: Files, new_files: Files, needs: Mapping[int, Need]) -> dict[int, Fate]:
+    """By symbol id. It leaves out those that nothing happened to."""
     before, after = Code(old_files), Code(new_files)
-    touched = [key for key in symbol_ids if _text(before, key) != _text(after, key)]
+    touched = [key for key in needs if _text(before, key) != _text(after, key)]
     comparison = _Comparison(before, after, [before.symbols[key] for key in touched if key in before.symbols])
-    return {key: comparison.fate(key) for key in touched}
+    return {key: comparison.fate(key, needs[key]) for key in touched}
 
 
 def fingerprints_of(files: Files, symbol_ids: Collection[int]) -> dict[int, int]:
@@ -49,14 +58,13 @@ class _Comparison:
         self._moved = Moves(before, after, lambda each: each.id in wanted or called(each) in words).found
         self._renames = {(called(before.symbols[key]), called(new)) for key, new in self._moved.items()}
 
-    def fate(self, symbol_id: int) -> Fate:
+    def fate(self, symbol_id: int, need: Need) -> Fate:
         old, new = self._before.symbols.get(symbol_id), self._successor(symbol_id)
-        if old and new and self._before.text(old) == self._after.text(new):
-            return Fate(new, False, 0, 0)
+        is_changed = bool(old and need > Need.PLACE and self._is_changed(old))
+        if not (is_changed or need == Need.FINGERPRINT):
+            return Fate(new)
         was = self._before.fingerprint(old) if old else GONE
-        return Fate(
-            new, bool(old and self._is_changed(old)), was, self._after.fingerprint(new) if new else GONE
-        )
+        return Fate(new, is_changed, was, self._after.fingerprint(new) if new else GONE)
 
     def _successor(self, symbol_id: int) -> Symbol | None:
         return self._after.symbols.get(symbol_id) or self._moved.get(symbol_id)
@@ -75,6 +83,8 @@ class _Comparison:
             return True
         if old.kind == SYMBOL_KIND_CLASS and any(_shapes(old, each) for each in changed):
             return True
+        if before.own_lines(old) == after.own_lines(new):
+            return False
         return self._differ(before.own_tokens(old), after.own_tokens(new))
 
     def _differ(self, old: list[str], new: list[str]) -> bool:

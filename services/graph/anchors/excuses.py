@@ -14,7 +14,7 @@ from teamlore.db.tables.graph import code_branches
 from teamlore.scopes import Workplace
 from teamlore.services.graph.anchors import comparing, history
 from teamlore.services.graph.anchors.code import Files
-from teamlore.services.graph.anchors.rows import ANCHORS, Anchor, Memory, holds, read_memory
+from teamlore.services.graph.anchors.rows import ANCHORS, Anchor, Memory, read_memory
 from teamlore.services.graph.graphs import Graphs
 from teamlore.services.graph.snapshot import Snapshot
 from teamlore.services.graph.worker import Worker
@@ -43,9 +43,8 @@ class Excuses:
     before: Snapshot
     after: Snapshot
 
-    async def among(self, marked: Sequence[Anchor], neighbours: Iterable[Anchor]) -> set[Key]:
+    async def among(self, marked: Sequence[Anchor]) -> set[Key]:
         excused, elsewhere = await self.graphs.database.read(self._read, marked)
-        excused |= _context_only(marked, neighbours)
         now = {each.key: each.fingerprint for each in marked if each.key not in excused}
         for snapshot_id, theirs in elsewhere.items():
             snapshot = await self.graphs.snapshots.get(snapshot_id)
@@ -121,15 +120,3 @@ class Excuses:
             )
         )
         return [(row.snapshot_id, row.branch, Anchor._make(row[:-2])) for row in connection.execute(theirs)]
-
-
-def _context_only(marked: Iterable[Anchor], neighbours: Iterable[Anchor]) -> set[Key]:
-    """A note about `total` in `cart.py` is not about the rest of that file."""
-    names = defaultdict(set)
-    for each in neighbours:
-        names[each.asset_number, each.path].add(each.name)
-    return {
-        each.key
-        for each in marked
-        if any(holds(each.name, name) for name in names[each.asset_number, each.path])
-    }

@@ -12,9 +12,16 @@ from teamlore.db.tables.anchors import anchor_words, anchors
 from teamlore.services.graph.anchors import comparing, history
 from teamlore.services.graph.anchors.anchoring import Naming, word_of
 from teamlore.services.graph.anchors.catching_up import catch_up, read_standing, set_position
-from teamlore.services.graph.anchors.comparing import Fate
+from teamlore.services.graph.anchors.comparing import Fate, Need
 from teamlore.services.graph.anchors.excuses import Excuses, files_of
-from teamlore.services.graph.anchors.rows import Anchor, on_branch, put, read_anchors, read_memory
+from teamlore.services.graph.anchors.rows import (
+    Anchor,
+    context_only,
+    on_branch,
+    put,
+    read_anchors,
+    read_memory,
+)
 from teamlore.services.graph.attempts import Target
 from teamlore.services.graph.following import Switch
 from teamlore.services.graph.graphs import Graphs
@@ -63,11 +70,13 @@ class Marking:
     async def run(self) -> int:
         """Returns how many assets that the graph's owner may read are newly marked."""
         await self._anchor_arrivals()
-        fates = await self._fates()
+        context = context_only([each for each in self._anchors.values() if each.path in self._paths])
+        fates = await self._fates(context)
         doubted = {}
         for key, anchor in self._anchors.items():
             if fate := fates.get(anchor.symbol_id):
-                self._anchors[key] = self._after_fate(anchor, fate)
+                after = self._after_fate(anchor, fate)
+                self._anchors[key] = after.unmarked() if key in context else after
             is_inherited = self._is_new and anchor.marked_at
             if self._anchors[key].marked_at and (fate or is_inherited):
                 doubted[key] = anchor
@@ -76,7 +85,7 @@ class Marking:
         excuses = Excuses(
             self._graphs, self._worker, self._standing, self._target.branch, self._before, self._after
         )
-        excused = await excuses.among([self._anchors[key] for key in doubted], self._anchors.values())
+        excused = await excuses.among([self._anchors[key] for key in doubted])
         for key, earlier in doubted.items():
             if key in excused:
                 self._anchors[key] = self._anchors[key].unmarked()
@@ -154,7 +163,7 @@ class Marking:
                 waiting.append(naming)
         return waiting, known
 
-    async def _fates(self) -> dict[int, Fate]:
+    async def _fates(self, context: Collection[tuple[int, int]]) -> dict[int, Fate]:
         before, after = self._before, self._after
         touched = [each for each in self._anchors.values() if each.path in self._paths]
         if not touched:
@@ -163,12 +172,16 @@ class Marking:
         if vanished := self._missing(before, after):
             paths |= {each.path for each in (*vanished, *self._missing(after, before))}
         sides = await asyncio.gather(files_of(before, paths), files_of(after, paths))
-        return await self._worker.run(comparing.fates_of, *sides, {each.symbol_id for each in touched})
+        needs: dict[int, Need] = {}
+        for each in touched:
+            need = Need.PLACE if each.key in context else Need.FINGERPRINT if each.marked_at else Need.CHANGE
+            needs[each.symbol_id] = max(need, needs.get(each.symbol_id, need))
+        return await self._worker.run(comparing.fates_of, *sides, needs)
 
     def _after_fate(self, anchor: Anchor, fate: Fate) -> Anchor:
         was_removed = anchor.removed
         anchor = (anchor.carried_to(fate.symbol) if fate.symbol else anchor)._replace(removed=not fate.symbol)
-        if not fate.now or not (anchor.marked_at or fate.is_changed):
+        if not (anchor.marked_at or fate.is_changed):
             return anchor
         if anchor.marked_at and fate.now == anchor.baseline:
             return anchor.unmarked()

@@ -1,5 +1,6 @@
 """Anchors as they are stored, and the memory that they belong to."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable
 from typing import Any, NamedTuple
 
@@ -65,6 +66,18 @@ _MEMORY = VERSIONS.with_only_columns(
 def holds(outer: str, inner: str) -> bool:
     """Of two names in one file. The file's own is empty."""
     return inner.startswith(f"{outer}.") if outer else bool(inner)
+
+
+def context_only(found: Collection[Anchor]) -> set[tuple[int, int]]:
+    """The keys of those that only say where another is, as the file does in `total in cart.py`."""
+    names = defaultdict(set)
+    for each in found:
+        names[each.asset_number, each.path].add(each.name)
+    return {
+        each.key
+        for each in found
+        if any(holds(each.name, name) for name in names[each.asset_number, each.path])
+    }
 
 
 def on_branch(graph_number: int, branch: str) -> ColumnElement[bool]:

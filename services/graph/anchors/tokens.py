@@ -5,7 +5,7 @@ change nothing, while precedence and Python's indentation still count.
 """
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 
 from tree_sitter import Node
@@ -82,9 +82,21 @@ def _parts(node: Node, kind: str) -> list[Node | str]:
         members = [each for each in node.named_children if not each.is_extra]
         if len(members) == 1 and all(each.type != "," for each in children):
             return [*members]
-    if kind in _LOOPS or kind == "subscript":
+    if kind == "type":  # the Python grammar reads an annotation in two ways, by whether it is in parentheses
+        return [STRUCTURE + kind, *_flattened(node), STRUCTURE]
+    if kind in _LOOPS or (kind == "subscript" and len(node.children_by_field_name("subscript")) == 1):
         return [STRUCTURE + kind, *(each.type if each.type in ";," else each for each in children), STRUCTURE]
     return [STRUCTURE + ("tuple" if kind in _TUPLES else kind), *children, STRUCTURE]
+
+
+def _flattened(node: Node) -> Iterator[Node]:
+    waiting = [node]
+    while waiting:
+        node = waiting.pop()
+        if node.child_count and node.type not in _STRINGS:
+            waiting += reversed(node.children)
+        else:
+            yield node
 
 
 def _string(node: Node) -> list[Node | str]:

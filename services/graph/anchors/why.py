@@ -1,6 +1,5 @@
 """Answers `teamlore why`."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from sqlalchemy import Connection
@@ -9,7 +8,7 @@ from teamlore.db.tables.anchors import anchors
 from teamlore.errors import invalid, not_found
 from teamlore.labels import change_words, label_value
 from teamlore.messages import word_for
-from teamlore.services.graph.anchors.rows import Anchor, holds, on_branch, read_anchors
+from teamlore.services.graph.anchors.rows import context_only, holds, on_branch, read_anchors
 from teamlore.services.graph.anchors.trail import Trail
 from teamlore.services.graph.graphs import View, to_graph
 from teamlore.services.graph.model import symbol_id
@@ -79,21 +78,14 @@ def _starts(connection: Connection, view: View, place: _Place) -> dict[int, tupl
     in_file = read_anchors(
         connection, on_branch(view.row.graph_number, view.row.branch), anchors.c.path == path
     )
-    by_asset: dict[int, list[Anchor]] = defaultdict(list)
-    for anchor in in_file:
-        by_asset[anchor.asset_number].append(anchor)
-    starts = {}
-    for number, theirs in by_asset.items():
-        # A note that names the file only to say where another function is, is not about this one.
-        innermost = [each for each in theirs if not any(holds(each.name, other.name) for other in theirs)]
-        near = [
-            *((0, each.address) for each in theirs if each.name == name),
-            *((1, each.address) for each in theirs if holds(name, each.name)),
-            *((2 if each.name else 3, each.address) for each in innermost if holds(each.name, name)),
-        ]
-        if near:
-            starts[number] = min(near)
-    return starts
+    context = context_only(in_file)
+    near = []
+    for each in in_file:
+        if each.name == name or holds(name, each.name):
+            near.append((int(each.name != name), each))
+        elif holds(each.name, name) and each.key not in context:
+            near.append((2 if each.name else 3, each))
+    return {each.asset_number: (distance, each.address) for distance, each in sorted(near, reverse=True)}
 
 
 def _fitted(
