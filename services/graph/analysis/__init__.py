@@ -7,7 +7,7 @@
 
 from teamlore.services.graph.analysis.extraction import extract
 from teamlore.services.graph.analysis.linking import Previous, link
-from teamlore.services.graph.analysis.syntax import parse
+from teamlore.services.graph.analysis.parsing import parse
 
 # Raise it whenever stored facts or links would differ.
 VERSION = 1

@@ -86,11 +86,13 @@ class Calls:
             results = substitute(results, self._inferred(unit, function, signature, arguments, True))
         return results if function.sure else inferred(results)
 
-    def guarded(self, functions: Values) -> Values:
-        guards = [function.declaration for function in functions if function.declaration.flags & facts.GUARD]
-        return merged(
-            [value for guard in guards for value in self._evaluator.held(guard) if value.declaration.path]
-        )
+    def guarded(self, unit: Unit, callees: Values) -> Values:
+        results: list[Value] = []
+        for callee in callees:
+            for guard in self._functions(unit, callee):
+                if guard.declaration.flags & facts.GUARD:
+                    results += substitute(self._evaluator.held(guard.declaration), dict(guard.bindings))
+        return merged([value for value in results if value.declaration.path])
 
     def expected(self, unit: Unit, callees: Values, arguments: Arguments, new: bool, slot: str) -> Values:
         """The type of the parameter that takes the argument at a position or keyword."""

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from teamlore.services.graph.analysis import facts
 from teamlore.services.graph.analysis.facts import Declaration
-from teamlore.services.graph.analysis.index import Index
+from teamlore.services.graph.analysis.index import Index, Unit
 from teamlore.services.graph.analysis.values import (
     INSTANCE,
     ITSELF,
@@ -79,7 +79,7 @@ class Classes:
 
     def ancestors(self, owner: Declaration) -> Values:
         """In the order that members are looked up, with type arguments in terms of the owner's variables."""
-        return self._recall((owner, SUPER), self._ancestors, owner)
+        return self._recall((owner, SUPER), self._ancestors, owner, MAX_ANCESTORS)
 
     def bases(self, owner: Declaration) -> Values:
         bases: list[Value] = []
@@ -90,7 +90,7 @@ class Classes:
                 bases += [v for v in values if v.declaration is OUTSIDE or v.declaration.path]
         return tuple([base for base in bases if base.declaration is not owner and base.form == INSTANCE])
 
-    def _ancestors(self, owner: Declaration) -> Values:
+    def _ancestors(self, owner: Declaration, most: int) -> Values:
         bases = self._index.memory.current.result = self.bases(owner)
         lines = []
         for base in bases:
@@ -98,7 +98,7 @@ class Classes:
             bindings = dict(base.bindings)
             lines.append([base, *[v for ancestor in further for v in substitute((ancestor,), bindings)]])
         ordered = lines[0] if len(lines) == 1 else _linearised(lines)
-        return tuple([ancestor for ancestor in ordered if ancestor.declaration is not owner][:MAX_ANCESTORS])
+        return tuple([ancestor for ancestor in ordered if ancestor.declaration is not owner][:most])
 
     def as_ancestor(self, value: Value, ancestor: Declaration) -> Value | None:
         if value.declaration is ancestor:
@@ -131,11 +131,10 @@ class Classes:
     def generics(self, owner: Declaration) -> tuple[str, ...]:
         if owner.generics or not owner.bases:
             return owner.generics
-        return self._recall((owner, ITSELF), self._implied_generics, owner)
+        return self._recall((owner, ITSELF), self._implied_generics, self._index.unit(owner.path), owner)
 
-    def _implied_generics(self, owner: Declaration) -> tuple[str, ...]:
+    def _implied_generics(self, unit: Unit, owner: Declaration) -> tuple[str, ...]:
         """A class that lists none has the variables that it hands to its bases. The last base rules."""
-        unit = self._index.unit(owner.path)
         rows = unit.expressions
         names: list[str] = []
         for base in reversed(owner.bases):

@@ -66,6 +66,8 @@ class Declarations:
 
     def _function(self, declaration: Declaration, scope: Scope, match: Match) -> None:
         declaration.parameters = tuple([self._parameter(parameter) for parameter in scope.parameters])
+        for receiver in scope.names.get("this", ()):  # last, where no argument is taken for it
+            declaration.parameters += (Parameter("this", self._names.held(receiver), True, False),)
         returned = match.part("type")
         declaration.type = self._expressions.type(returned)
         if returned is None:

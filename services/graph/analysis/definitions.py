@@ -1,6 +1,7 @@
 """Goes through a file once, in order, to find its scopes, bindings and symbols."""
 
 from collections.abc import Callable
+from operator import itemgetter
 
 from tree_sitter import Node
 
@@ -52,7 +53,6 @@ class Definitions:
         self.receivers: dict[int, Binding | Scope] = {}  # by node: what it is assigned to or returned from
         self.assigned_members: list[tuple[Match, Binding]] = []
         self.exports: list[tuple[str, Binding]] = []
-        self._branches = Regions(_END)
         self._exported = {match.node.id for match in syntax.by_role.get("mark.exported", ())}
         self._inline = {match.node.id for match in syntax.by_role.get("mark.inline", ())}
         self.flags: dict[int, int] = {}  # by node
@@ -65,10 +65,13 @@ class Definitions:
         self._given: dict[int, tuple[str, Binding]] = {}  # names for anonymous definitions, by node
         self._sweep()
 
+    def release(self) -> None:
+        for scope in self.scopes.items:
+            scope.names.clear()
+
     def _sweep(self) -> None:
         # Of those on one node, the outermost comes first.
         handlers: dict[str, Callable[[Match, Scope], None]] = {
-            "scope.branch": self._branch,
             "scope.block": self._block,
             "bind.result": self._result,
             **dict.fromkeys(_DEFINED, self._define),
@@ -80,26 +83,23 @@ class Definitions:
             "bind.export": self._export,
             "bind.variable": self._variable,
         }
-        events = [
-            (match.node.start_byte, -match.node.end_byte, rank, match.pattern.position, count, handle, match)
-            for rank, (role, handle) in enumerate(handlers.items())
-            for count, match in enumerate(self.syntax.by_role.get(role, ()))
-        ]
-        events.sort()
+        events: list[tuple[int, int, Callable[[Match, Scope], None], Match]] = []
+        for role, handle in handlers.items():
+            # `by_role` has the last pattern first.
+            for match in reversed(self.syntax.by_role.get(role, ())):
+                start, end = match.node.byte_range
+                events.append(((start << 32) - end, start, handle, match))
+        events.sort(key=itemgetter(0))
         advance = self.scopes.advance
-        for start, _, _, _, _, handle, match in events:
+        for _, start, handle, match in events:
             handle(match, advance(start))
         advance(_END)
         self.symbols.sources.advance(_END)
-
-    def _branch(self, match: Match, scope: Scope) -> None:
-        self._branches.open(match.node.start_byte, match.node.end_byte, match.node.end_byte)
 
     def _block(self, match: Match, scope: Scope) -> None:
         node = match.node
         # The body of a definition is not a further scope.
         if node.start_byte != scope.body and node.id not in self._inline:
-            self._branch(match, scope)
             self.scopes.open(node.start_byte, node.end_byte, Scope(BLOCK, scope, match))
 
     def _define(self, match: Match, parent: Scope) -> None:
@@ -125,7 +125,7 @@ class Definitions:
             self._bind_definition(name, match, parent, scope)
         scope.name = scope.name or self.symbols.unnamed(node.start_byte)
         if name and is_expression and sort == FUNCTION:
-            scope.names[name] = [Binding(match, scope, 0, _END, defines=scope)]
+            scope.names[name] = [Binding(match, scope, 0, defines=scope)]
         if result := match.part("result"):
             self.receivers[result.id] = scope
         self.by_node[node.id] = scope
@@ -159,8 +159,7 @@ class Definitions:
     def _bind_definition(self, name: str, match: Match, parent: Scope, scope: Scope) -> None:
         if not scope.owner:
             start = 0 if self.syntax.language.hoists_definitions else match.node.start_byte
-            until = self._branches.advance(match.node.start_byte)
-            binding = Binding(match, parent, start, until, defines=scope)
+            binding = Binding(match, parent, start, defines=scope)
             parent.names.setdefault(name, []).insert(len(parent.names[name]) if start else 0, binding)
             self._note_export(name, binding)
 
@@ -207,7 +206,7 @@ class Definitions:
             scope.parameters.append(match)
         for node, steps in unpack(self.syntax, target):
             self.binders.add(node.id)
-            scope.names[self.syntax.text(node)] = [Binding(match, scope, 0, _END, steps, position=position)]
+            scope.names[self.syntax.text(node)] = [Binding(match, scope, 0, steps, position=position)]
 
     def _is_receiver(self, scope: Scope) -> bool:
         return (
@@ -231,7 +230,7 @@ class Definitions:
             self.binders.add(alias.id)
         name = self.syntax.named(match, "alias") or self.syntax.named(match, "value")
         if scope is self.module:
-            self.exports.append((name, Binding(match, scope, 0, _END, is_alias=True)))
+            self.exports.append((name, Binding(match, scope, 0, is_alias=True)))
 
     def _note_export(self, name: str, binding: Binding) -> None:
         settings = binding.match.pattern.settings
@@ -240,7 +239,7 @@ class Definitions:
 
     def _binding(self, match: Match, scope: Scope, steps: tuple[int | str, ...] = ()) -> Binding:
         start = (match.part("value") or match.part("name") or match.node).end_byte
-        return Binding(match, scope, start, self._branches.advance(match.node.start_byte), steps)
+        return Binding(match, scope, start, steps)
 
     def _variable(self, match: Match, scope: Scope) -> None:
         settings, target = match.pattern.settings, match.part("name")
@@ -289,6 +288,12 @@ class Definitions:
             if value and "through" not in settings and "field" not in settings
             else None
         )
+        if (
+            value
+            and self.syntax.role_of(value) == "expr.cast"
+            and (cast := self.syntax.shapes[value.id].part("value"))
+        ):
+            value = unwrapped(self.syntax, cast)
         renames = "export" in settings or "renames" in settings or scope.sort == OBJECT
         self._note_export(name, binding)
         if (

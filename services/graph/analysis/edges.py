@@ -54,6 +54,8 @@ class Edges:
 
     def _targets(self, unit: Unit, relation: int, expression: int) -> Targets:
         found = self._evaluator.found(unit, expression)
+        if len(found) == 1 and (only := found[0].declaration).kind not in _NOT_CALLED:
+            return [(only.id, CERTAINTY_CERTAIN if found[0].sure else CERTAINTY_LIKELY)] if only.id else []
         if relation == RELATION_CALLS:
             named = [
                 (each.declaration, each.sure) for each in found if each.declaration.kind not in _NOT_CALLED
@@ -69,11 +71,6 @@ class Edges:
             named = [
                 (e.declaration, e.sure) for e in found if e.declaration.name or relation == RELATION_IMPORTS
             ]
-        if len(named) == 1:
-            declaration, sure = named[0]
-            return (
-                [(declaration.id, CERTAINTY_CERTAIN if sure else CERTAINTY_LIKELY)] if declaration.id else []
-            )
         alone = len({(declaration.path, declaration.name) for declaration, _ in named}) == 1
         return [
             (each.id, CERTAINTY_CERTAIN if sure and alone else CERTAINTY_LIKELY)
@@ -82,15 +79,23 @@ class Edges:
         ]
 
     def _called_values(self, unit: Unit, expression: int) -> list[tuple[Declaration, bool]]:
-        """For a callee that has no name of its own, such as `super` or a class that was passed in."""
+        """For `super`, a method's own class, and a module that stands for one function or class.
+
+        What a parameter or the like holds is not known well enough. It is referred to where it is named.
+        """
         called = []
+        is_module = any(not each.declaration.name for each in self._evaluator.found(unit, expression))
         for value in self._evaluator.values(unit, expression):
             declaration = value.declaration
             if value.form == SUPER:
                 called += [
                     (base.declaration, True) for base in self._evaluator.classes.bases(declaration)[:1]
                 ]
-            elif value.form == ITSELF and declaration.kind not in _NOT_CALLED:
+            elif (
+                value.form == ITSELF
+                and declaration.kind not in _NOT_CALLED
+                and (is_module or value.variable == facts.SELF_TYPE)
+            ):
                 called.append((declaration, value.sure and not value.variable))
         return called
 

@@ -114,10 +114,10 @@ class Evaluator:
         """What a variable holds, a function returns, or a type alias stands for."""
         if not (declaration.type or declaration.values or declaration.flags & facts.HAS_MEMBERS):
             return ()
-        return self._memory.recall(declaration, self._held, declaration)
+        return self._memory.recall(declaration, self._held, self._index.unit(declaration.path), declaration)
 
-    def _held(self, declaration: Declaration) -> Values:
-        unit, entry = self._index.unit(declaration.path), self._memory.current
+    def _held(self, unit: Unit, declaration: Declaration) -> Values:
+        entry = self._memory.current
         if declaration.type and (declared := self.values(unit, declaration.type)):
             return declared
         is_variable = declaration.kind == code.SYMBOL_KIND_VARIABLE
@@ -201,7 +201,7 @@ class Evaluator:
             case facts.PARAMETER:
                 return self.calls.parameter(unit, inner, text)
             case facts.GUARDED:
-                return self.calls.guarded(inner)
+                return self.calls.guarded(unit, inner)
         return ()
 
     def _first(self, unit: Unit, options: tuple[int, ...]) -> Values:

@@ -10,9 +10,10 @@ from teamlore.services.graph.analysis.definitions import Definitions
 from teamlore.services.graph.analysis.expressions import Expressions
 from teamlore.services.graph.analysis.facts import Body, Facts
 from teamlore.services.graph.analysis.interpreter import deep_recursion
+from teamlore.services.graph.analysis.parsing import parse
 from teamlore.services.graph.analysis.sites import Sites, is_distinctive
 from teamlore.services.graph.analysis.symbols import file_symbol
-from teamlore.services.graph.analysis.syntax import Syntax, parse
+from teamlore.services.graph.analysis.syntax import Syntax
 from teamlore.services.graph.languages import LANGUAGES, Language
 from teamlore.services.graph.model import Outline, Symbol
 from teamlore.v1.code_pb2 import SYMBOL_KIND_METHOD
@@ -42,6 +43,9 @@ def _read(path: str, syntax: Syntax) -> tuple[list[Symbol], Facts]:
     sites = Sites(definitions, expressions).collect()
     declarations = Declarations(definitions, expressions).collect()
     rows, symbols = expressions.table.rows, definitions.symbols.all
+    # Without their cycles these are freed at once, which costs far less than collecting them.
+    definitions.release()
+    del expressions.names
     imports = [text for operation, _, text, _ in rows if operation == facts.MODULE]
     methods = {
         symbol.name: None

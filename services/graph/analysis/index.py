@@ -83,6 +83,11 @@ class Index:
         self._units: dict[str, Unit] = {}
         self._spaces: dict[tuple[str, str], dict[str, tuple[Declaration, ...]]] = {}
 
+    def release(self) -> None:
+        """Frees at once what the collector would take long to."""
+        self.memory.forget()
+        self._units.clear()
+
     def unit(self, path: str) -> Unit:
         unit = self._units.get(path)
         if unit is None:

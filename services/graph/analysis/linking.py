@@ -27,10 +27,12 @@ def link(
     kept = _still_valid(index, facts, previous) if previous else {}
     edges = Edges(index)
     with deep_recursion():
-        return {
+        links = {
             path: kept.get(path) or (edges.of(path) if index.is_unit(path) else Links(b"", b""))
             for path in sorted(facts)
         }
+        index.release()
+    return links
 
 
 def _still_valid(index: Index, facts: Mapping[str, bytes], previous: Previous) -> dict[str, Links]:

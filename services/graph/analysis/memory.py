@@ -7,6 +7,8 @@ from zlib import crc32
 
 from msgspec import Struct
 
+A = TypeVar("A")
+B = TypeVar("B")
 T = TypeVar("T")
 
 
@@ -44,7 +46,7 @@ class Memory:
         self.current.keys.append(key_of(place, name))
 
     def recall(
-        self, question: Hashable, work: Callable[..., tuple[T, ...]], *arguments: Any
+        self, question: Hashable, work: Callable[[A, B], tuple[T, ...]], first: A, second: B
     ) -> tuple[T, ...]:
         entry = self._entries.get(question)
         outer = self.current
@@ -57,10 +59,7 @@ class Memory:
         outer.entries.append(entry)
         evaluated, self.evaluated = self.evaluated, {}
         try:
-            if arguments[1:]:  # spelled out, since a call with * goes through C
-                entry.result = work(arguments[0], arguments[1])
-            else:
-                entry.result = work(arguments[0])
+            entry.result = work(first, second)
         except _Cycle as cycle:
             if cycle.entry is not entry:
                 raise
@@ -68,6 +67,10 @@ class Memory:
             entry.done = True
             self.current, self.evaluated = outer, evaluated
         return entry.result
+
+    def forget(self) -> None:
+        self._entries.clear()
+        self.begin()
 
     def begin(self) -> None:
         self.current, self.evaluated = Entry(), {}

@@ -24,7 +24,13 @@ class Modules:
         self._folders: dict[str, Declaration] = {}
 
     def name(self, unit: Unit, name: str) -> tuple[Found, ...]:
-        return self._recall((unit, name), self._name, unit, name) or self._fallback(unit, name)
+        declarations = unit.declarations.get(name, ())
+        if len(declarations) == 1:  # the usual case, which is not worth remembering
+            self._index.memory.consult(unit.path, name)
+            found = self.followed(declarations)
+        else:
+            found = self._recall((unit, name), self._name, unit, name)
+        return found or self._fallback(unit, name)
 
     def _name(self, unit: Unit, name: str) -> tuple[Found, ...]:
         declarations = self._index.declared(unit.path, name) or self._index.shared(unit, name)
@@ -43,12 +49,13 @@ class Modules:
 
     def followed(self, declarations: tuple[Declaration, ...]) -> tuple[Found, ...]:
         """Follows aliases, and keeps one of each set of overloads."""
-        if len(declarations) == 1 and declarations[0].kind != facts.ALIAS:
-            return (Found(declarations[0]),)
+        if len(declarations) == 1:
+            (only,) = declarations
+            return self._aliased(only) if only.kind == facts.ALIAS else (Found(only),)
         found: dict[tuple[str, str, int], Found] = {}
         for declaration in declarations[:MAX_DEFINITIONS]:
             if declaration.kind == facts.ALIAS:
-                targets = self._recall(declaration, self._aliased, declaration)
+                targets = self._aliased(declaration)
             else:
                 targets = () if declaration.flags & facts.SETTER else (Found(declaration),)
             for target in targets:
@@ -58,7 +65,7 @@ class Modules:
         return tuple(found.values())[:MAX_DEFINITIONS]
 
     def _aliased(self, alias: Declaration) -> tuple[Found, ...]:
-        return self._evaluator.found(self._index.unit(alias.path), alias.values[0])
+        return self._recall(alias, self._evaluator.found, self._index.unit(alias.path), alias.values[0])
 
     def imported(self, unit: Unit, specifier: str) -> tuple[Found, ...]:
         return self._recall((unit, specifier, facts.MODULE), self._imported, unit, specifier)
@@ -103,22 +110,22 @@ class Modules:
     def _through_wildcards(self, path: str, name: str) -> tuple[Found, ...]:
         if not self._index.declared(path, facts.WILDCARD):
             return ()
-        (offers,) = self._recall((path, facts.WILDCARD), self._wildcard_offers, path)
+        (offers,) = self._recall((path, facts.WILDCARD), self._wildcard_offers, path, MAX_WILDCARD_HOPS)
         self._index.memory.consult(TOP_LEVEL, name)
         if name not in offers:
             return ()
         unit = self._index.unit(offers[name])
         return self.followed(self._index.declared(unit.path, name) or self._index.shared(unit, name))
 
-    def _wildcard_offers(self, path: str) -> tuple[dict[str, str]]:
+    def _wildcard_offers(self, path: str, hops: int) -> tuple[dict[str, str]]:
         """Which file gives each name: the nearest, and of those the last to be imported."""
         offers: dict[str, str] = {}
         seen, reached = {path}, [path]
-        for _ in range(MAX_WILDCARD_HOPS):
+        for _ in range(hops):
             further = []
             for importer in reached:
                 for wildcard in reversed(self._index.declared(importer, facts.WILDCARD)):
-                    for found in self._recall(wildcard, self._aliased, wildcard):
+                    for found in self._aliased(wildcard):
                         module = found.declaration
                         if module.id and not module.name and module.path not in seen:
                             seen.add(module.path)

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from teamlore.services.graph.analysis.expressions import Expressions
 
 _START = attrgetter("start")
+_ALWAYS = -1
 
 
 class Names:
@@ -30,19 +31,27 @@ class Names:
         self._syntax = definitions.syntax
         self._language = definitions.syntax.language
         self._scope_at = definitions.scopes.at
+        self._branches = {node.id for node in self._syntax.uses.get("use.branch", ())}
         self._bounds: dict[int, int] = {}
         self._narrowings = Narrowings(definitions.syntax)
         self._tested = self._narrowings.by_subject
         self.tested_members = {subject.rpartition(".")[2] for subject in self._tested if "." in subject}
 
     def lookup(self, name: str, at: int) -> int:
-        plain, since = self._bound(name, at)
-        return self.narrowed(name, at, plain, since) if name in self._tested else plain
+        scope = self._scope_at(at)
+        plain, since = scope.settled.get(name) if at >= scope.body else None, 0
+        if plain is None or name in self._tested:
+            plain, since = self._bound(name, at, scope)
+            if since == _ALWAYS and at >= scope.body and scope.sort != CLASS:
+                scope.settled[name] = plain
+            if name in self._tested:
+                return self.narrowed(name, at, plain, since)
+        return plain
 
-    def _bound(self, name: str, at: int) -> tuple[int, int]:
-        """The expression, and where the name was last assigned."""
-        scope: Scope | None = self._scope_at(at)
+    def _bound(self, name: str, at: int, scope: Scope | None) -> tuple[int, int]:
+        """The expression, and where the name was last assigned if that matters."""
         later = False  # whether this code runs after the scope's own has
+        since = _ALWAYS
         classes: list[Scope] = []
         while scope:
             if scope.generics and name in scope.generics:
@@ -52,6 +61,7 @@ class Names:
                 if at >= scope.body or not self._language.explicit_self:
                     if bindings and (local := self._local(bindings, at, later)):
                         return local
+                    since = 0 if bindings else since
                     later = later or sort == FUNCTION
                 if scope.owner and self._language.implicit_self:
                     classes.append(scope)
@@ -66,8 +76,8 @@ class Names:
         outer = self._table.add(facts.NAME, UNKNOWN, name)
         if classes:
             members = [self._table.on(facts.MEMBER, self._self(inner), name) for inner in classes]
-            return self._table.any_of(facts.FIRST, [*members, outer]), 0
-        return outer, 0
+            return self._table.any_of(facts.FIRST, [*members, outer]), since
+        return outer, since
 
     def _local(self, bindings: list[Binding], at: int, later: bool) -> tuple[int, int] | None:
         """None if the name belongs to an outer scope after all."""
@@ -79,7 +89,8 @@ class Names:
             if value and value.start_byte <= at:  # as in `for item in item`
                 return None
         if len(bindings) == 1:
-            return self.held(first), first.start
+            held = self.held(first)
+            return held, _ALWAYS if first.scope.sort != BLOCK and (held or first.start <= at) else 0
         count = bisect_right(bindings, at, key=_START)
         since = bindings[count - 1].start if count else 0
         declared = self.declared(first)
@@ -88,13 +99,20 @@ class Names:
         reaching = []
         for binding in bindings[max(0, count - MAX_ALTERNATIVES) : count][::-1]:
             reaching.append(binding)
-            if at < binding.until:
+            if at < self._end_of_branch(binding):
                 break
         if later or not count:
             reaching += bindings[count : count + MAX_ALTERNATIVES]
         held = [self.held(binding) for binding in reaching]
         value = held[0] if len(held) == 1 else self._table.any_of(facts.EITHER, held)
         return self._table.any_of(facts.FIRST, [value, declared]), since
+
+    def _end_of_branch(self, binding: Binding) -> int:
+        """Up to there, it hides the assignments before it."""
+        node: Node | None = binding.match.node
+        while node and node.id not in self._branches:
+            node = node.parent
+        return node.end_byte if node else 0
 
     def narrowed(self, subject: str, at: int, plain: int, since: int = 0) -> int:
         tests = self._narrowings.at(subject, at, since) if subject in self._tested else []
@@ -180,6 +198,8 @@ class Names:
             if is_function and scope.match and "closure" not in scope.match.pattern.settings:
                 if explicit := scope.names.get("this"):
                     return self.held(explicit[0])
+                if not scope.id and not self._language.explicit_self and scope.kind != SYMBOL_KIND_METHOD:
+                    return self._table.on(facts.PARAMETER, self._expected(scope.match.node), "this")
                 if not self._language.explicit_self or scope.kind == SYMBOL_KIND_METHOD:
                     break
             scope = scope.parent
@@ -237,12 +257,9 @@ class Names:
         if "assign" not in binding.match.pattern.settings:
             return self._expressions.type(binding.match.part("type"))
         target = binding.match.parts["name"][0]
-        shape = self._syntax.shapes.get(target.id)
-        return (
-            self._expressions.value(target)
-            if shape
-            else self._bound(self._syntax.text(target), target.start_byte)[0]
-        )
+        if target.id in self._syntax.shapes:
+            return self._expressions.value(target)
+        return self._bound(self._syntax.text(target), target.start_byte, binding.scope)[0]
 
     def _expected_member(self, owner: Scope, name: str) -> int:
         return (

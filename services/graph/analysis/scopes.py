@@ -65,6 +65,7 @@ class Scope(Struct, eq=False):
     declared: Node | None = None  # the type of the variable that it took its name from
     receiver: str = ""  # the parameter that is `self`
     names: "dict[str, list[Binding]]" = {}
+    settled: dict[str, int] = {}  # names that mean the same all through its body
     generics: dict[str, Match] = {}
     parameters: list[Match] = []
     results: list[Match] = []
@@ -86,7 +87,6 @@ class Binding(Struct, eq=False):
     match: Match
     scope: Scope  # where that is written
     start: int  # it holds from here
-    until: int  # and hides earlier ones up to the end of its branch
     steps: tuple[int | str, ...] = ()  # the items and members that unpacking takes from the value
     defines: Scope | None = None
     position: int = -1  # of a parameter

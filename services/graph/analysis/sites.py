@@ -33,7 +33,7 @@ class Sites:
                 self._inheritance(scope)
         self._calls()
         self._references()
-        return self._all
+        return list(dict.fromkeys(self._all))
 
     def _imports(self) -> None:
         file = self._definitions.symbols.all[0].id
@@ -71,6 +71,7 @@ class Sites:
 
     def _calls(self) -> None:
         shapes, value, source_at = self._syntax.shapes, self._expressions.value, self._sources.at
+        rows = self._table.rows
         for match in self._syntax.by_role.get("expr.call", ()):
             node = match.parts["function"][0]
             shape = shapes.get(node.id)
@@ -82,7 +83,7 @@ class Sites:
             if not callee and shape and shape.pattern.role == "expr.member":
                 name = self._syntax.named(shape)
                 callee = self._table.add(facts.MEMBER, UNKNOWN, name) if is_distinctive(name) else UNKNOWN
-            if callee:
+            if callee and rows[callee][0] != facts.EITHER:
                 at = node.start_byte
                 source = source_at(at)
                 # Decorators and default values run when it is defined, not when it is called.

@@ -1,19 +1,19 @@
 """Parses a file, and runs its language's query."""
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 
 from msgspec import Struct
-from tree_sitter import Language as Grammar
-from tree_sitter import Node, Parser, Query, QueryCursor, Range, Tree
+from tree_sitter import Node, Query, QueryCursor, Tree
 
-from teamlore.code_files import language_of
-from teamlore.services.graph.languages import GRAMMARS, Language
+from teamlore.services.graph.analysis.parsing import grammar, parse_part, pieces
+from teamlore.services.graph.languages import Language
 
 # Matching costs more for every level that is open, so code nested deeper than this is not read.
 MAX_DEPTH = 250
 _ROLE = re.compile(r"@(\w+\.\w+)")
 _COMMENT = re.compile(r"^\s*;.*", re.MULTILINE)
+_TEXT_TEST = re.compile(r'#(?:eq|any-of)\? @[\w.]+((?:\s+"[^"\\]*")+)')
 
 
 class Pattern(Struct, frozen=True, gc=False):
@@ -21,6 +21,7 @@ class Pattern(Struct, frozen=True, gc=False):
     role: str  # its one dotted capture, such as `define.function`
     family: str  # `define`
     settings: dict[str, str]
+    words: tuple[bytes, ...]  # if any, it can only match a file that has one of them
 
 
 class Match(Struct, gc=False):
@@ -34,25 +35,27 @@ class Match(Struct, gc=False):
 
 
 @cache
-def _grammar(name: str) -> Grammar:
-    return Grammar(GRAMMARS[name]())
-
-
-@cache
 def _query(language: Language) -> tuple[Query, list[Pattern]]:
     source = _COMMENT.sub("", language.query())
-    query = Query(_grammar(language.name), source)
+    query = Query(grammar(language.name), source)
     patterns = []
     for position in range(query.pattern_count):
         text = source.encode()[query.start_byte_for_pattern(position) : query.end_byte_for_pattern(position)]
         (role,) = set(_ROLE.findall(text.decode()))
         settings = {key: value or "" for key, value in query.pattern_settings(position).items()}
-        patterns.append(Pattern(position, role, role.partition(".")[0], settings))
+        test = _TEXT_TEST.search(text.decode())
+        words = tuple(word.strip('"').encode() for word in test[1].split()) if test else ()
+        patterns.append(Pattern(position, role, role.partition(".")[0], settings, words))
     return query, patterns
 
 
-def parse(path: str, source: bytes) -> Tree:
-    return Parser(_grammar(language_of(path))).parse(source)
+@lru_cache(maxsize=256)
+def _query_without(language: Language, positions: tuple[int, ...]) -> Query:
+    """A pattern that tests text pays for every node that fails the test."""
+    query = _query(language)[0].copy()
+    for position in positions:
+        query.disable_pattern(position)
+    return query
 
 
 class Syntax:
@@ -64,8 +67,12 @@ class Syntax:
         self.shapes: dict[int, Match] = {}  # of expressions, by node. The earliest pattern wins
         self.by_role: dict[str, list[Match]] = {}
         self.uses: dict[str, list[Node]] = {}
-        self._trees = [tree]  # a node's id is only its own while its tree lives
-        self._read(tree.root_node)
+        self._roots: list[Node] = []  # a node's id is only its own while its tree lives
+        self._patterns = _query(language)[1]
+        idle = [p.position for p in self._patterns if p.words and not any(map(source.__contains__, p.words))]
+        self._cursor = QueryCursor(_query_without(language, tuple(idle)))
+        self._cursor.set_max_start_depth(MAX_DEPTH)
+        self._read(pieces(language.name, source, tree))
 
     def text(self, node: Node) -> str:
         return self.source[node.start_byte : node.end_byte].decode(errors="replace")
@@ -81,23 +88,21 @@ class Syntax:
 
     def unquote(self, node: Node) -> Node | None:
         """Reads the content of a string as an expression, where it stands."""
-        span = Range(node.start_point, node.end_point, node.start_byte, node.end_byte)
-        tree = Parser(_grammar(self.language.name), included_ranges=[span]).parse(self.source)
+        tree = parse_part(self.language.name, self.source, node.range)
         root = tree.root_node
         statement = root.named_child(0) if root.named_child_count == 1 and not root.has_error else None
         if statement is None or statement.named_child_count != 1:
             return None
-        self._trees.append(tree)
-        self._read(root)
+        self._read([root])
         return statement.named_child(0)
 
-    def _read(self, root: Node) -> None:
-        query, patterns = _query(self.language)
-        cursor = QueryCursor(query)
-        cursor.set_max_start_depth(MAX_DEPTH)
+    def _read(self, roots: list[Node]) -> None:
+        self._roots += roots
+        patterns = self._patterns
         found: list[list[dict[str, list[Node]]]] = [[] for _ in patterns]
-        for position, parts in cursor.matches(root):
-            found[position].append(parts)
+        for root in roots:
+            for position, parts in self._cursor.matches(root):
+                found[position].append(parts)
         for pattern, group in zip(reversed(patterns), reversed(found), strict=True):
             if not group:
                 continue

@@ -65,7 +65,9 @@
 (call_expression function: (_) @function type_arguments: (_)? @types arguments: (_) @arguments) @expr.call
 ((new_expression constructor: (_) @function type_arguments: (_)? @types arguments: (_)? @arguments) @expr.call (#set! new))
 (as_expression . (_) @value "const") @expr.same
-(as_expression (_) (_) @type .) @expr.cast
+(as_expression . (_) @value (_) @type .) @expr.cast
+; The grammar reads `a + b!` as `(a + b)!`.
+(non_null_expression [(binary_expression right: (_) @value) (unary_expression argument: (_) @value)]) @expr.same
 [(satisfies_expression . (_) @value) (non_null_expression (_) @value) (instantiation_expression . (_) @value)] @expr.same
 
 [(type_predicate_annotation (type_predicate type: (_) @value)) (type_predicate type: (_) @value)] @expr.same
