@@ -32,7 +32,7 @@ from teamlore.services.retrieval.review.searching import find_for_parts
 from teamlore.services.retrieval.trace import Considered
 from teamlore.summaries import summary_of
 from teamlore.v1 import retrieval_pb2 as pb
-from teamlore.v1.asset_pb2 import KIND_CODE_GRAPH, VIEW_SUMMARY, Asset
+from teamlore.v1.asset_pb2 import KIND_CODE_GRAPH, STATE_SUPERSEDED, VIEW_SUMMARY, Asset
 from teamlore.v1.auth_pb2 import Principal
 from teamlore.v1.binding_pb2 import TARGET_KIND_RED_LINE
 
@@ -225,7 +225,7 @@ class Recall:
 
 def _read_rivals(connection: Connection, outset: Outset, matches: Sequence[Match]) -> dict[str, list[Match]]:
     """By asset id, for both sides. A side that fails the final check, or is suppressed, leaves no trace."""
-    sides = {match.version_id: match for match in matches}
+    sides = {match.version_id: match for match in matches if match.asset.state != STATE_SUPERSEDED}
     pairs = [(one, other) for _, one, other in opponents(connection, sides)]
     if absent := {other for _, other in pairs} - sides.keys():
         loaded = outset.sight.verified(connection, absent)

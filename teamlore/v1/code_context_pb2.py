@@ -27,7 +27,7 @@ from teamlore.v1 import code_pb2 as teamlore_dot_v1_dot_code__pb2
 from teamlore.v1 import options_pb2 as teamlore_dot_v1_dot_options__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1eteamlore/v1/code_context.proto\x12\x0bteamlore.v1\x1a\x17teamlore/v1/asset.proto\x1a\x16teamlore/v1/code.proto\x1a\x19teamlore/v1/options.proto\"u\n\x15GetCodeContextRequest\x12*\n\x08\x62ranches\x18\x01 \x03(\x0b\x32\x18.teamlore.v1.GraphBranch\x12\x0e\n\x06prompt\x18\x02 \x01(\t\x12\x12\n\nspec_parts\x18\x03 \x03(\t\x12\x0c\n\x04\x64iff\x18\x04 \x01(\t\"3\n\x0bGraphBranch\x12\x14\n\x0cgraph_number\x18\x01 \x01(\x03\x12\x0e\n\x06\x62ranch\x18\x02 \x01(\t\"D\n\x16GetCodeContextResponse\x12*\n\x08\x63ontexts\x18\x01 \x03(\x0b\x32\x18.teamlore.v1.CodeContext\"\x98\x01\n\x0b\x43odeContext\x12\x0e\n\x06\x63ommit\x18\x01 \x01(\t\x12\r\n\x05\x64irty\x18\x02 \x01(\x08\x12\'\n\x05named\x18\x03 \x03(\x0b\x32\x18.teamlore.v1.NamedSymbol\x12\x13\n\x0bnamed_count\x18\x04 \x01(\x05\x12,\n\x08\x61nchored\x18\x05 \x03(\x0b\x32\x1a.teamlore.v1.AnchoredAsset\"@\n\rAnchoredAsset\x12\x0e\n\x06number\x18\x01 \x01(\x03\x12\x0f\n\x07\x61\x64\x64ress\x18\x02 \x01(\t\x12\x0e\n\x06\x63\x61ller\x18\x03 \x01(\x08\"\x83\x01\n\x0bNamedSymbol\x12\'\n\x06symbol\x18\x01 \x01(\x0b\x32\x17.teamlore.v1.CodeSymbol\x12(\n\x07\x63\x61llers\x18\x02 \x03(\x0b\x32\x17.teamlore.v1.CodeCaller\x12\x14\n\x0c\x63\x61ller_count\x18\x03 \x01(\x05\x12\x0b\n\x03\x63ut\x18\x04 \x01(\x08\"\x7f\n\nCodeCaller\x12\x0f\n\x07\x61\x64\x64ress\x18\x01 \x01(\t\x12\x0c\n\x04line\x18\x02 \x01(\x05\x12\'\n\x08relation\x18\x03 \x01(\x0e\x32\x15.teamlore.v1.Relation\x12)\n\tcertainty\x18\x04 \x01(\x0e\x32\x16.teamlore.v1.Certainty\"&\n\x16ProposeFromCodeRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"G\n\x17ProposeFromCodeResponse\x12,\n\tproposals\x18\x01 \x03(\x0b\x32\x19.teamlore.v1.CodeProposal\"]\n\x0c\x43odeProposal\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\x12!\n\x05state\x18\x03 \x01(\x0e\x32\x12.teamlore.v1.State\x12\x10\n\x08\x65xamples\x18\x04 \x01(\t2\x83\x01\n\x12\x43odeContextService\x12\x62\n\x0eGetCodeContext\x12\".teamlore.v1.GetCodeContextRequest\x1a#.teamlore.v1.GetCodeContextResponse\"\x07\x90\x02\x01\x80\xaf\x1c\x02\x1a\t\x8a\xaf\x1c\x05graph2\x87\x01\n\x13\x43odeProposalService\x12\x65\n\x0fProposeFromCode\x12#.teamlore.v1.ProposeFromCodeRequest\x1a$.teamlore.v1.ProposeFromCodeResponse\"\x07\x90\x02\x02\x80\xaf\x1c\x01\x1a\t\x8a\xaf\x1c\x05graphb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1eteamlore/v1/code_context.proto\x12\x0bteamlore.v1\x1a\x17teamlore/v1/asset.proto\x1a\x16teamlore/v1/code.proto\x1a\x19teamlore/v1/options.proto\"u\n\x15GetCodeContextRequest\x12*\n\x08\x62ranches\x18\x01 \x03(\x0b\x32\x18.teamlore.v1.GraphBranch\x12\x0e\n\x06prompt\x18\x02 \x01(\t\x12\x12\n\nspec_parts\x18\x03 \x03(\t\x12\x0c\n\x04\x64iff\x18\x04 \x01(\t\"3\n\x0bGraphBranch\x12\x14\n\x0cgraph_number\x18\x01 \x01(\x03\x12\x0e\n\x06\x62ranch\x18\x02 \x01(\t\"D\n\x16GetCodeContextResponse\x12*\n\x08\x63ontexts\x18\x01 \x03(\x0b\x32\x18.teamlore.v1.CodeContext\"\xb0\x01\n\x0b\x43odeContext\x12\x0e\n\x06\x63ommit\x18\x01 \x01(\t\x12\r\n\x05\x64irty\x18\x02 \x01(\x08\x12\'\n\x05named\x18\x03 \x03(\x0b\x32\x18.teamlore.v1.NamedSymbol\x12\x13\n\x0bnamed_count\x18\x04 \x01(\x05\x12,\n\x08\x61nchored\x18\x05 \x03(\x0b\x32\x1a.teamlore.v1.AnchoredAsset\x12\x16\n\x0e\x61nchors_behind\x18\x06 \x01(\x08\"@\n\rAnchoredAsset\x12\x0e\n\x06number\x18\x01 \x01(\x03\x12\x0f\n\x07\x61\x64\x64ress\x18\x02 \x01(\t\x12\x0e\n\x06\x63\x61ller\x18\x03 \x01(\x08\"\x83\x01\n\x0bNamedSymbol\x12\'\n\x06symbol\x18\x01 \x01(\x0b\x32\x17.teamlore.v1.CodeSymbol\x12(\n\x07\x63\x61llers\x18\x02 \x03(\x0b\x32\x17.teamlore.v1.CodeCaller\x12\x14\n\x0c\x63\x61ller_count\x18\x03 \x01(\x05\x12\x0b\n\x03\x63ut\x18\x04 \x01(\x08\"\x7f\n\nCodeCaller\x12\x0f\n\x07\x61\x64\x64ress\x18\x01 \x01(\t\x12\x0c\n\x04line\x18\x02 \x01(\x05\x12\'\n\x08relation\x18\x03 \x01(\x0e\x32\x15.teamlore.v1.Relation\x12)\n\tcertainty\x18\x04 \x01(\x0e\x32\x16.teamlore.v1.Certainty\"&\n\x16ProposeFromCodeRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"G\n\x17ProposeFromCodeResponse\x12,\n\tproposals\x18\x01 \x03(\x0b\x32\x19.teamlore.v1.CodeProposal\"]\n\x0c\x43odeProposal\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\x12!\n\x05state\x18\x03 \x01(\x0e\x32\x12.teamlore.v1.State\x12\x10\n\x08\x65xamples\x18\x04 \x01(\t2\x83\x01\n\x12\x43odeContextService\x12\x62\n\x0eGetCodeContext\x12\".teamlore.v1.GetCodeContextRequest\x1a#.teamlore.v1.GetCodeContextResponse\"\x07\x90\x02\x01\x80\xaf\x1c\x02\x1a\t\x8a\xaf\x1c\x05graph2\x87\x01\n\x13\x43odeProposalService\x12\x65\n\x0fProposeFromCode\x12#.teamlore.v1.ProposeFromCodeRequest\x1a$.teamlore.v1.ProposeFromCodeResponse\"\x07\x90\x02\x02\x80\xaf\x1c\x01\x1a\t\x8a\xaf\x1c\x05graphb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -49,21 +49,21 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_GETCODECONTEXTRESPONSE']._serialized_start=295
   _globals['_GETCODECONTEXTRESPONSE']._serialized_end=363
   _globals['_CODECONTEXT']._serialized_start=366
-  _globals['_CODECONTEXT']._serialized_end=518
-  _globals['_ANCHOREDASSET']._serialized_start=520
-  _globals['_ANCHOREDASSET']._serialized_end=584
-  _globals['_NAMEDSYMBOL']._serialized_start=587
-  _globals['_NAMEDSYMBOL']._serialized_end=718
-  _globals['_CODECALLER']._serialized_start=720
-  _globals['_CODECALLER']._serialized_end=847
-  _globals['_PROPOSEFROMCODEREQUEST']._serialized_start=849
-  _globals['_PROPOSEFROMCODEREQUEST']._serialized_end=887
-  _globals['_PROPOSEFROMCODERESPONSE']._serialized_start=889
-  _globals['_PROPOSEFROMCODERESPONSE']._serialized_end=960
-  _globals['_CODEPROPOSAL']._serialized_start=962
-  _globals['_CODEPROPOSAL']._serialized_end=1055
-  _globals['_CODECONTEXTSERVICE']._serialized_start=1058
-  _globals['_CODECONTEXTSERVICE']._serialized_end=1189
-  _globals['_CODEPROPOSALSERVICE']._serialized_start=1192
-  _globals['_CODEPROPOSALSERVICE']._serialized_end=1327
+  _globals['_CODECONTEXT']._serialized_end=542
+  _globals['_ANCHOREDASSET']._serialized_start=544
+  _globals['_ANCHOREDASSET']._serialized_end=608
+  _globals['_NAMEDSYMBOL']._serialized_start=611
+  _globals['_NAMEDSYMBOL']._serialized_end=742
+  _globals['_CODECALLER']._serialized_start=744
+  _globals['_CODECALLER']._serialized_end=871
+  _globals['_PROPOSEFROMCODEREQUEST']._serialized_start=873
+  _globals['_PROPOSEFROMCODEREQUEST']._serialized_end=911
+  _globals['_PROPOSEFROMCODERESPONSE']._serialized_start=913
+  _globals['_PROPOSEFROMCODERESPONSE']._serialized_end=984
+  _globals['_CODEPROPOSAL']._serialized_start=986
+  _globals['_CODEPROPOSAL']._serialized_end=1079
+  _globals['_CODECONTEXTSERVICE']._serialized_start=1082
+  _globals['_CODECONTEXTSERVICE']._serialized_end=1213
+  _globals['_CODEPROPOSALSERVICE']._serialized_start=1216
+  _globals['_CODEPROPOSALSERVICE']._serialized_end=1351
 # @@protoc_insertion_point(module_scope)

@@ -119,12 +119,15 @@ class CodeContext(_message.Message):
     NAMED_FIELD_NUMBER: _builtins.int
     NAMED_COUNT_FIELD_NUMBER: _builtins.int
     ANCHORED_FIELD_NUMBER: _builtins.int
+    ANCHORS_BEHIND_FIELD_NUMBER: _builtins.int
     commit: _builtins.str
     """The commit that answered."""
     dirty: _builtins.bool
     """Whether it holds changes that were not committed."""
     named_count: _builtins.int
     """How many it names in all."""
+    anchors_behind: _builtins.bool
+    """Whether recent memory is not anchored yet."""
     @_builtins.property
     def named(self) -> _containers.RepeatedCompositeFieldContainer[Global___NamedSymbol]:
         """The first few symbols that the prompt names."""
@@ -141,10 +144,11 @@ class CodeContext(_message.Message):
         named: _abc.Iterable[Global___NamedSymbol] | None = ...,
         named_count: _builtins.int = ...,
         anchored: _abc.Iterable[Global___AnchoredAsset] | None = ...,
+        anchors_behind: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["anchored", b"anchored", "commit", b"commit", "dirty", b"dirty", "named", b"named", "named_count", b"named_count"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["anchored", b"anchored", "anchors_behind", b"anchors_behind", "commit", b"commit", "dirty", b"dirty", "named", b"named", "named_count", b"named_count"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

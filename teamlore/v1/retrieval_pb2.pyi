@@ -163,7 +163,7 @@ class _WarningReasonEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Warning
     WARNING_REASON_BOUND_ONLY: _WarningReason.ValueType  # 6
     """Search is down, so the pack has only what is bound."""
     WARNING_REASON_NO_CODE: _WarningReason.ValueType  # 7
-    """The code graph failed or missed the deadline, so callers and anchored memory may be missing."""
+    """The code graph failed, is behind or missed the deadline, so callers and anchored memory may be missing."""
     WARNING_REASON_PARTLY_READ: _WarningReason.ValueType  # 8
     """Only some of a long diff or specification was compared with memory."""
 
@@ -185,7 +185,7 @@ WARNING_REASON_BUDGET_TOO_SMALL: WarningReason.ValueType  # 5
 WARNING_REASON_BOUND_ONLY: WarningReason.ValueType  # 6
 """Search is down, so the pack has only what is bound."""
 WARNING_REASON_NO_CODE: WarningReason.ValueType  # 7
-"""The code graph failed or missed the deadline, so callers and anchored memory may be missing."""
+"""The code graph failed, is behind or missed the deadline, so callers and anchored memory may be missing."""
 WARNING_REASON_PARTLY_READ: WarningReason.ValueType  # 8
 """Only some of a long diff or specification was compared with memory."""
 Global___WarningReason: _TypeAlias = WarningReason  # noqa: Y015

@@ -32,7 +32,7 @@ class CodeContextService(Service):
             if row and row.snapshot_id:
                 # A large graph may take longer to load than a pack waits, and the next pack should find it.
                 view = await asyncio.shield(self._graphs.view(row))
-                surroundings = Surroundings(self._graphs.database, view, await self._nestings(view.snapshot))
+                surroundings = Surroundings(self._graphs, view, await self._nestings(view.snapshot))
                 context.CopyFrom(await surroundings.of(request.prompt, request.spec_parts, changes))
         return reply
 

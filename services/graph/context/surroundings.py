@@ -3,15 +3,16 @@
 import asyncio
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 from sqlalchemy import Connection, Row
 
 from teamlore.db.anchors import anchored_to
-from teamlore.db.database import Database
 from teamlore.diffs import FileChange
+from teamlore.services.graph.anchors.catching_up import catch_up
 from teamlore.services.graph.anchors.mentions import mentioned_symbols
-from teamlore.services.graph.graphs import View
+from teamlore.services.graph.graphs import Graphs, View
 from teamlore.services.graph.model import Symbol
 from teamlore.services.graph.queries.answers import to_symbol
 from teamlore.services.graph.queries.diffs import touched_symbols
@@ -22,14 +23,15 @@ from teamlore.v1.code_pb2 import SYMBOL_KIND_FUNCTION, SYMBOL_KIND_METHOD
 
 MOST_NAMED, MOST_CALLERS = 5, 8
 MOST_ANCHORED = 5000
+CATCH_UP_SECONDS = 0.8
 
 _ONLY_CALLS = frozenset({CALLS})
 _USES = frozenset({CALLS, INHERITS, REFERENCES})
 
 
 class Surroundings:
-    def __init__(self, database: Database, view: View, nesting: Nesting) -> None:
-        self._database, self._view, self._nesting = database, view, nesting
+    def __init__(self, graphs: Graphs, view: View, nesting: Nesting) -> None:
+        self._graphs, self._view, self._nesting = graphs, view, nesting
 
     async def of(
         self, prompt: str, spec_parts: Sequence[str], changes: Sequence[FileChange]
@@ -38,6 +40,8 @@ class Surroundings:
         named = mentioned_symbols(snapshot, prompt)
         specified = await asyncio.to_thread(self._named_in, spec_parts) if spec_parts else []
         edited = await touched_symbols(snapshot, changes) if changes else []
+        if not (named or specified or edited):
+            return pb.CodeContext()
         gone = {change.old_path for change in changes if change.old_path != change.new_path}
         whole = [*named, *specified, *(each for each in edited if not each.name and each.path in gone)]
         touched = [*specified, *edited]
@@ -52,8 +56,17 @@ class Surroundings:
             dirty=row.dirty,
             named=[await self._with_callers(each) for each in named[:MOST_NAMED]],
             named_count=len(named),
-            anchored=await self._database.read(_anchored, row, rings) if rings[0] else [],
+            anchors_behind=not await self._caught_up(),
+            anchored=await self._graphs.database.read(_anchored, row, rings),
         )
+
+    async def _caught_up(self) -> bool:
+        """So that a note counts from the moment it is stored. After a large import the background has to."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(CATCH_UP_SECONDS):
+                await catch_up(self._graphs, self._view.row.graph_number, self._view.row.branch)
+                return True
+        return False
 
     def _named_in(self, texts: Sequence[str]) -> list[Symbol]:
         found = (each for text in texts for each in mentioned_symbols(self._view.snapshot, text))

@@ -64,9 +64,13 @@ async def ask_graph(database: Database, peers: Peers, outset: Outset, most_ties:
     except (TeamloreError, TimeoutError):
         message = "The code graph is down or slow, so callers and memory anchored to code may be missing."
         return Code(warnings=[pb.Warning(reason=pb.WARNING_REASON_NO_CODE, message=message)])
-    if not any(each.named or each.anchored for each in reply.contexts):
-        return Code()
-    return await database.look_up(_checked, outset, reply.contexts, most_ties)
+    code = Code()
+    if any(each.named or each.anchored for each in reply.contexts):
+        code = await database.look_up(_checked, outset, reply.contexts, most_ties)
+    if any(each.anchors_behind for each in reply.contexts):
+        message = "Recent memory is still being anchored to code, so some may be missing."
+        code.warnings.append(pb.Warning(reason=pb.WARNING_REASON_NO_CODE, message=message))
+    return code
 
 
 def _checked(connection: Connection, outset: Outset, contexts: Sequence[CodeContext], most_ties: int) -> Code:

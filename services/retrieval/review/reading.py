@@ -72,10 +72,12 @@ def _superseded_by(
         IS_SEEN,
     )
     passed = sight.served(connection, these.order_by(assets.c.number.desc()).limit(most))
-    for asset in passed.values():
-        asset.tier = TIER_BACKGROUND
-    return [
-        Tie(around(each, key), GROUND_SUPERSEDED)
-        for key, each in passed.items()
-        if not outset.suppresses(each)
-    ]
+    ties = []
+    for version_id, asset in passed.items():
+        is_merged_fork = (
+            asset.successor in asset.provenance.derived_from
+        )  # its words live on in its successor
+        if not (is_merged_fork or outset.suppresses(asset)):
+            asset.tier = TIER_BACKGROUND
+            ties.append(Tie(around(asset, version_id), GROUND_SUPERSEDED))
+    return ties
