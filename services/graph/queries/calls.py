@@ -27,7 +27,7 @@ async def list_callers(query: Query, request: pb.ListCallersRequest) -> pb.CodeA
     subject = await query.subject(request.symbol)
     # A class is also called by way of its constructor, and a file is imported by way of its definitions.
     members = query.nesting.members(subject)
-    parts = [each for each in members if query.nesting.is_constructor(each) or not subject.name]
+    parts = [each for each in members if each.id in query.nesting.constructors or not subject.name]
     walk = query.walk([subject, *parts], _USES)
     stand_ins = await walk.stand_ins(walk.frontier[:1])
     reaches = {reach.symbol.id: reach for reach in (*stand_ins, *walk.frontier)}

@@ -19,7 +19,7 @@ from teamlore.v1.code_pb2 import SYMBOL_KIND_FUNCTION, SYMBOL_KIND_METHOD
 DEFAULT_FILES = DEFAULT_LIMIT = 12
 MOST_SYMBOLS = 40
 _OF_ONE_NAME = 3
-_MOST_NAMES = 30
+_MOST_WORDS, _MOST_NAMES = 200, 30
 _LOOKS_LIKE_CODE = re.compile(r"[_.:/`]|\w\(|[a-z][A-Z]|^[A-Z].*[a-z]")
 
 
@@ -38,7 +38,7 @@ async def explore_code(query: Query, request: pb.ExploreCodeRequest) -> pb.CodeA
         if edge.target in chosen:
             calls[edge.source][edge.target, edge.certainty].append(edge.line)
     # No one symbol crowds out the others.
-    share = query.answer.room // min(len(found) + 1, 5)
+    share = query.answer.room // min(len(found) + 1, 3)
 
     def entry(each: Found) -> Entry:
         symbol = each.symbol
@@ -61,10 +61,10 @@ async def explore_code(query: Query, request: pb.ExploreCodeRequest) -> pb.CodeA
 
 async def _relevant(query: Query, text: str) -> list[Found]:
     """What the text names, what links those, and then either their neighbours or what a search finds."""
-    words = text.replace(",", " ").split()
+    words = list(dict.fromkeys(text.replace(",", " ").split()))[:_MOST_WORDS]
     names = [word.strip("`'\"?!;").removesuffix(".").removesuffix("()").strip("()") for word in words]
     meant = {name: symbols_named(query.view.snapshot, name) for name in names}
-    is_only_names = all(meant.values())
+    is_only_names = bool(meant) and all(meant.values())
     named = []
     for name in list(dict.fromkeys(name for name in names if meant[name]))[:_MOST_NAMES]:
         word = words[names.index(name)].rstrip(".?!:")

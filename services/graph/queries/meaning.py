@@ -22,7 +22,7 @@ TEXTS_A_CALL = 32
 QUERY_SECONDS, BATCH_SECONDS = 5, 60
 WAIT_SECONDS = 6
 # With more left than this a search waits only for its own candidates, since the rest would take too long.
-WORTH_WAITING_FOR = 1500
+WORTH_WAITING_FOR = 3000
 _ROWS_A_READ = 2000
 
 

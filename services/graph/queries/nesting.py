@@ -21,6 +21,8 @@ class Nesting:
     def __init__(self, snapshot: Snapshot) -> None:
         self.owners: dict[int, Symbol] = {}
         self._members: dict[int, list[Symbol]] = defaultdict(list)
+        self.constructors: set[int] = set()
+        self.with_constructors: set[int] = set()
         self.has_tests = any(symbol.is_test for symbol in snapshot.symbols.values())
         by_short_name = snapshot.by_short_name  # built here, so that no request builds it on the event loop
         for outline in snapshot.outlines.values():
@@ -34,6 +36,12 @@ class Nesting:
                 )
                 self.owners[symbol.id] = owner = owner or named[""]
                 self._members[owner.id].append(symbol)
+                if symbol.kind == SYMBOL_KIND_METHOD and symbol.short_name in (
+                    *_CONSTRUCTORS,
+                    owner.short_name,
+                ):
+                    self.constructors.add(symbol.id)
+                    self.with_constructors.add(owner.id)
 
     def members(self, symbol: Symbol) -> list[Symbol]:
         return self._members.get(symbol.id, [])
@@ -44,12 +52,6 @@ class Nesting:
         while waiting:
             yield (each := waiting.pop())
             waiting += reversed(self.members(each))
-
-    def is_constructor(self, symbol: Symbol) -> bool:
-        if symbol.kind != SYMBOL_KIND_METHOD:
-            return False
-        name = symbol.short_name
-        return name in _CONSTRUCTORS or name == self.owners[symbol.id].short_name
 
 
 def _type_elsewhere(method: Symbol, name: str, alike: list[Symbol]) -> Symbol | None:

@@ -1,5 +1,6 @@
 """A chain from one symbol to another."""
 
+from teamlore.errors import invalid
 from teamlore.services.graph.model import Symbol
 from teamlore.services.graph.queries.answers import DOUBTS, VERBS, Entry, counted, to_hit
 from teamlore.services.graph.queries.query import Query
@@ -19,6 +20,8 @@ from teamlore.v1.code_pb2 import SYMBOL_KIND_METHOD
 async def find_path(query: Query, request: pb.FindCodePathRequest) -> pb.CodeAnswer:
     """Any chain is better than one with a guess, and one of calls is better than a shorter one."""
     start, end = await query.subject(request.start), await query.subject(request.end)
+    if start.id == end.id:
+        raise invalid("both names mean the same symbol")
     best: tuple[Reach, Symbol] | None = None
     options = [(ends, uses) for ends in ((start, end), (end, start)) for uses in ({CALLS}, EVERY_RELATION)]
     for (first, last), relations in options:

@@ -1,7 +1,9 @@
 """Search: names first, then words and meaning fused."""
 
 import asyncio
+import math
 from collections import Counter
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -11,13 +13,14 @@ from teamlore.services.graph.model import Symbol
 from teamlore.services.graph.naming import symbols_named
 from teamlore.services.graph.queries.answers import Entry, clipped, described, to_symbol
 from teamlore.services.graph.queries.query import Query, checked
-from teamlore.services.graph.queries.walking import EVERY_RELATION, SYMBOLS_A_STEP
-from teamlore.services.graph.queries.words import Scores, WordIndex, best_first, last_part
+from teamlore.services.graph.queries.walking import EVERY_RELATION, GUESS
+from teamlore.services.graph.queries.words import Scores, WordIndex, best_first, last_part, words_in
 from teamlore.v1 import code_query_pb2 as pb
 
 DEFAULT_LIMIT = 10
 CANDIDATES = 100
-MEANING_SHARE = 0.65
+MEANING_SHARE = 0.75
+USE_BONUS = 0.05
 _MATCHES = {pb.CODE_MATCH_SPELLING: " [spelled alike]", pb.CODE_MATCH_MEANING: " [by meaning]"}
 
 
@@ -37,30 +40,28 @@ async def search_code(query: Query, request: pb.SearchCodeRequest) -> pb.CodeAns
 async def find(query: Query, text: str, kind: int = 0) -> list[Found]:
     index = await query.words(query.view.snapshot)
     is_one_name = len(text.split()) == 1
+    name = last_part(text)
+    owner = text.removesuffix(name).rstrip(".:#/->").lower()
 
-    def of_kind(places: list[int]) -> list[Symbol]:
-        return [index.symbols[place] for place in places if kind in (0, index.symbols[place].kind)]
+    def of_kind(symbols: Iterable[Symbol]) -> list[Symbol]:
+        return [symbol for symbol in symbols if kind in (0, symbol.kind)]
+
+    def alike(places: list[int], match: pb.CodeMatch.ValueType) -> list[Found]:
+        symbols = of_kind(index.symbols[place] for place in places)
+        return [Found(symbol, match) for symbol in symbols if owner in symbol.address.lower()]
 
     def by_name_and_words() -> tuple[list[Symbol], list[Found], Scores]:
-        exact = [each for each in symbols_named(query.view.snapshot, text) if kind in (0, each.kind)]
-        exact += of_kind(index.named(text))
-        alike: list[Found] = []
-        if is_one_name:
-            owner = text.removesuffix(name := last_part(text)).rstrip(".:#/->").lower()
-            for match, look in (
-                (pb.CODE_MATCH_NAME, index.partly_named),
-                (pb.CODE_MATCH_SPELLING, index.misspelled),
-            ):
-                if match == pb.CODE_MATCH_NAME or not (exact or alike):
-                    alike += [
-                        Found(each, match) for each in of_kind(look(name)) if owner in each.address.lower()
-                    ]
-        return list(dict.fromkeys(exact)), alike, index.by_words(text) * ((index.kinds == kind) | (not kind))
+        scores = index.by_words(text) * ((index.kinds == kind) | (not kind))
+        named = (index.symbols[place] for place in index.named(text))
+        exact = of_kind(dict.fromkeys([*symbols_named(query.view.snapshot, text), *named]))
+        near = alike(index.partly_named(name), pb.CODE_MATCH_NAME) if is_one_name else []
+        is_known_word = len(words_in(text)) == 1 and scores.any()
+        if is_one_name and not (exact or near or is_known_word):
+            near = alike(index.misspelled(name), pb.CODE_MATCH_SPELLING)
+        return exact, near, scores
 
-    exact, alike, scores = await asyncio.to_thread(by_name_and_words)
-    found = [
-        Found(symbol, pb.CODE_MATCH_NAME) for symbol in await most_used_first(query, exact, text)
-    ] + alike
+    exact, near, scores = await asyncio.to_thread(by_name_and_words)
+    found = [Found(symbol, pb.CODE_MATCH_NAME) for symbol in await most_used_first(query, exact, text)] + near
     if not found:
         return await _by_words_and_meaning(query, index, text, scores, kind)
     if not is_one_name:
@@ -78,9 +79,13 @@ def first_of_each(found: list[Found]) -> list[Found]:
 
 
 async def most_used_first(query: Query, symbols: list[Symbol], name: str) -> list[Symbol]:
-    edges = await query.walk().edges(symbols[: SYMBOLS_A_STEP * 2], EVERY_RELATION, backwards=True)
-    uses = Counter(edge.target for edge in edges)
-    return sorted(symbols, key=lambda each: (each.is_test, not each.name.endswith(name), -uses[each.id]))
+    users = await _count_users(query, symbols[: 2 * CANDIDATES])
+    return sorted(symbols, key=lambda each: (each.is_test, not each.name.endswith(name), -users[each.id]))
+
+
+async def _count_users(query: Query, symbols: list[Symbol]) -> Counter[int]:
+    edges = await query.walk().edges(symbols, EVERY_RELATION, backwards=True)
+    return Counter(target for _, target in {edge[:2] for edge in edges if edge.certainty > GUESS})
 
 
 async def _by_words_and_meaning(
@@ -103,9 +108,15 @@ async def _by_words_and_meaning(
         answer.note(f"These are the closest by words and meaning.{so_far * (embedded < embeddable)}")
         cosines = nearness.cosines * ((index.kinds == kind) | (not kind))
         scores = MEANING_SHARE * _spread(cosines) * index.priors + (1 - MEANING_SHARE) * _spread(by_words)
+    places = best_first(scores, CANDIDATES)
+    users = await _count_users(query, [index.symbols[place] for place in places])
+
+    def score(place: int) -> float:
+        return float(scores[place]) * (1 + USE_BONUS * math.log1p(min(users[index.symbols[place].id], 20)))
+
     return [
         Found(index.symbols[place], pb.CODE_MATCH_WORDS if by_words[place] else pb.CODE_MATCH_MEANING)
-        for place in best_first(scores, CANDIDATES)
+        for place in sorted(places, key=score, reverse=True)
     ]
 
 

@@ -40,7 +40,7 @@ class Vectors:
         self.missing: dict[int, list[int]] = defaultdict(list)
         for place in sorted(self._digests, key=lambda each: _turn(symbols[each])):
             self.missing[self._digests[place]].append(place)
-        self.urgent: list[int] = []
+        self._urgent: list[int] = []
         self.embedded, self.embeddable = 0, len(self._digests)
         self.progress = asyncio.Event()  # pulsed after each batch, also one that failed
         self._matrix = np.zeros((len(symbols), dimensions), np.int8)
@@ -48,12 +48,13 @@ class Vectors:
 
     def hurry(self, places: Iterable[int]) -> list[int]:
         """Puts these first, and gives their digests."""
-        self.urgent = [digest for place in places if (digest := self._digests.get(place, 0)) in self.missing]
-        return self.urgent
+        digests = [digest for place in places if (digest := self._digests.get(place, 0)) in self.missing]
+        self._urgent = digests + self._urgent
+        return digests
 
     def next_texts(self, count: int) -> dict[int, str]:
-        urgent = [digest for digest in self.urgent if digest in self.missing]
-        digests = [*urgent, *islice(self.missing, count)][:count]
+        self._urgent = [digest for digest in dict.fromkeys(self._urgent) if digest in self.missing]
+        digests = [*self._urgent, *islice(self.missing, count)][:count]
         return {digest: text_of(self._symbols[self.missing[digest][0]]) for digest in digests}
 
     def add(self, vectors: Mapping[int, bytes]) -> None:

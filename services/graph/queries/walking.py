@@ -16,6 +16,8 @@ CALLS, IMPORTS, INHERITS = code.RELATION_CALLS, code.RELATION_IMPORTS, code.RELA
 REFERENCES, OVERRIDES = code.RELATION_REFERENCES, code.RELATION_OVERRIDES
 GUESS, LIKELY, CERTAIN = code.CERTAINTY_GUESS, code.CERTAINTY_LIKELY, code.CERTAINTY_CERTAIN
 EVERY_RELATION = frozenset({CALLS, IMPORTS, INHERITS, REFERENCES, OVERRIDES})
+_NOTHING = frozenset[int]()
+_CLASS, _METHOD = code.SYMBOL_KIND_CLASS, code.SYMBOL_KIND_METHOD
 
 # A store chooses what to leave out of a step that is cut. So steps are small and their limit is high, and a
 # walk stops between them, where it is the same on every store.
@@ -48,6 +50,9 @@ class Walk:
         most_edges: int = MOST_EDGES,
     ) -> None:
         self.view, self._nesting, self._relations = view, nesting, relations
+        # Imports and overrides are tied to how a start is declared, and not to what it goes on to do.
+        self._onward = {each: relations - {IMPORTS, OVERRIDES} for each in relations}
+        self._onward[OVERRIDES] = relations - {IMPORTS}
         self._edges_left = most_edges
         self.is_cut = False
         self.depth = 0
@@ -73,7 +78,7 @@ class Walk:
         self.depth += 1
         waiting = [reach for reach in self.frontier if reach.follows]
         for start in range(0, len(waiting), SYMBOLS_A_STEP):
-            if self._edges_left <= 0:
+            if self._edges_left <= 0 and self.depth > 1:  # the first step is always whole
                 self.is_cut = True
                 break
             if start:
@@ -91,8 +96,8 @@ class Walk:
             options: list[tuple[Symbol, Reach, int]] = []
             for reach in reaches:
                 symbol = reach.symbol
-                if symbol.kind == code.SYMBOL_KIND_METHOD:
-                    if self._nesting.is_constructor(symbol):
+                if symbol.kind == _METHOD:
+                    if symbol.id in self._nesting.constructors:
                         options.append((self._nesting.owners[symbol.id], reach, CERTAIN))
                         continue
                     methods[symbol.id] = reach
@@ -117,13 +122,14 @@ class Walk:
         if not symbol.name or certainty <= self._surest_stand_ins.get(symbol.id, 0):
             return None
         self._surest_stand_ins[symbol.id] = certainty
-        uses = {CALLS, REFERENCES} if symbol.kind == code.SYMBOL_KIND_METHOD else {CALLS}
+        uses = {CALLS, REFERENCES} if symbol.kind == _METHOD else {CALLS}
         return Reach(symbol, self._relations & uses, toward.depth, certainty, toward, None, link_certainty)
 
     def _runs_base_constructor(self, subclass: Symbol) -> bool:
         """Without a call that the graph would hold."""
-        return language_of(subclass.path) in ("java", "cpp") or not any(
-            map(self._nesting.is_constructor, self._nesting.members(subclass))
+        return subclass.id not in self._nesting.with_constructors or language_of(subclass.path) in (
+            "java",
+            "cpp",
         )
 
     async def _reach_users(self, reaches: list[Reach], reached: dict[int, Reach]) -> None:
@@ -131,32 +137,26 @@ class Walk:
         for reach in reaches:
             by_id[reach.symbol.id].append(reach)
         relations = frozenset[int]().union(*(reach.follows for reach in reaches))
-        symbols, surest = self.view.snapshot.symbols, self._surest
-        # Imports and overrides are tied to how a start is declared, and not to what it goes on to do.
-        uses = self._relations - {IMPORTS, OVERRIDES}
+        symbols, surest, owners = self.view.snapshot.symbols, self._surest, self._nesting.owners
         for edge in await self.edges([each[0].symbol for each in by_id.values()], relations, backwards=True):
-            source, target, _, relation, _ = edge
-            if (known := surest.get(source, 0)) == CERTAIN:
+            source, target, _, relation, link = edge
+            if (known := surest.get(source, 0)) >= link:
                 continue
             symbol = symbols[source]
+            if symbol.kind == _CLASS and owners.get(target) == symbol:
+                continue  # `save.alters_data = True` does not make every user of the class depend on `save`
             for toward in by_id[target]:
-                link = certainty_of(edge, symbol, toward)
-                if relation in toward.follows and (certainty := min(link, toward.certainty)) > known:
-                    follows = uses | {OVERRIDES} if relation == OVERRIDES else uses
-                    surest[source] = known = certainty
-                    reached[source] = Reach(
-                        symbol,
-                        follows if symbol.name else frozenset(),
-                        self.depth,
-                        certainty,
-                        toward,
-                        edge,
-                        link,
-                    )
+                if toward.certainty <= known or relation not in toward.follows:
+                    continue
+                link = edge.certainty if toward.edge else certainty_of(edge, symbol, toward)
+                if link > known:
+                    follows = self._onward[relation] if symbol.name else _NOTHING
+                    surest[source] = known = min(link, toward.certainty)
+                    reached[source] = Reach(symbol, follows, self.depth, known, toward, edge, link)
 
 
 def certainty_of(edge: Edge, source: Symbol, toward: Reach) -> int:
     """A method that calls an overridden one of its own name mostly calls `super`, which runs no override."""
-    if toward.edge or not toward.toward or source.kind != code.SYMBOL_KIND_METHOD:
+    if toward.edge or not toward.toward or source.kind != _METHOD:
         return edge.certainty
     return GUESS if source.short_name == toward.symbol.short_name else edge.certainty

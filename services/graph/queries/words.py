@@ -48,10 +48,15 @@ def _squashed(name: str) -> str:
 
 
 def _prior(symbol: Symbol) -> float:
-    """People mostly look for the project's public functions and types."""
-    is_minor = symbol.kind in (code.SYMBOL_KIND_VARIABLE, code.SYMBOL_KIND_MODULE)
-    is_private = symbol.short_name.startswith("_")
-    return (0.6 if symbol.is_test else 1) * (0.7 if is_minor else 1) * (0.9 if is_private else 1)
+    """People mostly look for the project's public, documented functions and types."""
+    discounts = (
+        (symbol.is_test, 0.6),
+        (symbol.kind in (code.SYMBOL_KIND_VARIABLE, code.SYMBOL_KIND_MODULE), 0.7),
+        (symbol.short_name.startswith("_"), 0.8),
+        ("." in symbol.name, 0.85),
+        (not symbol.doc, 0.85),
+    )
+    return math.prod(discount for applies, discount in discounts if applies)
 
 
 class WordIndex:
