@@ -17,7 +17,7 @@ Files = Mapping[str, tuple[str, Sequence[Symbol]]]
 _NAMING_FIELDS = ("name", "declarator", "left", "property", "key", "pattern")
 _WRAPPERS = words(
     """decorated_definition export_statement lexical_declaration variable_declaration expression_statement
-    template_declaration type_declaration const_declaration var_declaration ambient_declaration"""
+    assignment template_declaration type_declaration const_declaration var_declaration ambient_declaration"""
 )
 _DECORATORS = ("decorator", "attribute_item")
 

@@ -24,7 +24,7 @@ _IGNORED = words(
 ) | {"\n"}
 _GROUPING = words(
     """parenthesized_expression parenthesized_type argument_list arguments formal_parameters
-    required_parameter block statement_block compound_statement"""
+    required_parameter case_pattern block statement_block compound_statement"""
 )
 _TUPLES = words("tuple expression_list pattern_list tuple_pattern")
 # With one member and no comma these are only a way of writing that member.

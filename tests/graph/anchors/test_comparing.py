@@ -51,6 +51,7 @@ def function(body):
         ("return a, b", "return (a, b,)"),
         ("for (x, y) in a: pass", "for x, y in a:\n    pass"),
         ("return a and \\\n  b", "return a and b"),
+        ("match a:\n  case 1 | 2: pass", "match a:\n  case (1 | 2): pass"),
         ("return 0XFF + 1E5 + .5", "return 0xff + 1e5 + 0.5"),
         ("import os\nimport re\nreturn a", "import re\nimport os\nreturn a"),
     ],
