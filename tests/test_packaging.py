@@ -10,8 +10,8 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from teamlore.server.scratch import free_port_pair
 from tests.harness.deployments import clean_environment
+from tests.harness.ports import unused_port_pair
 
 ROOT = Path(__file__).parent.parent
 LOCK = ROOT / "requirements.lock"
@@ -45,7 +45,7 @@ def test_the_wheel_does_the_main_job_with_only_its_declared_dependencies(wheel, 
     options = {"cwd": tmp_path, "env": clean_environment(TEAMLORE_DATA=tmp_path / "data"), "text": True}
     (tmp_path / "notes.md").write_text("# Backups\n\nThe database is backed up every night at two.\n")
 
-    up = [program, "up", "--port", str(free_port_pair())]
+    up = [program, "up", "--port", str(unused_port_pair())]
     with subprocess.Popen(up, stdout=subprocess.PIPE, **options) as server:
         try:
             assert "is ready" in server.stdout.readline()

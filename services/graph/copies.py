@@ -18,7 +18,6 @@ from teamlore.services.graph.stores.sql import SqlStore
 log = logging.getLogger(__name__)
 
 _THIS = (code_copies.c.snapshot_id == bindparam("snapshot_id")) & (code_copies.c.store == bindparam("store"))
-_IS_WHOLE = select(code_copies.c.is_whole).where(_THIS)
 _DEAD = select(code_copies.c.snapshot_id).where(
     code_copies.c.store == bindparam("store"),
     ~exists().where(code_snapshots.c.id == code_copies.c.snapshot_id),
@@ -32,20 +31,12 @@ class Copies:
         self._refills: dict[str, asyncio.Task[None]] = {}
 
     async def write(self, snapshot: Snapshot, edges: bytes) -> None:
-        is_whole = False
-        await self._database.write(self._note, snapshot.id, is_whole)
+        await self._database.write(self._note, snapshot.id)
         try:
             await self._store.write(snapshot.id, snapshot.symbols.values(), edges)
-            is_whole = True
         finally:
-            # Also after a failure: a purge meanwhile may have dropped the first part, and the note.
-            await self._database.write(self._note, snapshot.id, is_whole)
-
-    async def ensure(self, snapshot: Snapshot) -> None:
-        """After a change of store, each snapshot is copied when it is first used."""
-        this = {"snapshot_id": snapshot.id, "store": self._store.name}
-        if not await self._database.look_up(lambda connection: connection.scalar(_IS_WHOLE, this)):
-            await self._join_refill(snapshot)
+            # Again, since a purge meanwhile may have dropped the first part, and the note.
+            await self._database.write(self._note, snapshot.id)
 
     async def step(
         self,
@@ -56,7 +47,7 @@ class Copies:
         backwards: bool,
         limit: int,
     ) -> Step:
-        """The store's, after refilling it if it has lost the snapshot."""
+        """The store's, after refilling it if it has lost the snapshot or has taken another store's place."""
         step = partial(self._store.step, snapshot.id, symbol_ids, relations, backwards=backwards, limit=limit)
         try:
             return await step()
@@ -87,15 +78,10 @@ class Copies:
         except CopyMissing:
             log.info("refilling the graph store", extra={"facts": {"snapshot": snapshot.id}})
             await self.write(snapshot, b"".join((await snapshot.edges()).values()))
-        else:
-            await self._database.write(self._note, snapshot.id, is_whole=True)
 
-    def _note(self, connection: Connection, snapshot_id: str, is_whole: bool) -> None:
-        row = upsert(connection, code_copies).values(
-            snapshot_id=snapshot_id, store=self._store.name, is_whole=is_whole
-        )
-        whole = {"is_whole": code_copies.c.is_whole | row.excluded.is_whole}
-        connection.execute(row.on_conflict_do_update(index_elements=["snapshot_id", "store"], set_=whole))
+    def _note(self, connection: Connection, snapshot_id: str) -> None:
+        row = {"snapshot_id": snapshot_id, "store": self._store.name}
+        connection.execute(upsert(connection, code_copies).on_conflict_do_nothing(), row)
 
 
 def _find_dead(connection: Connection, store: str) -> list[str]:

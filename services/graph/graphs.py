@@ -56,9 +56,7 @@ class Graphs:
 
     async def view(self, row: Row[Any]) -> View:
         """Of a branch that has a snapshot. Access is for the caller to check."""
-        snapshot = await self.snapshots.get(row.snapshot_id)
-        await self.copies.ensure(snapshot)
-        return View(row, snapshot, self.copies)
+        return View(row, await self.snapshots.get(row.snapshot_id), self.copies)
 
 
 def find_branch(connection: Connection, principal: Principal, checkout: Checkout) -> Row[Any]:

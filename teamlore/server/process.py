@@ -75,7 +75,7 @@ async def _serve(
             from teamlore.services.gateway.http import http_app
             from teamlore.services.gateway.router import Router
 
-            front: Peer = Router(peers)
+            front: Peer = Router(peers, is_alone=len(names) == 1)
             # In a mesh the gateway's port is the public one, so metrics have their own.
             await stack.enter_async_context(
                 http_listener(http_app(front, with_metrics=len(names) > 1), host, port)

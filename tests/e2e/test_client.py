@@ -8,11 +8,11 @@ import shutil
 import pytest
 
 from teamlore.client import AsyncClient, Client, TeamloreError
-from teamlore.server.scratch import free_port_pair
 from teamlore.v1.asset_pb2 import TURN_ROLE_USER
 from teamlore.v1.catalog_pb2 import GetAssetRequest, ListAssetsRequest
 from teamlore.v1.ingest_pb2 import CapturedTurn
 from tests.harness.histories import counts, steps, write
+from tests.harness.ports import unused_port_pair
 
 
 async def test_the_async_client_does_the_whole_job(account, tmp_path):
@@ -47,7 +47,7 @@ async def test_both_clients_report_a_bad_key_even_during_a_large_upload(server, 
 
 
 async def test_both_clients_name_a_server_that_they_cannot_reach():
-    url = f"http://127.0.0.1:{free_port_pair()}"
+    url = f"http://127.0.0.1:{unused_port_pair()}"
     with Client(url, "key") as client, pytest.raises(TeamloreError, match=f"cannot reach Teamlore at {url}"):
         client.search("staging")
     async with AsyncClient(url, "key") as client:
@@ -89,7 +89,7 @@ def test_the_local_admins_key_goes_only_to_the_local_server(embedded, monkeypatc
     with Client() as client:
         client.wait_until_searchable()
     with pytest.raises(TeamloreError, match="set TEAMLORE_KEY"):
-        Client(f"http://127.0.0.1:{free_port_pair()}")
+        Client(f"http://127.0.0.1:{unused_port_pair()}")
 
     # What a killed server leaves behind. Another program may have its port by now.
     for name in ("server.url", "admin.key"):

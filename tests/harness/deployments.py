@@ -12,22 +12,14 @@ import httpx
 from prometheus_client.parser import text_string_to_metric_families
 
 from teamlore.client import Client
-from teamlore.server.scratch import free_port_pair
 from teamlore.v1.auth_pb2 import CreateInstanceRequest
+from teamlore.v1.graph_pb2 import ListCodeGraphsRequest
+from tests.harness.people import reason
+from tests.harness.ports import unused_port_pair
 from tests.harness.waiting import wait_until
 
 COMMAND = [sys.executable, "-m", "teamlore"]
 BACKENDS = ("auth", "catalog", "embedding", "graph", "ingest", "retrieval")
-
-_given_ports = set()
-
-
-def _unused_port_pair():
-    """A process that has not started yet, or is stopped for a while, does not hold its ports."""
-    while (port := free_port_pair()) in _given_ports:
-        pass
-    _given_ports.add(port)
-    return port
 
 
 def clean_environment(**variables):
@@ -43,9 +35,9 @@ class Process:
     """One server process. Its output goes to `log`."""
 
     def __init__(self, arguments, data, environment):
-        self.port = _unused_port_pair()
+        self.port = unused_port_pair()
         self.data = data
-        self.metrics_port = self.port if arguments == ["up"] else _unused_port_pair()
+        self.metrics_port = self.port if arguments == ["up"] else unused_port_pair()
         self.log = data.with_suffix(".log")
         self.arguments = [*arguments, "--port", str(self.port)]
         if self.metrics_port != self.port:
@@ -148,9 +140,16 @@ class Deployment:
         for name, process in self.processes.items():
             assert process.popen.poll() is None, f"{name} ended:\n{process.log.read_text()}"
         try:
-            return httpx.get(f"{self.url(replica)}/readyz", trust_env=False, verify=False).is_success
+            if not httpx.get(f"{self.url(replica)}/readyz", trust_env=False, verify=False).is_success:
+                return False
         except httpx.TransportError:
             return False
+        return "graph" not in self.processes or self._reaches_graph(replica)
+
+    def _reaches_graph(self, replica):
+        """A gateway is ready without it."""
+        with self.client("sk-mem-unknown", replica) as stranger:
+            return reason(stranger.graph.ListCodeGraphs, ListCodeGraphsRequest()) == "KEY_INVALID"
 
 
 class Embedded(Deployment):

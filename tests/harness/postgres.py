@@ -8,8 +8,8 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from teamlore.server.scratch import free_port_pair
 from tests.harness import conda
+from tests.harness.ports import unused_port_pair
 from tests.harness.waiting import wait_until
 
 # PostgreSQL refuses to run as root.
@@ -19,7 +19,7 @@ USER = "nobody" if os.geteuid() == 0 else None
 class Postgres:
     def __init__(self):
         self._programs = conda.programs_of("postgresql")
-        self.port = free_port_pair()
+        self.port = unused_port_pair()
         self.folder = Path(tempfile.mkdtemp(prefix="teamlore-pgdata-"))
         self._numbers = itertools.count()
         if USER:

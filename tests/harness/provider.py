@@ -10,7 +10,7 @@ import jwt
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 
-from teamlore.server.scratch import free_port_pair
+from tests.harness.ports import unused_port_pair
 from tests.harness.waiting import wait_until
 
 AUDIENCE = "teamlore"
@@ -34,7 +34,7 @@ class Provider:
     def __init__(self, folder):
         self.folder = folder
         self.log = folder / "provider.log"
-        self.port = free_port_pair()
+        self.port = unused_port_pair()
         self.issuer = f"http://127.0.0.1:{self.port}"
         self.settings = {"TEAMLORE_OIDC_ISSUER": self.issuer, "TEAMLORE_OIDC_AUDIENCE": AUDIENCE}
         self.http = httpx.Client(base_url=self.issuer, trust_env=False, verify=False, timeout=60)

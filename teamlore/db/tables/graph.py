@@ -66,7 +66,6 @@ code_copies = Table(
     metadata,
     key("snapshot_id"),
     key("store"),
-    column("is_whole", Boolean),
 )
 
 # The SQL graph store.

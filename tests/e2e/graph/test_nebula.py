@@ -4,13 +4,13 @@ import httpx
 import pytest
 
 from teamlore.errors import TeamloreError
-from teamlore.server.scratch import free_port_pair
 from teamlore.v1.code_query_pb2 import GetImpactRequest, ListCallersRequest
 from teamlore.v1.erasure_pb2 import PurgeAssetRequest
 from tests.harness.account import Account, error_line, run_command
 from tests.harness.code import checkout, index
 from tests.harness.deployments import Embedded
 from tests.harness.nebula import PASSWORD, Nebula
+from tests.harness.ports import unused_port_pair
 from tests.harness.waiting import wait_until
 
 FILES = {
@@ -94,5 +94,5 @@ def test_it_answers_as_the_sql_store_does_through_an_outage_and_a_wipe(local_acc
 
 def test_a_bad_url_stops_the_server_without_showing_the_password(tmp_path):
     url = "nebula://root:hunter/2@127.0.0.1"
-    done = run_command("up", "--port", free_port_pair(), TEAMLORE_DATA=tmp_path, TEAMLORE_NEBULA_URL=url)
+    done = run_command("up", "--port", unused_port_pair(), TEAMLORE_DATA=tmp_path, TEAMLORE_NEBULA_URL=url)
     assert "TEAMLORE_NEBULA_URL" in error_line(done) and "hunter" not in done.stderr

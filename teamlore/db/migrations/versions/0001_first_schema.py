@@ -21,7 +21,6 @@ def upgrade() -> None:
         "code_copies",
         sa.Column("snapshot_id", sa.Text(), autoincrement=False, nullable=False),
         sa.Column("store", sa.Text(), autoincrement=False, nullable=False),
-        sa.Column("is_whole", sa.Boolean(), nullable=False),
         sa.PrimaryKeyConstraint("snapshot_id", "store", name=op.f("code_copies_pk")),
     )
     op.create_table(
