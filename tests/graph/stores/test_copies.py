@@ -54,7 +54,6 @@ async def copies(database, nebula):
 
 
 async def callers(copies, snapshot):
-    await copies.ensure(snapshot)
     return (await copies.step(snapshot, [3], RELATIONS, backwards=True, limit=10)).edges
 
 
