@@ -148,7 +148,7 @@ class Calls:
             if (
                 given
                 and wanted
-                and not any([self._may_be(unit, value, type_) for value in given for type_ in wanted])
+                and True not in [self._may_be(unit, value, type_) for value in given for type_ in wanted]
             ):
                 return False
         return True

@@ -20,7 +20,7 @@ def changed_keys(old: Index, new: Index, changed: list[str]) -> set[int]:
             continue
         shapes: dict[Expression, int] = {}
         before, after = _declared(old, path, shapes), _declared(new, path, shapes)
-        space = language.space_of(path)
+        space = language.space_of(path) if language.space_of else None
         for name in before.keys() | after.keys():
             if before.get(name) != after.get(name):
                 keys.add(key_of(path, name))

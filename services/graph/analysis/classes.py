@@ -66,8 +66,8 @@ class Classes:
                     Found(each.declaration, each.sure, None, holder)
                     for each in self._evaluator.modules.followed(proper)
                 ]
-                return tuple(found if any([each.type for each in proper]) else found + assigned)
-        if not assigned and any([holder.declaration is OUTSIDE for holder in holders]):
+                return tuple(found if any(each.type for each in proper) else found + assigned)
+        if not assigned and any(holder.declaration is OUTSIDE for holder in holders):
             return (Found(OUTSIDE),)
         return tuple(assigned)
 

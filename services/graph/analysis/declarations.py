@@ -21,8 +21,7 @@ class Declarations:
         self._wrappers = {m.node.id: m.pattern.settings for m in self._syntax.by_role.get("mark.wrapped", ())}
         self._done: set[Scope] = set()
 
-    def collect(self) -> list[Declaration]:
-        """Comes after the sites, which settle the local definitions that are worth keeping."""
+    def add_named(self) -> None:
         definitions = self._definitions
         self._all.append(Declaration("", SYMBOL_KIND_MODULE, definitions.symbols.all[0].id))
         self._members(definitions.module)
@@ -32,6 +31,8 @@ class Declarations:
         for name, binding in definitions.exports:
             self._export(name, binding)
         self._assigned_fields()
+
+    def finish(self) -> list[Declaration]:
         while self._expressions.wanted:
             self._definition(self._expressions.wanted.pop())
         owners = {declaration.name.rpartition(".")[0] for declaration in self._all}

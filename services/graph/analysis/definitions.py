@@ -1,7 +1,8 @@
 """Goes through a file once, in order, to find its scopes, bindings and symbols."""
 
+from bisect import insort
 from collections.abc import Callable
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 
 from tree_sitter import Node
 
@@ -37,6 +38,7 @@ _FLAGS = {
     "class": facts.CLASS_METHOD,
     "setter": facts.SETTER,
     "guard": facts.GUARD,
+    "prototype": facts.PROTOTYPE,
 }
 _END = 1 << 61
 
@@ -61,6 +63,7 @@ class Definitions:
                 self.flags.get(match.node.id, 0) | _FLAGS[match.pattern.settings["flag"]]
             )
         self._decorators: list[Match] = []
+        self._statement: Match | None = None  # the latest import that names its module
         self._targets: set[int] = set()  # of assignments that a pattern has already matched
         self._given: dict[int, tuple[str, Binding]] = {}  # names for anonymous definitions, by node
         self._sweep()
@@ -99,7 +102,7 @@ class Definitions:
     def _block(self, match: Match, scope: Scope) -> None:
         node = match.node
         # The body of a definition is not a further scope.
-        if node.start_byte != scope.body and node.id not in self._inline:
+        if not (scope.match and scope.match.part("body") == node) and node.id not in self._inline:
             self.scopes.open(node.start_byte, node.end_byte, Scope(BLOCK, scope, match))
 
     def _define(self, match: Match, parent: Scope) -> None:
@@ -120,6 +123,8 @@ class Definitions:
             self.symbols.add_test(name, match.parts["call"][0], scope.body)
         elif node.id in self._given:
             self._adopt(scope, name, *self._given[node.id])
+        elif "extends" in match.pattern.settings:
+            self._extend(scope, name)
         elif name and not is_expression:
             self._name(scope, name, match, parent, first)
             self._bind_definition(name, match, parent, scope)
@@ -136,12 +141,16 @@ class Definitions:
         """Names an anonymous definition after the variable that holds it."""
         match = binding.match
         binding.defines, scope.declared = scope, match.part("type")
-        if "extends" in match.pattern.settings:  # it only holds members for the definition of that name
-            scope.name, scope.kind, scope.id = name, 0, self.symbols.all[0].id
+        if "extends" in match.pattern.settings:
+            self._extend(scope, name)
         else:
             self._name(
                 scope, name if "name" in match.parts else own_name or name, match, binding.scope, match.node
             )
+
+    def _extend(self, scope: Scope, name: str) -> None:
+        """It is no definition itself, but holds members for the one of that name."""
+        scope.name, scope.kind, scope.id = name, 0, self.symbols.all[0].id
 
     def _name(self, scope: Scope, name: str, match: Match, parent: Scope, first: Node) -> None:
         """Only members have names that others can use, and only the members of a symbol are symbols."""
@@ -160,7 +169,7 @@ class Definitions:
         if not scope.owner:
             start = 0 if self.syntax.language.hoists_definitions else match.node.start_byte
             binding = Binding(match, parent, start, defines=scope)
-            parent.names.setdefault(name, []).insert(len(parent.names[name]) if start else 0, binding)
+            insort(parent.names.setdefault(name, []), binding, key=attrgetter("start"))
             self._note_export(name, binding)
 
     def _decorator(self, match: Match, scope: Scope) -> None:
@@ -216,6 +225,12 @@ class Definitions:
         )
 
     def _import(self, match: Match, scope: Scope) -> None:
+        if "module" in match.parts:
+            self._statement = match
+        elif self._statement and match.node.end_byte <= self._statement.node.end_byte:
+            match.parts["module"] = self._statement.parts["module"]
+        else:
+            return
         self.binders.update([node.id for part in ("name", "alias") for node in match.parts.get(part, ())])
         name = self.syntax.named(match, "alias") or self.syntax.named(match)
         binding = self._binding(match, scope)

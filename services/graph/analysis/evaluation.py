@@ -123,17 +123,12 @@ class Evaluator:
         is_variable = declaration.kind == code.SYMBOL_KIND_VARIABLE
         if is_variable and declaration.flags & facts.HAS_MEMBERS:
             entry.result = (Value(INSTANCE, declaration),)
+        # One assignment at the top of a file only gives something another name.
+        renames = is_variable and len(declaration.values) == 1 and "." not in declaration.name
         for expression in declaration.values:
             values = self.values(unit, expression)
-            operation = unit.expressions[expression][0]
-            # One assignment of a class or a type variable only gives it another name.
-            renames = is_variable and len(declaration.values) == 1 and "." not in declaration.name
-            exact = renames and (
-                operation == facts.VARIABLE or all([value.form == ITSELF for value in values])
-            )
-            if not exact and declaration.kind != code.SYMBOL_KIND_TYPE:
-                values = inferred(values)
-            entry.result = merged([*entry.result, *values])
+            exact = renames or declaration.kind == code.SYMBOL_KIND_TYPE
+            entry.result = merged([*entry.result, *(values if exact else inferred(values))])
         return entry.result
 
     def declared(self, unit: Unit, expression: int) -> Values:
@@ -208,7 +203,7 @@ class Evaluator:
         vague: Values = ()
         for option in options:
             values = self.values(unit, option)
-            if any([value.declaration.path for value in values]):
+            if any(value.declaration.path for value in values):
                 return values
             vague = vague or values
         return vague

@@ -1,5 +1,6 @@
 """Turns syntax into expressions."""
 
+import re
 from collections.abc import Callable
 
 from tree_sitter import Node
@@ -13,6 +14,7 @@ from teamlore.services.graph.analysis.syntax import Match, children
 from teamlore.services.graph.analysis.table import MAX_ALTERNATIVES, Table
 
 MAX_ARGUMENTS = 12
+_TYPE_NAME = re.compile(r"[A-Z]+[a-z]")
 Reader = Callable[[Node | None], int]
 
 
@@ -25,6 +27,8 @@ class Expressions:
         self._syntax = definitions.syntax
         self._shapes = definitions.syntax.shapes
         self._language = definitions.syntax.language
+        self._name_types = definitions.syntax.language.names
+        self._source = definitions.syntax.source
         self._values: dict[int, int] = {}
         self._types: dict[int, int] = {}
 
@@ -36,8 +40,9 @@ class Expressions:
         if result is None:
             if shape := self._shapes.get(key):
                 result = _BUILDERS[shape.pattern.role](self, shape, self.value)
-            elif node.type in self._language.names:
-                result = self.names.lookup(self._syntax.text(node), node.start_byte)
+            elif node.type in self._name_types:
+                start, end = node.byte_range
+                return self.names.lookup(self._source[start:end].decode("utf-8", "replace"), start)
             else:
                 literal = self._language.literals.get(node.type)
                 result = self.table.add(facts.BUILTIN, UNKNOWN, literal) if literal else UNKNOWN
@@ -85,11 +90,21 @@ class Expressions:
         if whole is None:
             return match.parts.get("argument", [])
         # Where that is the whole expression, its first child is what takes them.
-        return children(whole)[whole == match.node : MAX_ARGUMENTS]
+        first = int(whole == match.node)
+        if whole.named_child_count > MAX_ARGUMENTS:
+            return [
+                node
+                for at in range(first, MAX_ARGUMENTS)
+                if (node := whole.named_child(at)) and not node.is_extra
+            ]
+        return children(whole)[first:]
 
     def _member(self, match: Match, read: Reader) -> int:
         parts = match.parts
-        owner, name = self.value(parts["object"][0]), self._syntax.text(parts["name"][0])
+        owner = self.value(parts["object"][0])
+        if not owner and not self.names.tested_members:
+            return UNKNOWN
+        name = self._syntax.text(parts["name"][0])
         member = self.table.on(facts.MEMBER, owner, name) if owner else UNKNOWN
         if name in self.names.tested_members:
             return self.names.narrowed(self._syntax.text(match.node), match.node.start_byte, member)
@@ -118,7 +133,12 @@ class Expressions:
             digit = self._syntax.text(keys[0])
             if digit.isdigit():
                 return self.table.on(facts.ITEM, container, digit)
-        return self.table.on(facts.INDEX, container, "", tuple([self.value(key) for key in keys]))
+        return self.table.on(facts.INDEX, container, "", tuple([self._key(key) for key in keys]))
+
+    def _key(self, node: Node) -> int:
+        """Outside an annotation, a string is only taken for a type if it is spelled like one."""
+        is_type = node.type in self._language.quoted_types and _TYPE_NAME.match(self._syntax.text(node), 1)
+        return self.table.on(facts.CLASS_OF, self.type(node)) if is_type else self.value(node)
 
     def _apply(self, match: Match, read: Reader) -> int:
         generic = self.value(match.part("object"))
@@ -131,8 +151,10 @@ class Expressions:
         settings = match.pattern.settings
         nodes = match.parts.get("value") or children(match.node)
         items = [read(node) for node in nodes[:MAX_ALTERNATIVES]]
-        if "alike" in settings:
-            items = [self.table.any_of(facts.EITHER if read == self.value else facts.UNION, items)]
+        if "alike" in settings and read == self.value:
+            return self.table.add(
+                facts.BUILTIN, UNKNOWN, settings["alike"], (self.table.any_of(facts.EITHER, items),)
+            )
         return self.table.add(facts.BUILTIN, UNKNOWN, settings["type"], tuple(items))
 
     def _union(self, match: Match, read: Reader) -> int:
@@ -150,7 +172,9 @@ class Expressions:
         return self.table.through(read(match.part("value")), self._language.element)
 
     def _await(self, match: Match, read: Reader) -> int:
-        return self.table.on(facts.UNWRAP, self.value(match.part("value")), match.pattern.settings["name"])
+        value = self.value(match.part("value"))
+        is_module = self.table.rows[value][0] == facts.MODULE
+        return value if is_module else self.table.on(facts.UNWRAP, value, match.pattern.settings["name"])
 
     def _cast(self, match: Match, read: Reader) -> int:
         return self.type(match.part("type"))

@@ -40,8 +40,11 @@ def extract_stub(language: Language) -> bytes:
 def _read(path: str, syntax: Syntax) -> tuple[list[Symbol], Facts]:
     definitions = Definitions(path, syntax)
     expressions = Expressions(definitions)
+    declared = Declarations(definitions, expressions)
+    # Declarations bring the names in quoted types to light, and sites the local definitions that matter.
+    declared.add_named()
     sites = Sites(definitions, expressions).collect()
-    declarations = Declarations(definitions, expressions).collect()
+    declarations = declared.finish()
     rows, symbols = expressions.table.rows, definitions.symbols.all
     # Without their cycles these are freed at once, which costs far less than collecting them.
     definitions.release()

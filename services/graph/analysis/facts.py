@@ -52,6 +52,7 @@ HAS_MEMBERS: Final = 8  # a variable or function with members of its own
 ASSIGNED: Final = 16  # a field that is only known from assignments to it
 GUARD: Final = 32  # a function whose type is what it proves of its first argument
 SETTER: Final = 64
+PROTOTYPE: Final = 128  # declared here and defined elsewhere in its space
 
 
 class Parameter(Struct, frozen=True, array_like=True, gc=False):

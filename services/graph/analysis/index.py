@@ -31,7 +31,7 @@ class Unit:
     def __init__(self, path: str, language: Language, stored: Facts) -> None:
         self.path = path
         self.language = language
-        self.space = language.space_of(path)
+        self.space = language.space_of(path) if language.space_of and path != language.stub_path else None
         self._stored = stored
         body = _decode_body(stored.body)
         self.expressions = body.expressions
@@ -52,11 +52,22 @@ class Unit:
 @cache
 def _stub(language: Language) -> Unit:
     unit = Unit(language.stub_path, language, decode_facts(extract_stub(language)))
-    unit.space = None
     for declarations in unit.declarations.values():
         for declaration in declarations:
             declaration.id = 0
     return unit
+
+
+def _merged(units: list[Unit]) -> dict[str, tuple[Declaration, ...]]:
+    """What the files of a space share. A prototype gives way to a definition."""
+    merged: dict[str, list[Declaration]] = {}
+    for unit in units:
+        for name, declarations in unit.declarations.items():
+            merged.setdefault(name, []).extend(each for each in declarations if each.kind != facts.ALIAS)
+    return {
+        name: tuple([each for each in declarations if not each.flags & facts.PROTOTYPE] or declarations)
+        for name, declarations in merged.items()
+    }
 
 
 def folders_of(path: str) -> list[str]:
@@ -68,20 +79,16 @@ class Index:
         self.memory = Memory()
         self.stored = stored
         self.families: dict[str, list[str]] = {}
-        languages: dict[str, Language] = {}
         for path in sorted(stored):
             if language := LANGUAGES.get(language_of(path)):
                 self.families.setdefault(language.family, []).append(path)
-                languages[language.family] = LANGUAGES[language.family]
         self.imports: dict[str, Imports] = {
-            family: language.imports(
-                {path: stored[path].imports for path in self.families[family]}, manifests
-            )
-            for family, language in languages.items()
+            family: LANGUAGES[family].imports({path: stored[path].imports for path in paths}, manifests)
+            for family, paths in self.families.items()
         }
-        self._languages = languages
         self._units: dict[str, Unit] = {}
-        self._spaces: dict[tuple[str, str], dict[str, tuple[Declaration, ...]]] = {}
+        self._spaces: dict[str, dict[str, list[str]]] = {}  # paths, by family and space
+        self._shared: dict[tuple[str, str], dict[str, tuple[Declaration, ...]]] = {}
 
     def release(self) -> None:
         """Frees at once what the collector would take long to."""
@@ -112,19 +119,19 @@ class Index:
 
     def shared(self, unit: Unit, name: str) -> tuple[Declaration, ...]:
         """In any file of the unit's space."""
-        if unit.space is None or facts.UNNAMED in name:
+        if unit.space is None or unit.language.space_of is None or facts.UNNAMED in name:
             return ()
         self.memory.consult(SPACE + unit.space, name)
-        space = (unit.language.family, unit.space)
-        if space not in self._spaces:
-            merged: dict[str, list[Declaration]] = {}
-            for path in self._paths_by_space[space]:
-                for declarations in self.unit(path).declarations.values():
-                    merged.setdefault(declarations[0].name, []).extend(
-                        d for d in declarations if d.kind != facts.ALIAS
-                    )
-            self._spaces[space] = {key: tuple(declarations) for key, declarations in merged.items()}
-        return self._spaces[space].get(name, ())
+        family = unit.language.family
+        if family not in self._spaces:
+            self._spaces[family] = {}
+            for path in self.families[family]:
+                self._spaces[family].setdefault(unit.language.space_of(path), []).append(path)
+        if (family, unit.space) not in self._shared:
+            self._shared[family, unit.space] = _merged(
+                [self.unit(path) for path in self._spaces[family][unit.space]]
+            )
+        return self._shared[family, unit.space].get(name, ())
 
     def methods_named(self, family: str, name: str) -> list[tuple[str, str]]:
         """Paths and dotted names."""
@@ -150,14 +157,6 @@ class Index:
         for path in sorted([*self.stored, *self.folders]):
             paths.setdefault(base_name(path), []).append(path)
         return paths
-
-    @cached_property
-    def _paths_by_space(self) -> dict[tuple[str, str | None], list[str]]:
-        spaces: dict[tuple[str, str | None], list[str]] = {}
-        for family, paths in self.families.items():
-            for path in paths:
-                spaces.setdefault((family, self._languages[family].space_of(path)), []).append(path)
-        return spaces
 
     @cached_property
     def _methods(self) -> dict[str, dict[str, list[tuple[str, str]]]]:

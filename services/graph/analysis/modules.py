@@ -25,7 +25,7 @@ class Modules:
 
     def name(self, unit: Unit, name: str) -> tuple[Found, ...]:
         declarations = unit.declarations.get(name, ())
-        if len(declarations) == 1:  # the usual case, which is not worth remembering
+        if len(declarations) == 1 and unit.space is None:  # the usual case, which is not worth remembering
             self._index.memory.consult(unit.path, name)
             found = self.followed(declarations)
         else:
@@ -33,8 +33,14 @@ class Modules:
         return found or self._fallback(unit, name)
 
     def _name(self, unit: Unit, name: str) -> tuple[Found, ...]:
-        declarations = self._index.declared(unit.path, name) or self._index.shared(unit, name)
+        declarations = self._index.declared(unit.path, name)
+        if unit.space is not None and all(each.flags & facts.PROTOTYPE for each in declarations):
+            declarations = self._index.shared(unit, name)
         if declarations:
+            # These stand even if an import beside them leads back here.
+            self._index.memory.current.result = self.followed(
+                tuple([d for d in declarations if d.kind != facts.ALIAS])
+            )
             return self.followed(declarations)
         return () if unit.language.explicit_exports else self._through_wildcards(unit.path, name)
 

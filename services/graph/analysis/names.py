@@ -181,7 +181,13 @@ class Names:
             return self._own_parameter(function)
         if "variadic" in binding.match.pattern.settings:
             return self._table.add(facts.BUILTIN, UNKNOWN, binding.match.pattern.settings["variadic"])
-        expected = self._expected(function.match.node) if function.match else UNKNOWN
+        is_written_in_place = function.match and (
+            function.match.node.id in self._syntax.shapes
+            or (function.parent and function.parent.sort == OBJECT)
+        )
+        if not (default or is_written_in_place):
+            return UNKNOWN
+        expected = self._expected(function.match.node) if function.match and is_written_in_place else UNKNOWN
         given = self._table.on(facts.PARAMETER, expected, str(binding.position))
         return self._table.any_of(facts.FIRST, [given, self._table.any_of(facts.EITHER, [default])])
 

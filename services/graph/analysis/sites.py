@@ -9,6 +9,7 @@ from teamlore.services.graph.analysis.definitions import Definitions
 from teamlore.services.graph.analysis.expressions import Expressions
 from teamlore.services.graph.analysis.facts import UNKNOWN, Site
 from teamlore.services.graph.analysis.scopes import OBJECT, Scope
+from teamlore.services.graph.analysis.table import MAX_ALTERNATIVES
 from teamlore.services.graph.analysis.targets import unwrapped
 from teamlore.v1 import code_pb2 as code
 
@@ -49,7 +50,7 @@ class Sites:
                     self._all.append((file, line, code.RELATION_IMPORTS, module))
 
     def _inheritance(self, scope: Scope) -> None:
-        for base in scope.bases if scope.id else ():
+        for base in scope.bases[:MAX_ALTERNATIVES] if scope.id and scope.kind else ():
             node = base.part("value") or base.node
             shape = self._syntax.shapes.get(node.id)
             named = shape.parts["object"][0] if shape and shape.pattern.role == "expr.index" else node
@@ -71,7 +72,6 @@ class Sites:
 
     def _calls(self) -> None:
         shapes, value, source_at = self._syntax.shapes, self._expressions.value, self._sources.at
-        rows = self._table.rows
         for match in self._syntax.by_role.get("expr.call", ()):
             node = match.parts["function"][0]
             shape = shapes.get(node.id)
@@ -83,12 +83,21 @@ class Sites:
             if not callee and shape and shape.pattern.role == "expr.member":
                 name = self._syntax.named(shape)
                 callee = self._table.add(facts.MEMBER, UNKNOWN, name) if is_distinctive(name) else UNKNOWN
-            if callee and rows[callee][0] != facts.EITHER:
+            if callee and (shape or not self._is_variable(node, callee)):
                 at = node.start_byte
                 source = source_at(at)
                 # Decorators and default values run when it is defined, not when it is called.
                 relation = code.RELATION_CALLS if at >= source.body else code.RELATION_REFERENCES
                 self._all.append((source.id, node.end_point[0] + 1, relation, callee))
+
+    def _is_variable(self, name: Node, callee: int) -> bool:
+        """Whether a name is a local variable that holds a function, which is referred to where it is assigned."""
+        operation, operand, text, _ = self._table.rows[callee]
+        if operation == facts.NAME or (
+            operation == facts.MEMBER and self._table.rows[operand][0] != facts.MODULE
+        ):
+            return not text.endswith(self._syntax.text(name))
+        return operation == facts.EITHER
 
     def _references(self) -> None:
         """One for each thing that a symbol names, at its first line."""
@@ -111,7 +120,7 @@ class Sites:
         """Leaves out most local variables before the cost of looking them up."""
         definitions, language, source = self._definitions, self._syntax.language, self._syntax.source
         nodes, binders = self._syntax.uses.get("use.name", []), definitions.binders
-        if not (language.space_of("") is not None or facts.WILDCARD in definitions.module.names):
+        if not (language.space_of or language.implicit_self or facts.WILDCARD in definitions.module.names):
             names = {
                 name
                 for scope in (definitions.module, *definitions.all)

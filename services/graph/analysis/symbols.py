@@ -71,7 +71,7 @@ class Symbols:
         return f"{around}{UNNAMED}{self._unnamed[around]}"
 
     def _line(self, start: int, end: int, limit: int) -> str:
-        text = self._source[start : min(end, start + 2 * limit)].decode(errors="ignore")
+        text = self._source[start : min(end, start + 2 * limit)].decode("utf-8", "ignore")
         return " ".join(text.split())[:limit]
 
     def _doc(self, body: int, row: int) -> str:
@@ -82,7 +82,7 @@ class Symbols:
             start, end, row = comment.start_byte, end or comment.end_byte, comment.start_point[0]
         if not end:
             return ""
-        text = self._source[start : min(end, start + 2 * MAX_DOC)].decode(errors="ignore")
+        text = self._source[start : min(end, start + 2 * MAX_DOC)].decode("utf-8", "ignore")
         return " ".join(_COMMENT_MARKS.sub("", text).split())[:MAX_DOC]
 
     def _starts_line(self, node: Node) -> bool:

@@ -30,8 +30,7 @@ class Match(Struct, gc=False):
     parts: dict[str, list[Node]]
 
     def part(self, name: str) -> Node | None:
-        nodes = self.parts.get(name)
-        return nodes[0] if nodes else None
+        return self.parts[name][0] if name in self.parts else None
 
 
 @cache
@@ -75,7 +74,7 @@ class Syntax:
         self._read(pieces(language.name, source, tree))
 
     def text(self, node: Node) -> str:
-        return self.source[node.start_byte : node.end_byte].decode(errors="replace")
+        return self.source[node.start_byte : node.end_byte].decode("utf-8", "replace")
 
     def named(self, match: Match, part: str = "name") -> str:
         """The text of a part, which a setting may stand in for."""

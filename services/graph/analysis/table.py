@@ -1,7 +1,5 @@
 """A file's table of expressions, in which each stands once."""
 
-from collections.abc import Iterable
-
 from teamlore.services.graph.analysis import facts
 from teamlore.services.graph.analysis.facts import UNKNOWN, Expression
 
@@ -41,7 +39,7 @@ class Table:
             return UNKNOWN
         return self.add(operation, operand, text, operands)
 
-    def any_of(self, operation: int, operands: Iterable[int]) -> int:
+    def any_of(self, operation: int, operands: list[int]) -> int:
         known = alternatives(operands)
         if len(known) > 1 or (known and operation == facts.EITHER):
             return self.add(operation, UNKNOWN, "", known)
@@ -60,5 +58,7 @@ class Table:
         return self.any_of(facts.FIRST, results)
 
 
-def alternatives(expressions: Iterable[int]) -> tuple[int, ...]:
-    return tuple(dict.fromkeys(filter(None, expressions)))[:MAX_ALTERNATIVES]
+def alternatives(expressions: list[int]) -> tuple[int, ...]:
+    if len(expressions) == 1:
+        return (expressions[0],) if expressions[0] else ()
+    return tuple(dict.fromkeys(filter(None, expressions)))[:MAX_ALTERNATIVES] if any(expressions) else ()

@@ -41,8 +41,8 @@
 (export_statement declaration: (_ (variable_declarator) @mark.exported))
 ((export_statement value: (_) @value) @bind.variable (#set! name "default") (#set! export))
 (export_statement (export_clause (export_specifier name: (_) @value alias: (_)? @alias) @bind.export) !source)
-(export_statement (export_clause (export_specifier name: (_) @name alias: (_)? @alias) @bind.import)
-  source: (string (string_fragment) @module) (#set! exported))
+(export_statement (export_clause) source: (string (string_fragment) @module)) @bind.import
+((export_specifier name: (_) @name alias: (_)? @alias) @bind.import (#set! exported))
 ((export_statement (namespace_export (_) @alias) source: (string (string_fragment) @module)) @bind.import (#set! exported))
 ((export_statement "*" @alias source: (string (string_fragment) @module)) @bind.import (#set! exported))
 
@@ -54,11 +54,9 @@
 ; Imports
 
 (import_statement source: (string (string_fragment) @module)) @bind.import
-(import_statement (import_clause (identifier) @alias @bind.import)
-  source: (string (string_fragment) @module) (#set! name "default"))
-(import_statement (import_clause (namespace_import (_) @alias) @bind.import) source: (string (string_fragment) @module))
-(import_statement (import_clause (named_imports (import_specifier name: (_) @name alias: (_)? @alias) @bind.import))
-  source: (string (string_fragment) @module))
+(import_clause (identifier) @alias @bind.import (#set! name "default"))
+(namespace_import (_) @alias) @bind.import
+(import_specifier name: (_) @name alias: (_)? @alias) @bind.import
 
 ; Variables
 
@@ -118,7 +116,7 @@
 (this) @expr.self
 (super) @expr.super
 
-((array) @expr.sequence (#set! type "Array") (#set! alike))
+((array) @expr.sequence (#set! type "$Tuple") (#set! alike "Array"))
 ((array_pattern) @expr.sequence (#set! type "Array"))
 (object_pattern) @expr.fields
 (pair_pattern key: (_) @name value: (_) @value) @expr.keyword

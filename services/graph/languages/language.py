@@ -47,8 +47,8 @@ class Language:
     forwarders: frozenset[str] = frozenset()  # members of a function that call it
     common_methods: frozenset[str] = frozenset()  # of the standard library, which are never guessed
 
-    # Files in one space share their top-level names and their types' members. None keeps a file to itself.
-    space_of: Callable[[str], str | None] = field(default=lambda path: None)
+    # Files in one space share their top-level names and their types' members. It takes a path.
+    space_of: Callable[[str], str] | None = None
     explicit_exports: bool = False  # only what a file exports can be imported
     explicit_self: bool = False  # a method's first parameter is the receiver, and a class body runs like code
     implicit_self: bool = False  # a plain name may be a member of the enclosing class

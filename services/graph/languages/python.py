@@ -3,7 +3,7 @@
 import re
 import sys
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from teamlore.services.graph.languages.language import Language, Layout
@@ -25,9 +25,7 @@ _STUBBED = frozenset(
         "weakref",
     }
 )
-_TEST = re.compile(
-    r"(?:^|/)(?:tests/|test_[^/]*$|[^/]*_tests?\.py$|(?:tests|conftest)\.py$)|^test/(?:.*/)?test"
-)
+_TEST = re.compile(r"(?:^|/)(?:tests/|test_[^/]*$|(?:tests|conftest)\.py$)|_tests?\.py$")
 
 
 @dataclass(frozen=True)
@@ -56,19 +54,25 @@ class PythonImports:
                 return path
         return None
 
-    def _roots(self, folder: str, top: str, layout: Layout) -> list[str]:
-        """The folders that may be on the search path: those around the importer, then any with that package."""
+    def _roots(self, folder: str, top: str, layout: Layout) -> Iterator[str]:
+        """The folders that may be on the search path: those around the importer, then any with that name."""
         around = [folder]
         while around[-1]:
             around.append(_parent(around[-1]))
-        roots = [root for root in around if not self._is_package(root, layout)]
-        roots += [root + "src/" for root in roots]
-        packages = [path for path in layout.named(top + "/") if layout.has(path + "__init__.py")]
-        elsewhere = [root for root in map(_parent, packages) if not self._is_package(root, layout)]
+        near = [
+            root + inner for root in around if not self._is_package(root, layout) for inner in ("", "src/")
+        ]
+        yield from (
+            root for root in near if layout.has(f"{root}{top}/__init__.py") or layout.has(f"{root}{top}.py")
+        )
+        for package in sorted(layout.named(top + "/"), key=lambda path: path.count("/")):
+            if layout.has(package + "__init__.py") and not self._is_package(_parent(package), layout):
+                yield _parent(package)
         # A folder without `__init__.py` is a package only if no proper one has its name.
-        proper = [root for root in roots if layout.has(f"{root}{top}.py") or root in elsewhere]
-        modules = [_parent(path) for path in layout.named(top + ".py") if _parent(path).endswith("src/")]
-        return proper + sorted(elsewhere, key=lambda root: root.count("/")) + roots + modules
+        yield from near
+        for path in (*layout.named(top + "/"), *layout.named(top + ".py")):
+            if _parent(path).endswith("/src/"):
+                yield _parent(path)
 
     def _is_package(self, folder: str, layout: Layout) -> bool:
         return layout.has(folder + "__init__.py") if folder else self.root_name != ""

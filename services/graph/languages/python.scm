@@ -114,7 +114,7 @@
 (generic_type (identifier) @object (type_parameter) @arguments) @expr.index
 
 ([(tuple) (expression_list) (pattern_list) (tuple_pattern) (list_pattern)] @expr.sequence (#set! type "tuple"))
-([(list) (set)] @expr.sequence (#set! type "list") (#set! alike))
+([(list) (set)] @expr.sequence (#set! type "tuple") (#set! alike "list"))
 ([(list_comprehension body: (_) @value) (set_comprehension body: (_) @value) (generator_expression body: (_) @value)]
   @expr.sequence (#set! type "list"))
 [(list_splat (_) @value) (list_splat_pattern (_) @value)] @expr.spread

@@ -1,0 +1,98 @@
+import random
+
+import pytest
+
+from teamlore.services.graph.analysis import Previous, extract, link
+
+# Few names, so that files often hide, replace and circle back to one another's.
+NAMES = {"C": ["A", "B", "C"], "f": ["f", "g"], "m": ["run_it", "next_one"], "p": ["a", "b", "c", "sub"]}
+PYTHON = [
+    "from .{p} import {C}",
+    "from pkg.{p} import {f} as {f}",
+    "from .{p} import *",
+    "from . import {p}",
+    "import pkg.{p}",
+    "{C} = {C}",
+    "class {C}({C}):\n    def {m}(self): return self.{m}().{m}()",
+    "class {C}:\n    def {m}(self) -> '{C}':\n        self.x = {f}()\n        self.x.{m}()",
+    "class {C}({p}.{C}, {C}):\n    def {m}(self): super().{m}()",
+    "def {f}(): return {C}()",
+    "def {f}(x: list[{C}]): return x[0].{m}() or {f}()",
+    "def {f}(x): x.{m}(), pkg.{p}.{f}().{m}()",
+]
+TYPESCRIPT = [
+    "import {{ {C}, {f} }} from './{p}';",
+    "import {C} from '@/{p}';",
+    "export * from './{p}';",
+    "export {{ {C} as {C} }} from '../{p}';",
+    "export default {C};",
+    "export type {C} = {C} | {C}[];",
+    "export class {C} extends {C} {{ {m}() {{ return this.{m}().{m}() }} }}",
+    "export interface {C} {{ {m}(visit: (x: {C}) => void): {C} }}",
+    "export const {f} = () => new {C}();",
+    "export function {f}(x: {C}, y) {{ y.{m}(); return x.{m}(z => z.{m}()) ?? {f}().{m}() }}",
+]
+STEMS = ["pkg/a", "pkg/b", "pkg/c", "pkg/sub/a", "a"]
+LANGUAGES = {
+    "python": (PYTHON, [f"{stem}.py" for stem in (*STEMS, "pkg/__init__", "pkg/sub/__init__", "__init__")]),
+    "typescript": (TYPESCRIPT, [*(f"{stem}.ts" for stem in (*STEMS, "pkg/sub/index")), "pkg/a.tsx"]),
+}
+
+
+class Choices(dict):
+    def __init__(self, chance):
+        self.chance = chance
+
+    def __missing__(self, key):
+        return self.chance.choice(NAMES[key])
+
+
+def change(chance, files, manifests, templates, paths):
+    path = chance.choice(paths)
+    lines = files.setdefault(path, [])
+    roll = chance.random()
+    if roll < 0.05:
+        del files[path]
+    elif roll < 0.1:
+        files[chance.choice(paths)] = files.pop(path)
+    elif roll < 0.13:
+        folder = chance.choice(["pkg", "pkg/sub"])
+        manifests["tsconfig.json"] = f'{{"compilerOptions": {{"paths": {{"@/*": ["{folder}/*"]}}}}}}'
+    elif roll < 0.3 and lines:
+        lines.pop(chance.randrange(len(lines)))
+    else:
+        lines.insert(chance.randint(0, len(lines)), chance.choice(templates).format_map(Choices(chance)))
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+@pytest.mark.parametrize("seed", range(5))
+def test_a_sync_gives_what_a_rebuild_gives(language, seed):
+    chance, files, manifests, previous = random.Random(seed), {}, {}, None
+    for _ in range(60):
+        for _ in range(chance.randint(1, 3)):
+            change(chance, files, manifests, *LANGUAGES[language])
+        facts = {
+            path: extract(path, "\n".join(files[path]))[1]
+            for path in chance.sample(sorted(files), len(files))
+        }
+        links = link(facts, manifests, previous)
+        assert links == link(dict(sorted(facts.items())), manifests)
+        previous = Previous(facts, dict(manifests), links)
+    assert any(each.edges for each in links.values())
+
+
+def test_only_what_a_change_reaches_is_resolved_again():
+    def facts_of(library):
+        files = {
+            "lib.py": library,
+            "one.py": "from lib import f\nf().x()",
+            "two.py": "from lib import g\ng().x()",
+        }
+        return {path: extract(path, text)[1] for path, text in files.items()}
+
+    before = facts_of("def f(): ...\ndef g(): ...")
+    links = link(before, {})
+    after = link(
+        facts_of("class New: ...\ndef f(): return New()\ndef g(): print(1)"), {}, Previous(before, {}, links)
+    )
+    assert {path for path in links if after[path] is links[path]} == {"two.py"}
