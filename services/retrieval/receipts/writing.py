@@ -13,6 +13,7 @@ from teamlore.v1.retrieval_pb2 import STAGE_UNSPECIFIED, Situation
 def receipt_of(principal: Principal, situation: Situation, built: Built) -> Receipt:
     now, pack = clock.now(), built.assembled.pack
     given = {item.id: item.partial for item in pack.items}
+    place = Workplace.number(built.outset.sight.workplace)  # as it was given, whatever manifests add
     return Receipt(
         id=ids.newest_first_id("rcpt", now),
         agent_id=principal.agent_id,
@@ -22,7 +23,7 @@ def receipt_of(principal: Principal, situation: Situation, built: Built) -> Rece
         left_out=[_item(built, key) for key in built.assembled.stopped],
         budget=built.budget,
         situation_fields=[field.name for field, _ in situation.ListFields()],
-        situation_hash=ids.fingerprint(principal.id, str(Workplace.number(built.outset.sight.workplace))),
+        situation_hash=ids.fingerprint(principal.id, str(place)),
         as_of=situation.as_of if situation.HasField("as_of") else None,
         warnings=[warning.reason for warning in pack.warnings],
     )
