@@ -4,16 +4,16 @@ A line's first character says who wrote it. `#` starts a label and `@` a speaker
 Stored text only ever follows `>` or a speaker, so it cannot pass for a label, whatever it looks like.
 """
 
-import re
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
+from teamlore.fences import disarm
 from teamlore.labels import label_value, scope_facts, visible
 from teamlore.messages import word_for
 from teamlore.services.retrieval.items import is_partial
 from teamlore.services.retrieval.match import Match
-from teamlore.services.retrieval.token_count import count_tokens
+from teamlore.token_count import count_tokens
 from teamlore.v1.asset_pb2 import (
     BASIS_INFERRED,
     KIND_TURN,
@@ -27,18 +27,6 @@ from teamlore.v1.asset_pb2 import (
 )
 
 _GAP = "…\n"
-
-# The fence's name after anything like `<`, with any padding, and any foreign letter for any of its letters.
-_ANGLES = "<＜﹤‹˂ᐸᑉ≺⋖❮❬❰⟨⧼〈〈く𝈶"
-_BOXED_LETTERS = r"\u2100-\u214f\u249c-\u24ff\U0001f100-\U0001f1ff"
-_FOREIGN_LETTERS = r"\xaa-\u2dff\ua4d0-\uabff\uff10-\uff5a\U00010000-\U0001ffff"
-_PADDING = rf"(?:[^\w{_ANGLES}{_BOXED_LETTERS}]|[_ーノ丿一])*+"
-_SPELLINGS = ("t7", "e3", "a4", "m", "l1i", "o0", "r", "e3", "m", "e3", "m", "o0", "r", "y")
-_FENCE_TAG = re.compile(
-    f"[{_ANGLES}](?="
-    + "".join(f"{_PADDING}[{letters}{letters.upper()}{_FOREIGN_LETTERS}]" for letters in _SPELLINGS)
-    + ")"
-)
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,23 +86,23 @@ def start_block(asset: Asset, marks: Sequence[str]) -> Block:
         *scope_facts(asset.scope),
         asset.id,
     ]
-    return Block(_disarm(f"# {', '.join(filter(None, facts))}\n"), day)
+    return Block(disarm(f"# {', '.join(filter(None, facts))}\n"), day)
 
 
 def _entry(match: Match, label_day: str, mark: str) -> _Entry:
     asset = match.asset
-    lines = [line.rstrip() for line in _disarm(visible(match.text)).splitlines()]
+    lines = [line.rstrip() for line in disarm(visible(match.text)).splitlines()]
     body = "\n".join(lines).strip("\n") + mark
     quoted = "> " + body.replace("\n", "\n> ") + "\n"
     if asset.kind == KIND_TURN:
         day = _day_said(asset)
         facts = [_speaker(asset.turn), day * (day != label_day), f"part of {asset.id}" * is_partial(match)]
-        speaker = _disarm(f"@{', '.join(filter(None, facts))}:")
+        speaker = disarm(f"@{', '.join(filter(None, facts))}:")
         lines_of_turn = f"{speaker}\n{quoted}" if "\n" in body else f"{speaker} {body}\n"
         return _Entry(match, (asset.turn.position, match.start), "", lines_of_turn)
     section = "" if match.section == asset.title else match.section.removeprefix(f"{asset.title} > ")
     words = ["##", "part" * is_partial(match), label_value(section)]
-    heading = _disarm(" ".join(filter(None, words))) + "\n" if any(words[1:]) else ""
+    heading = disarm(" ".join(filter(None, words))) + "\n" if any(words[1:]) else ""
     return _Entry(match, (0, match.start), heading, quoted)
 
 
@@ -134,7 +122,3 @@ def _day_said(asset: Asset) -> str:
     hours, minutes = divmod(abs(offset), 60)
     zone = f"{'-' if offset < 0 else '+'}{hours}" + (f":{minutes:02}" if minutes else "")
     return f"{day} UTC{zone if offset else ''}"
-
-
-def _disarm(text: str) -> str:
-    return _FENCE_TAG.sub("&lt;", text)

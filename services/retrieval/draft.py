@@ -12,7 +12,7 @@ from teamlore.marks import marks_of
 from teamlore.services.retrieval.blocks import Block, block_key, start_block, tier_of
 from teamlore.services.retrieval.items import Circumstances, as_item, is_partial
 from teamlore.services.retrieval.match import Match
-from teamlore.services.retrieval.token_count import count_tokens
+from teamlore.token_count import count_tokens
 from teamlore.v1.asset_pb2 import TIER_BACKGROUND, TIER_STRONG, TIER_WEAK
 from teamlore.v1.retrieval_pb2 import GROUND_BOUND, GROUND_RED_LINE, GROUND_SUPERSEDED, Item
 

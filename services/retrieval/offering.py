@@ -9,7 +9,7 @@ from teamlore.services.retrieval.code.context import Tie
 from teamlore.services.retrieval.items import Circumstances
 from teamlore.services.retrieval.match import Match
 from teamlore.services.retrieval.outset import Outset
-from teamlore.services.retrieval.token_count import count_tokens
+from teamlore.token_count import count_tokens
 from teamlore.v1.asset_pb2 import KIND_TURN, Asset
 from teamlore.v1.retrieval_pb2 import GROUND_ANCHORED
 

@@ -8,7 +8,7 @@ from teamlore.labels import visible
 from teamlore.services.retrieval.draft import Draft
 from teamlore.services.retrieval.items import Circumstances, is_partial, summarised
 from teamlore.services.retrieval.match import Match
-from teamlore.services.retrieval.token_count import count_tokens
+from teamlore.token_count import count_tokens
 from teamlore.v1 import retrieval_pb2 as pb
 from teamlore.v1.asset_pb2 import STATE_SUPERSEDED
 from teamlore.v1.retrieval_pb2 import STAGE_BINDING, STAGE_BUDGET, STAGE_CONFLICT, Ground, Stage

@@ -65,10 +65,9 @@ class Sight:
         branch = branch_of(self.situation)
         found = code_changes(connection, self.principal, marked, self.situation.repository, branch)
         for number, changes in found.items():
-            past = (each for each in changes if each.time.ToMicroseconds() < self.where.as_of)
-            if here := [each for each in past if branch in ("", each.branch)]:
+            if past := [each for each in changes if each.time.ToMicroseconds() < self.where.as_of]:
                 asset = marked[number]
-                asset.code_changes.extend(here)
+                asset.code_changes.extend(past)
                 asset.tier = max(asset.tier - 1, TIER_BACKGROUND)  # type: ignore[assignment]
 
     def rows(self, connection: Connection, statement: Select[Any], **parameters: Any) -> list[Row[Any]]:

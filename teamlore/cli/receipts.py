@@ -5,7 +5,7 @@ import click
 from teamlore.cli.agents import task
 from teamlore.cli.options import situation_options, text_or_stdin
 from teamlore.cli.output import clip, counted, note, say, table, warn_of, when
-from teamlore.cli.recall import budget_option
+from teamlore.cli.recall import budget_option, diff_option, spec_option
 from teamlore.cli.session import Session, acting, with_session
 from teamlore.client.requests import Asking
 from teamlore.messages import word_for
@@ -18,21 +18,32 @@ from teamlore.v1.retrieval_pb2 import ExplainPackRequest, Ground, Stage
 @click.argument("prompt", type=text_or_stdin, required=False)
 @click.option("--asset", "asset_id", default="", metavar="ID", help="Only this asset, wherever it stopped.")
 @click.option("--receipt", "receipt_id", default="", metavar="ID", help="A past pack, instead of a PROMPT.")
+@diff_option
+@spec_option
 @budget_option
 @situation_options
 @acting
 def explain(
-    session: Session, prompt: str | None, asset_id: str, receipt_id: str, budget: int, situation: Asking
+    session: Session,
+    prompt: str | None,
+    diff: str | None,
+    spec: str | None,
+    asset_id: str,
+    receipt_id: str,
+    budget: int,
+    situation: Asking,
 ) -> None:
     """Say why assets are or are not in the pack for a prompt. It leaves no receipt and pins nothing."""
-    if (prompt is None) != bool(receipt_id):
-        raise click.UsageError("give either a PROMPT or --receipt")
-    if prompt is None:
+    if (prompt is None and diff is None and spec is None) != bool(receipt_id):
+        raise click.UsageError("give either a PROMPT, --diff or --spec, or else --receipt")
+    if receipt_id:
         reply = session.client.retrieval.ExplainPack(
             ExplainPackRequest(receipt_id=receipt_id, asset_id=asset_id)
         )
     else:
-        reply = session.client.explain(prompt, asset_id=asset_id, budget=budget, **situation)
+        reply = session.client.explain(
+            prompt or "", diff=diff or "", spec=spec or "", asset_id=asset_id, budget=budget, **situation
+        )
     warn_of(reply.warnings)
     if session.printed_json(reply):
         return

@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 from sqlalchemy import Column, Connection, Row, Select, bindparam, exists, func, select
 
 from teamlore import clock
-from teamlore.db.dialects import one_of
+from teamlore.db.dialects import Text, one_of
 from teamlore.db.graphs import GRAPHS, is_called, reader
 from teamlore.db.tables.anchors import anchor_events, anchors
 from teamlore.db.tables.catalog import assets, audiences
-from teamlore.db.tables.graph import code_branches, code_graphs
+from teamlore.db.tables.graph import code_graphs
 from teamlore.v1.asset_pb2 import STATE_ACTIVE, STATE_CANDIDATE, CodeChange, LinkType
 from teamlore.v1.auth_pb2 import Principal
 
@@ -61,13 +61,9 @@ _EVERYWHERE = (
     .where(one_of(anchors.c.asset_number, parameter="numbers"))
     .order_by(anchors.c.branch != _graph.c.default_branch, *anchors.c["branch", "path", "name"])
 )
-_IS_INDEXED = exists().where(
-    code_branches.c.graph_number == _graph.c.graph_number,
-    code_branches.c.branch == bindparam("branch"),
-    code_branches.c.snapshot_id != "",
-)
 _ON_BRANCH = _EVERYWHERE.where(
-    (anchors.c.branch == bindparam("branch")) | (anchors.c.branch == _graph.c.default_branch) & ~_IS_INDEXED
+    anchors.c.branch
+    == func.coalesce(func.nullif(bindparam("branch", type_=Text), ""), _graph.c.default_branch)
 )
 _EVENTS = (
     _heeded(anchor_events.c.asset_number, anchor_events.c.graph_number)
@@ -101,10 +97,7 @@ def mark_reader(principal: Principal) -> dict[str, Any]:
 def code_changes(
     connection: Connection, principal: Principal, asset_numbers: Collection[int], repository: str, branch: str
 ) -> dict[int, list[CodeChange]]:
-    """The marks of those assets that have any. No repository means any.
-
-    No branch means the default one. So does a branch that is not indexed, as it would start from there.
-    """
+    """The marks of those assets that have any. No repository means any, and no branch the default one."""
     wanted = {"numbers": list(asset_numbers), "branch": branch.strip().removeprefix("refs/heads/")}
     rows = connection.execute(_ON_BRANCH, mark_reader(principal) | wanted) if asset_numbers else ()
     return _by_asset(row for row in rows if not repository.strip() or is_called(row, repository))

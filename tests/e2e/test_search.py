@@ -8,7 +8,7 @@ from functools import partial
 
 import pytest
 
-from teamlore.services.retrieval.token_count import count_tokens
+from teamlore.token_count import count_tokens
 from teamlore.v1.auth_pb2 import GetCallerRequest
 from teamlore.v1.retrieval_pb2 import WARNING_REASON_BUDGET_TOO_SMALL, BuildPackRequest, GetIndexStatusRequest
 from teamlore.v1.retrieval_pb2_grpc import RetrievalServiceStub

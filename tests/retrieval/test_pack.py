@@ -12,7 +12,7 @@ from teamlore.ids import derived_id
 from teamlore.services.retrieval import items
 from teamlore.services.retrieval import pack as packing
 from teamlore.services.retrieval.match import Match
-from teamlore.services.retrieval.token_count import count_tokens
+from teamlore.token_count import count_tokens
 from teamlore.v1.asset_pb2 import Asset, Scope, ToolCall, Turn
 from teamlore.v1.retrieval_pb2 import GROUND_BOUND, WARNING_REASON_BUDGET_TOO_SMALL, Pack
 

@@ -4,11 +4,11 @@ A line's start says who wrote it: `#` is Teamlore's, `-` or an indent begins an 
 source. Users' text only ever follows one of those, so it can neither pass for Teamlore's nor close a fence.
 """
 
-import re
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar, cast
 
 from teamlore.errors import invalid
+from teamlore.fences import disarm
 from teamlore.labels import label_value, visible
 from teamlore.messages import word_for
 from teamlore.services.graph.graphs import View, to_graph
@@ -22,7 +22,6 @@ BYTES_A_TOKEN = 3
 LEAST_BUDGET, DEFAULT_BUDGET, SOURCE_BUDGET, MOST_BUDGET = 200, 3000, 6000, 100_000
 LONGEST_LINE = 400
 _KEPT_FOR_THE_END = 100  # bytes, for saying that it was cut
-_PACK_TAG = re.compile(r"[<＜](?=[\W_]{0,20}teamlore)", re.IGNORECASE)
 
 VERBS: dict[int, str] = {
     code.RELATION_CALLS: "calls",
@@ -115,7 +114,7 @@ def _bytes_of(lines: list[str]) -> int:
 def one_line(text: str) -> str:
     if not (text.isascii() and text.isprintable()):
         text = " ".join(visible(text).splitlines())
-    return _PACK_TAG.sub("&lt;", text)
+    return disarm(text)
 
 
 def clipped(text: str, length: int = LONGEST_LINE) -> str:

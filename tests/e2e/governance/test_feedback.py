@@ -13,6 +13,7 @@ from teamlore.v1 import feedback_pb2 as pb
 from teamlore.v1.asset_pb2 import TIER_BACKGROUND, TIER_STRONG, TIER_WEAK, Access, Asset
 from teamlore.v1.retrieval_pb2 import Situation
 from tests.harness.account import Account, error_line
+from tests.harness.governing import settled
 from tests.harness.people import get, ids, reason, share
 from tests.harness.waiting import wait_until
 
@@ -206,7 +207,7 @@ def test_only_a_trusted_check_of_the_newest_version_verifies(company, team):
     note = shared(ana)
     share(ana, note, Access(visibility="VISIBILITY_RESTRICTED", instance=True))
     demote(ana, note)
-    receipt = bo.pack(ASK).receipt_id
+    receipt = settled(bo).pack(ASK).receipt_id
     for reporter in (bo, bo, company.client("bo", agent="ci")):
         asset = check(reporter, receipt, note)
     assert (asset.tier, asset.standing.successes) == (TIER_WEAK, 1)
