@@ -240,6 +240,7 @@ def test_a_broken_manifest_is_named_and_hides_no_other():
         "pom.xml": '<!DOCTYPE a [<!ENTITY b "c">]><project>&b;</project>',
         "pyproject.toml": "[project",
         "setup.cfg": "no section",
+        "Cargo.toml": "a." * 400_000 + "a = 1",
         "requirements.txt": "not a requirement\nflask==3.0.0",
     }
     found, problems = read_manifests(broken)

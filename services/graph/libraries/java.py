@@ -1,11 +1,11 @@
 """The manifests of Maven and Gradle."""
 
 import re
-import tomllib
 from collections.abc import Iterator, Mapping
 from xml.etree import ElementTree
 
 from teamlore.services.graph.libraries.library import LANGUAGE, Library
+from teamlore.services.graph.libraries.toml import load_toml
 
 _EXACT = re.compile(r"\d[\w.-]*")
 _PROPERTY = re.compile(r"\$\{([\w.-]+)\}|\$(\w+)")
@@ -59,7 +59,7 @@ def read_gradle(text: str) -> Iterator[Library]:
 
 
 def read_version_catalog(text: str) -> Iterator[Library]:
-    catalog = tomllib.loads(text)
+    catalog = load_toml(text)
     for value in catalog.get("libraries", {}).values():
         details = {"module": value} if isinstance(value, str) else value
         group, artifact, *rest = (details.get("module") or f"{details['group']}:{details['name']}").split(":")

@@ -60,7 +60,8 @@ def technology_version(library: Library) -> str:
 def admits(library: Library, version: str) -> bool:
     """Whether the range that it wants takes this version. A lock may be stale, or hold several."""
     wanted = library.wanted
-    if wanted in ("", "*", "latest"):
+    # The range of a library named like a secret, such as `next-auth`, may have been taken for one.
+    if wanted in ("", "*", "latest") or wanted.startswith("[REDACTED"):
         return True
     try:
         number = Version(version if library.ecosystem == "pypi" else re.split(r"[-+]", version)[0])

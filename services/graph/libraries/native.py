@@ -2,10 +2,10 @@
 
 import json
 import re
-import tomllib
 from collections.abc import Iterator
 
 from teamlore.services.graph.libraries.library import LANGUAGE, Library, locked, pinned
+from teamlore.services.graph.libraries.toml import load_toml
 
 _CARGO_TABLES = ("dependencies", "dev-dependencies", "build-dependencies")
 _CONAN_REFERENCE = re.compile(r"([\w.+-]+)/(\[[^\]]*\]|[^@#\s]+)")
@@ -38,7 +38,7 @@ def _go_directives(text: str) -> Iterator[tuple[str, list[str], str]]:
 
 
 def read_cargo(text: str) -> Iterator[Library]:
-    cargo = tomllib.loads(text)
+    cargo = load_toml(text)
     for section in (cargo, cargo.get("workspace", {}), *cargo.get("target", {}).values()):
         if isinstance(rust := section.get("package", {}).get("rust-version"), str):
             yield Library(LANGUAGE, "rust", f">={rust}")
@@ -55,13 +55,13 @@ def read_cargo(text: str) -> Iterator[Library]:
 
 
 def read_cargo_lock(text: str) -> Iterator[Library]:
-    for package in tomllib.loads(text).get("package", []):
+    for package in load_toml(text).get("package", []):
         if "source" in package:  # the workspace's own crates have none
             yield locked("cargo", package["name"], package["version"])
 
 
 def read_rust_toolchain(text: str) -> Iterator[Library]:
-    if channel := tomllib.loads(text).get("toolchain", {}).get("channel"):
+    if channel := load_toml(text).get("toolchain", {}).get("channel"):
         yield pinned(LANGUAGE, "rust", channel)
 
 

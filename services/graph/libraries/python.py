@@ -2,7 +2,6 @@
 
 import configparser
 import re
-import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -10,7 +9,9 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from teamlore.services.graph.libraries.library import LANGUAGE, Library, locked, pinned
+from teamlore.services.graph.libraries.toml import load_toml
 
+_MOST_SETUP_LINES = 10_000  # configparser is slow to gather many errors
 _COMMENT_OR_OPTION = re.compile(r"(?:^|\s)(?:#|--?[a-zA-Z]).*")
 # A folder, an archive or a URL, which names no library.
 _PLACE = re.compile(r"[./~$]|file:|[\w+.-]+:?/|\S+\.(?:whl|zip|gz)$")
@@ -18,7 +19,7 @@ _POETRY_PIN = re.compile(r"(?:==?)? ?(\d[\w.]*)")
 
 
 def read_pyproject(text: str) -> Iterator[Library]:
-    document = tomllib.loads(text)
+    document = load_toml(text)
     project, tools = document.get("project", {}), document.get("tool", {})
     if "requires-python" in project:
         yield Library(LANGUAGE, "python", project["requires-python"])
@@ -37,6 +38,8 @@ def read_pyproject(text: str) -> Iterator[Library]:
 
 
 def read_setup_cfg(text: str) -> Iterator[Library]:
+    if text.count("\n") > _MOST_SETUP_LINES:
+        raise ValueError(f"it has more than {_MOST_SETUP_LINES:,} lines")
     setup = configparser.ConfigParser(interpolation=None, strict=False)
     setup.read_string(text)
     if python := setup.get("options", "python_requires", fallback=""):
@@ -52,7 +55,7 @@ def read_requirements(text: str) -> Iterator[Library]:
 
 def read_lock(text: str) -> Iterator[Library]:
     """Of uv or Poetry. uv also lists the project itself."""
-    for package in tomllib.loads(text).get("package", []):
+    for package in load_toml(text).get("package", []):
         if "version" in package and not {"editable", "virtual"} & package.get("source", {}).keys():
             yield locked("pypi", canonicalize_name(package["name"]), package["version"])
 

@@ -13,16 +13,14 @@ from teamlore.services.graph.owning import checked_branch
 from teamlore.v1 import graph_pb2 as pb
 from teamlore.v1.auth_pb2 import Principal
 
-MAX_NAME_LENGTH = 250
+MAX_NAME_LENGTH = 1000  # longer than any that is stored
 USES_SHOWN = 20  # of one graph
 
 
 def find_users(
     connection: Connection, principal: Principal, request: pb.FindLibraryUsersRequest
 ) -> pb.FindLibraryUsersResponse:
-    name = request.library.strip().lower()
-    if not (0 < len(name) <= MAX_NAME_LENGTH and name.isprintable()):
-        raise invalid("name a library, such as django, @angular/core or com.google.guava:guava")
+    name = request.library.strip().lower()[:MAX_NAME_LENGTH]
     libraries = code_libraries.c
     is_match = (
         (libraries.graph_number == code_graphs.c.graph_number)
@@ -33,6 +31,8 @@ def find_users(
         is_match &= (libraries.name == name) | libraries.name.startswith(f"{name}/v", autoescape=True)
     using = GRAPHS.where(exists().where(is_match))
     graphs, token = fetch_page(connection, using, code_graphs.c.graph_number, request, reader(principal))
+    if not name:
+        raise invalid("name a library, such as django, @angular/core or com.google.guava:guava")
     users = {
         each.graph_number: pb.LibraryUser(id=each.id, name=each.name, remote=each.remote, owner=each.owner)
         for each in graphs

@@ -10,7 +10,7 @@ from teamlore.access import only_membership
 from teamlore.background import Background
 from teamlore.code_files import add_problems
 from teamlore.db.database import Database
-from teamlore.errors import TeamloreError
+from teamlore.errors import TeamloreError, unavailable
 from teamlore.handlers import reads
 from teamlore.rpc.call import Call
 from teamlore.rpc.peers import Peers
@@ -87,6 +87,10 @@ class RemoteService(Service):
             await self.database.write(jobs.finish, job, await self._run(job))
         except TeamloreError as error:
             await self.database.write(jobs.fail, job, error)
+        except OSError as error:
+            await self.database.write(
+                jobs.fail, job, unavailable(f"the server could not run git: {error.strerror}")
+            )
         finally:  # after anything else, as after a kill, the lease runs out and the job is tried again
             await lease.stop()
 

@@ -43,8 +43,8 @@ def test_a_technology_is_known_only_if_every_manifest_agrees(local_account):
         "a/package.json": package(
             react="18.2.0", vue="3.4.0", vite="5.0.0", jsonwebtoken="9.0.2", ms="^2.1.0"
         ),
-        "b/package.json": package(react="18.2.0", vue="2.7.0", vite="^4.0.0"),
-        "b/yarn.lock": 'indirect@^1:\n  version "1.0.0"\n',
+        "b/package.json": package(react="18.2.0", vue="2.7.0", vite="^4.0.0", password="^1.7.1"),
+        "b/yarn.lock": 'indirect@^1:\n  version "1.0.0"\n\npassword@^1.7.1:\n  version "1.7.2"\n',
         ".nvmrc": "v20.11.1",
     }
     graph = index(local_account.client, files).graph
@@ -55,5 +55,6 @@ def test_a_technology_is_known_only_if_every_manifest_agrees(local_account):
             "react": "18.2.0",
             "jsonwebtoken": "9.0.2",
             "node": "20.11.1",
+            "password": "1.7.2",
         }
     engine.dispose()
