@@ -73,9 +73,9 @@ class Classes:
 
     def declarations(self, beside: Declaration, name: str) -> tuple[Declaration, ...]:
         """Those of a dotted name in the space of another declaration, or else in its file."""
-        return self._index.shared(self._index.unit(beside.path), name) or self._index.declared(
-            beside.path, name
-        )
+        index = self._index
+        unit = index.unit(beside.path)
+        return (unit.space is not None and index.shared(unit, name)) or index.declared(beside.path, name)
 
     def ancestors(self, owner: Declaration) -> Values:
         """In the order that members are looked up, with type arguments in terms of the owner's variables."""

@@ -66,10 +66,12 @@ class Declarations:
             self._function(declaration, scope, match)
 
     def _function(self, declaration: Declaration, scope: Scope, match: Match) -> None:
-        declaration.parameters = tuple([self._parameter(parameter) for parameter in scope.parameters])
+        returned = match.part("type")
+        # Parameters tell overloads apart and type arguments. Without types they do neither.
+        if returned or any("type" in parameter.parts for parameter in scope.parameters):
+            declaration.parameters = tuple([self._parameter(parameter) for parameter in scope.parameters])
         for receiver in scope.names.get("this", ()):  # last, where no argument is taken for it
             declaration.parameters += (Parameter("this", self._names.held(receiver), True, False),)
-        returned = match.part("type")
         declaration.type = self._expressions.type(returned)
         if returned is None:
             declaration.values = self._results(scope, match)
@@ -91,7 +93,7 @@ class Declarations:
         )
 
     def _results(self, scope: Scope, match: Match) -> tuple[int, ...]:
-        results = [self._expressions.value(match.part("result"))]
+        results = [self._expressions.value(node) for node in match.parts.get("result", ())]
         for result in scope.results[: 2 * MAX_ALTERNATIVES]:
             value = self._expressions.value(result.part("value"))
             if container := result.pattern.settings.get("type"):
@@ -124,7 +126,9 @@ class Declarations:
 
     def _variable(self, name: str, bindings: list[Binding], flags: int) -> None:
         bindings = bindings[: 2 * MAX_ALTERNATIVES]
-        declared = alternatives([self._names.declared(binding) for binding in bindings])
+        declared = alternatives(
+            [self._names.declared(each) for each in bindings if "type" in each.match.parts]
+        )
         values = alternatives([self._names.assigned(binding) for binding in bindings])
         symbol = max([binding.id for binding in bindings])
         self._all.append(

@@ -19,7 +19,7 @@ from teamlore.services.graph.analysis.scopes import (
 )
 from teamlore.services.graph.analysis.symbols import Symbols
 from teamlore.services.graph.analysis.syntax import Match, Syntax
-from teamlore.services.graph.analysis.targets import is_imported, unpack, unwrapped
+from teamlore.services.graph.analysis.targets import bare_value, is_imported, unpack, unwrapped
 from teamlore.v1 import code_pb2 as code
 
 _DEFINED = {
@@ -284,8 +284,10 @@ class Definitions:
             scope = binding.scope = scope.outside_blocks()
         elif "field" in settings:
             scope = binding.scope = scope.parent or scope
-        elif "assign" in settings:
-            while (name not in scope.names or scope.sort in (CLASS, OBJECT)) and scope.parent:
+        elif "assign" in settings or scope.is_outer(name):
+            while scope.parent and (
+                name not in scope.names or scope.sort in (CLASS, OBJECT) or scope.is_outer(name)
+            ):
                 scope = scope.parent
             if name in scope.names:
                 scope.names[name].append(binding)
@@ -296,38 +298,20 @@ class Definitions:
             self._bind_member(name, binding)
 
     def _bind_member(self, name: str, binding: Binding) -> None:
-        match, scope, value = binding.match, binding.scope, binding.match.part("value")
+        match, scope = binding.match, binding.scope
         settings, owner = match.pattern.settings, self.syntax.named(match, "owner")
-        value = (
-            unwrapped(self.syntax, value)
-            if value and "through" not in settings and "field" not in settings
-            else None
-        )
-        if (
-            value
-            and self.syntax.role_of(value) == "expr.cast"
-            and (cast := self.syntax.shapes[value.id].part("value"))
-        ):
-            value = unwrapped(self.syntax, cast)
+        value = bare_value(self.syntax, match)
+        is_definition = value and not binding.steps and self.syntax.role_of(value) == "expr.definition"
         renames = "export" in settings or "renames" in settings or scope.sort == OBJECT
+        is_public = scope is self.module or (scope.id and scope.sort != OBJECT)
         self._note_export(name, binding)
-        if (
-            value
-            and self.syntax.role_of(value) == "expr.definition"
-            and not binding.steps
-            and value.id not in self._given
-        ):
+        if value and is_definition and value.id not in self._given:
             self._given[value.id] = (name, binding)
         elif value and is_imported(self.syntax, value, renames):
             binding.is_alias = True
             if "export" in settings:  # which gives the file itself no new name
                 return
-        elif (
-            (scope is self.module or (scope.id and scope.sort != OBJECT))
-            and not owner
-            and "hidden" not in settings
-        ):
-            binding.id = self.symbols.add(
-                scope.qualify(name), code.SYMBOL_KIND_VARIABLE, match.node, match.node, 0
-            )
+        elif is_public and not owner and "hidden" not in settings:
+            node = match.node
+            binding.id = self.symbols.add(scope.qualify(name), code.SYMBOL_KIND_VARIABLE, node, node, 0)
         scope.names.setdefault(f"{owner}.{name}" if owner else name, []).append(binding)

@@ -238,25 +238,24 @@ class Evaluator:
         results: list[Value] = []
         for value in types:
             declaration = value.declaration
+            kind, has_members = declaration.kind, declaration.flags & facts.HAS_MEMBERS
+            is_signature = kind in FUNCTIONS and facts.UNNAMED in declaration.name
             if declaration is OUTSIDE or (value.variable and value.form == INSTANCE):
                 results.append(value)
-            elif declaration.kind == code.SYMBOL_KIND_TYPE and not declaration.flags & facts.HAS_MEMBERS:
-                aliased = substitute(self.held(declaration), dict(value.bindings))
-                # A variable that was given no argument says nothing.
-                results += [
-                    v
-                    for v in aliased
-                    if v.declaration is not ANYTHING
-                    or v.variable not in declaration.generics
-                    or value.bindings
-                ]
-            elif facts.UNNAMED in declaration.name and declaration.kind in FUNCTIONS:
-                results.append(in_form(value, INSTANCE))
-            elif (
-                value.form == ITSELF
-                and declaration.name
-                and (declaration.kind in TYPES or declaration.flags & facts.HAS_MEMBERS or value.variable)
+            elif kind == code.SYMBOL_KIND_TYPE and not has_members:
+                results += self._aliased(value)
+            elif is_signature or (
+                value.form == ITSELF and kind != code.SYMBOL_KIND_MODULE and (has_members or value.variable)
             ):
-                if declaration.kind != code.SYMBOL_KIND_MODULE:
-                    results.append(in_form(value, INSTANCE))
+                results.append(in_form(value, INSTANCE))
         return merged(results)
+
+    def _aliased(self, alias: Value) -> Values:
+        """A type parameter that was given no argument stands for nothing."""
+        types = self.held(alias.declaration)
+        if alias.bindings:
+            return substitute(types, dict(alias.bindings))
+        unset = alias.declaration.generics
+        return tuple(
+            [each for each in types if each.declaration is not ANYTHING or each.variable not in unset]
+        )

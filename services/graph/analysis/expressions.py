@@ -158,7 +158,7 @@ class Expressions:
         return self.table.add(facts.BUILTIN, UNKNOWN, settings["type"], tuple(items))
 
     def _union(self, match: Match, read: Reader) -> int:
-        options = []
+        options: list[int] = []
         for node in match.parts.get("value") or children(match.node):
             option = read(node)
             operation, _, _, inner = self.table.rows[option]

@@ -1,5 +1,7 @@
 """Reads one file."""
 
+from contextlib import suppress
+
 from msgspec import Raw
 from msgspec.msgpack import encode
 
@@ -21,13 +23,13 @@ from teamlore.v1.code_pb2 import SYMBOL_KIND_METHOD
 
 def extract(path: str, source: str) -> tuple[Outline, bytes]:
     """The file's outline, and its facts for `link`. Code with errors yields what it can."""
-    name, content = language_of(path), source.encode(errors="replace")
+    name, content = language_of(path), source.replace("\0", " ").encode(errors="replace")
     tree = parse(path, content)
-    if name not in LANGUAGES:
-        empty = Facts([], [], Raw(encode(Body([], []))), Raw(encode([])))
-        return Outline(name, tree.root_node.has_error, [file_symbol(path, content, "", False)]), encode(empty)
-    with deep_recursion():
-        symbols, found = _read(path, Syntax(LANGUAGES[name], content, tree))
+    symbols = [file_symbol(path, content, "", False)]
+    found = Facts([], [], Raw(encode(Body([], []))), Raw(encode([])))
+    if name in LANGUAGES:
+        with deep_recursion(), suppress(RecursionError):
+            symbols, found = _read(path, Syntax(LANGUAGES[name], content, tree))
     return Outline(name, tree.root_node.has_error, symbols), encode(found)
 
 

@@ -63,7 +63,7 @@ class Names:
                         return local
                     since = 0 if bindings else since
                     later = later or sort == FUNCTION
-                if scope.owner and self._language.implicit_self:
+                if scope.owner and self._language.implicit_self and at >= scope.body:
                     classes.append(scope)
             elif sort == CLASS and self._language.implicit_self:
                 classes.append(scope)
@@ -89,8 +89,8 @@ class Names:
             if value and value.start_byte <= at:  # as in `for item in item`
                 return None
         if len(bindings) == 1:
-            held = self.held(first)
-            return held, _ALWAYS if first.scope.sort != BLOCK and (held or first.start <= at) else 0
+            only = self.held(first)
+            return only, _ALWAYS if first.scope.sort != BLOCK and (only or first.start <= at) else 0
         count = bisect_right(bindings, at, key=_START)
         since = bindings[count - 1].start if count else 0
         declared = self.declared(first)
@@ -138,7 +138,8 @@ class Names:
     def held(self, binding: Binding) -> int:
         if binding.expression < 0:
             binding.expression = UNKNOWN  # an assignment in a loop may depend on itself
-            binding.expression = self.declared(binding) or self.assigned(binding)
+            declared = self.declared(binding) if "type" in binding.match.parts else UNKNOWN
+            binding.expression = declared or self.assigned(binding)
         return binding.expression
 
     def declared(self, binding: Binding) -> int:

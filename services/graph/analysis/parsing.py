@@ -32,7 +32,7 @@ def parse_part(language: str, source: bytes, part: Range) -> Tree:
 
 
 def pieces(language: str, source: bytes, tree: Tree) -> list[Node]:
-    """The nodes to read. One error can swallow the rest of a file, so a file with any is also tried in parts."""
+    """The nodes to read. One error can swallow the rest of a file, so that is also tried in parts."""
     roots = [tree.root_node]
     if not roots[0].has_error:
         return roots

@@ -74,6 +74,10 @@ class Scope(Struct, eq=False):
     def qualify(self, name: str) -> str:
         return f"{self.name}.{name}" if self.name else name
 
+    def is_outer(self, name: str) -> bool:
+        """Whether it is declared here as belonging to a scope further out."""
+        return name in self.names and "outer" in self.names[name][0].match.pattern.settings
+
     def outside_blocks(self) -> "Scope":
         scope = self
         while scope.sort == BLOCK and scope.parent:

@@ -91,7 +91,7 @@ class Sites:
                 self._all.append((source.id, node.end_point[0] + 1, relation, callee))
 
     def _is_variable(self, name: Node, callee: int) -> bool:
-        """Whether a name is a local variable that holds a function, which is referred to where it is assigned."""
+        """Whether it is a local variable. What that holds is referred to where it is assigned."""
         operation, operand, text, _ = self._table.rows[callee]
         if operation == facts.NAME or (
             operation == facts.MEMBER and self._table.rows[operand][0] != facts.MODULE
@@ -119,7 +119,7 @@ class Sites:
     def _names(self) -> list[Node]:
         """Leaves out most local variables before the cost of looking them up."""
         definitions, language, source = self._definitions, self._syntax.language, self._syntax.source
-        nodes, binders = self._syntax.uses.get("use.name", []), definitions.binders
+        nodes = self._syntax.uses.get("use.name", [])
         if not (language.space_of or language.implicit_self or facts.WILDCARD in definitions.module.names):
             names = {
                 name
@@ -131,7 +131,7 @@ class Sites:
                 names.add(self._syntax.named(match, "alias") or self._syntax.named(match))
             spelled = {name.encode() for name in names}
             nodes = [node for node in nodes if source[node.start_byte : node.end_byte] in spelled]
-        return [node for node in nodes if node.id not in binders]
+        return [node for node in nodes if node.id not in definitions.binders]
 
 
 def is_distinctive(name: str) -> bool:

@@ -11,6 +11,7 @@ from teamlore.services.graph.languages import Language
 
 # Matching costs more for every level that is open, so code nested deeper than this is not read.
 MAX_DEPTH = 250
+MAX_NAME = 300  # bytes
 _ROLE = re.compile(r"@(\w+\.\w+)")
 _COMMENT = re.compile(r"^\s*;.*", re.MULTILINE)
 _TEXT_TEST = re.compile(r'#(?:eq|any-of)\? @[\w.]+((?:\s+"[^"\\]*")+)')
@@ -74,7 +75,10 @@ class Syntax:
         self._read(pieces(language.name, source, tree))
 
     def text(self, node: Node) -> str:
-        return self.source[node.start_byte : node.end_byte].decode("utf-8", "replace")
+        start, end = node.byte_range
+        return self.source[start : end if end - start < MAX_NAME else start + MAX_NAME].decode(
+            "utf-8", "replace"
+        )
 
     def named(self, match: Match, part: str = "name") -> str:
         """The text of a part, which a setting may stand in for."""

@@ -2,7 +2,7 @@
 
 from tree_sitter import Node
 
-from teamlore.services.graph.analysis.syntax import Syntax, children
+from teamlore.services.graph.analysis.syntax import Match, Syntax, children
 
 Steps = tuple[int | str, ...]
 # A step to something that is not followed, such as the rest of a sequence.
@@ -43,6 +43,16 @@ def unwrapped(syntax: Syntax, node: Node) -> Node:
     while (shape := syntax.shapes.get(node.id)) and shape.pattern.role == "expr.same":
         node = shape.parts["value"][0]
     return node
+
+
+def bare_value(syntax: Syntax, assignment: Match) -> Node | None:
+    """What is assigned, without brackets or a cast. None if the variable gets something else."""
+    value, settings = assignment.part("value"), assignment.pattern.settings
+    if value is None or "through" in settings or "field" in settings:
+        return None
+    value = unwrapped(syntax, value)
+    inner = syntax.shapes[value.id].part("value") if syntax.role_of(value) == "expr.cast" else None
+    return unwrapped(syntax, inner) if inner else value
 
 
 def is_imported(syntax: Syntax, value: Node, renames: bool) -> bool:

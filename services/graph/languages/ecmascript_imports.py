@@ -86,8 +86,8 @@ def read_imports(imported: Mapping[str, list[str]], manifests: Mapping[str, str]
     }
     homes: dict[str, str] = {}
     for path in sorted(manifests, key=lambda path: (path.count("/"), path)):
-        folder, name = posixpath.split(path)
-        if name == "package.json":
+        folder, file = posixpath.split(path)
+        if file == "package.json":
             package = _object(manifests[path])
             if private := _aliases(package.get("imports"), folder):
                 local[folder] = private

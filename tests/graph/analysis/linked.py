@@ -13,7 +13,7 @@ _MARKS = {code.CERTAINTY_CERTAIN: "", code.CERTAINTY_LIKELY: " (likely)", code.C
 class Linked:
     """Edges read `source -> target`, then the certainty unless it is certain.
 
-    A symbol goes by its dotted name, after `path:` if another file has that name too. A file goes by its path.
+    A file goes by its path. A symbol goes by its dotted name, after `path:` if another file has it too.
     """
 
     def __init__(self, files):

@@ -56,7 +56,11 @@ def test_cycles_end():
             y = x
         """,
             "b.py": "from a import *\nfrom a import loop\nclass B(A):\n    def stop(self): ...",
-            "c.ts": "type T<X> = T<X[]> | T<T<X>>;\ninterface I extends I {}\nfunction f(t: T<I>, i: I) { t.a(); i.b() }",
+            "c.ts": """
+                type T<X> = T<X[]> | T<T<X>>;
+                interface I extends I {}
+                function f(t: T<I>, i: I) { t.a(); i.b() }
+            """,
         }
     )
     assert linked.called_by("A.run") == {"A", "A.again (likely)", "B.stop (likely)"}

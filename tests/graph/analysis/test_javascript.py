@@ -17,7 +17,11 @@ def test_commonjs():
             var five = require('./c'), two = require('./a').two;
             function use() { a.one(); two(); three(); other(); five(); new Six().run() }
         """,
-            "modern.mjs": "import b from './b.js'; import five from './c.js';\nfunction mixed() { b.three(); five() }",
+            "modern.mjs": """
+            import b from './b.js';
+            import five from './c.js';
+            function mixed() { b.three(); five() }
+        """,
         }
     )
     assert linked.called_by("use") == {

@@ -240,7 +240,7 @@ def test_references():
 def test_imports_aliases_and_wildcards():
     linked = Linked(
         {
-            "src/shop/__init__.py": "from .core import *\nfrom . import tools\nfrom .tools import pack as box",
+            "src/shop/__init__.py": "from .core import *\nfrom .tools import pack as box",
             "src/shop/core.py": "def buy(): ...\nif __name__ == '__main__':\n    from .core import buy",
             "src/shop/tools.py": "def pack(): ...",
             "src/shop/deep/er.py": "def dig(): ...",
@@ -290,6 +290,19 @@ def test_the_nearest_of_two_packages_is_imported():
     files = {f"{app}/util/__init__.py": "def run(): ..." for app in "ab"}
     linked = Linked(files | {"b/main.py": "from util import run\nrun()"})
     assert linked.calls == {"b/main.py -> b/util/__init__.py:run"}
+
+
+def test_a_global_that_a_function_assigns():
+    source = """
+        class Pool:
+            def take(self): ...
+        pool = None
+        def start():
+            global pool
+            pool = Pool()
+        def use(): pool.take()
+    """
+    assert Linked({"a.py": source}).called_by("use") == {"Pool.take (likely)"}
 
 
 def test_guesses_are_few():

@@ -91,7 +91,9 @@ def test_symbols():
          * two. */
         export const add = (a: number) => { function inner() {} };
         export const LIMIT = 3, tools = { size: 1, run() {}, stop: () => {} };
-        export abstract class Cart { items = []; empty = () => {}; constructor(private owner: string) {} abstract total(): number }
+        export abstract class Cart {
+          items = []; empty = () => {}; constructor(private owner: string) {} abstract total(): number
+        }
         interface Priced { price(): number; label: string }
         type Id = string;
         enum Colour { Red }
@@ -163,7 +165,12 @@ def test_classes():
 def test_exports():
     linked = Linked(
         {
-            "lib/a.ts": "export function one() {}\nfunction hidden() {}\nfunction two() {}\nexport { two as second }",
+            "lib/a.ts": """
+            export function one() {}
+            function hidden() {}
+            function two() {}
+            export { two as second };
+        """,
             "lib/b.ts": "export default class Three {}\nexport const four = () => {}",
             "lib/index.ts": """
             export * from './a.js';
@@ -189,11 +196,13 @@ def test_exports():
 def test_paths_and_workspaces():
     linked = Linked(
         {
-            "tsconfig.base.json": '{ // shared\n"compilerOptions": {"baseUrl": ".", "paths": {"@/*": ["app/src/*"],},}}',
+            "tsconfig.base.json": """{ // shared
+                "compilerOptions": {"baseUrl": ".", "paths": {"@/*": ["app/src/*"],},}}""",
             "app/tsconfig.json": '{"extends": "../tsconfig.base"}',
             "broken/tsconfig.json": "{[",
             "broken/package.json": '{"name": 3, "exports": 4}',
-            "kit/package.json": '{"name": "@acme/kit", "exports": {".": {"import": "./dist/main.js"}, "./x/*": "./src/x/*.ts"}}',
+            "kit/package.json": """{"name": "@acme/kit",
+                "exports": {".": {"import": "./dist/main.js"}, "./x/*": "./src/x/*.ts"}}""",
             "kit/src/main.ts": "export function one() {}",
             "kit/src/x/deep.ts": "export function two() {}",
             "app/src/tools/index.tsx": "export function three() {}",
