@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 FUNCTIONS = (code.SYMBOL_KIND_FUNCTION, code.SYMBOL_KIND_METHOD)
 MAX_OVERLOADS = 32
+MAX_CALLERS = 8  # files
 Arguments = tuple[int, ...]
 
 
@@ -122,6 +123,29 @@ class Calls:
                     results += types if value.sure else inferred(types)
         return merged(results)
 
+    def passed(self, unit: Unit, function: str, slots: list[str]) -> Values:
+        """The instances that callers give to a function, or to the class that it constructs."""
+        function = function.removesuffix(f".{unit.language.constructor}")
+        name = facts.CALLS_TO + function.rpartition(".")[2]
+        results: list[Value] = []
+        for path in self._index.callers(name)[:MAX_CALLERS]:
+            caller = self._index.unit(path)
+            for call in self._index.declared(path, name)[0].values:
+                operation, callee, _, arguments = caller.expressions[call]
+                given = [each for slot, each in _slots(caller, arguments) if slot in slots and each]
+                targets = (
+                    self._evaluator.declared(caller, callee) if given and operation == facts.CALL else ()
+                )
+                if any(
+                    (each.declaration.path, each.declaration.name) == (unit.path, function)
+                    for each in targets
+                ):
+                    results += self._evaluator.declared(caller, given[0])
+        # The caller's own type variables mean nothing here.
+        return merged(
+            [Value(v.form, v.declaration) for v in results if v.declaration.id and v.form == INSTANCE]
+        )
+
     def _type(self, signature: Declaration, parameter: Parameter) -> Values:
         return (
             self._evaluator.declared(self._index.unit(signature.path), parameter.type)
@@ -170,14 +194,7 @@ class Calls:
     def _paired(
         self, unit: Unit, signature: Declaration, arguments: Arguments
     ) -> list[tuple[Parameter | None, int]]:
-        pairs = []
-        for position, argument in enumerate(arguments):
-            operation, value, keyword, _ = unit.expressions[argument]
-            is_named = operation == facts.KEYWORD
-            pairs.append(
-                (_taking(signature, keyword if is_named else str(position)), value if is_named else argument)
-            )
-        return pairs
+        return [(_taking(signature, slot), argument) for slot, argument in _slots(unit, arguments)]
 
     def _inferred(
         self, unit: Unit, function: Value, signature: Declaration, arguments: Arguments, callbacks: bool
@@ -218,6 +235,15 @@ class Calls:
             arguments = dict(same.bindings)
             for name, inner in type_.bindings:
                 self._unify(unit, inner, arguments.get(name, ()), implied, depth)
+
+
+def _slots(unit: Unit, arguments: Arguments) -> list[tuple[str, int]]:
+    """Each argument after its position or keyword."""
+    slots = []
+    for position, argument in enumerate(arguments):
+        operation, value, keyword, _ = unit.expressions[argument]
+        slots.append((keyword, value) if operation == facts.KEYWORD else (str(position), argument))
+    return slots
 
 
 def _taking(signature: Declaration, slot: str) -> Parameter | None:

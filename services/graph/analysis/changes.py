@@ -3,7 +3,16 @@
 from teamlore.code_files import language_of
 from teamlore.services.graph.analysis import facts
 from teamlore.services.graph.analysis.facts import Expression
-from teamlore.services.graph.analysis.index import BASE_NAME, FILE, METHOD, SPACE, TOP_LEVEL, Index, base_name
+from teamlore.services.graph.analysis.index import (
+    BASE_NAME,
+    CALLERS,
+    FILE,
+    METHOD,
+    SPACE,
+    TOP_LEVEL,
+    Index,
+    base_name,
+)
 from teamlore.services.graph.analysis.memory import key_of
 from teamlore.services.graph.languages import LANGUAGES
 
@@ -26,7 +35,9 @@ def changed_keys(old: Index, new: Index, changed: list[str]) -> set[int]:
                 keys.add(key_of(path, name))
                 if space is not None:
                     keys.add(key_of(SPACE + space, name))
-        keys.update(key_of(TOP_LEVEL, name) for name in before.keys() ^ after.keys())
+        keys.update(
+            key_of(place, name) for name in before.keys() ^ after.keys() for place in (TOP_LEVEL, CALLERS)
+        )
         methods = [set(index.stored[path].methods if path in index.stored else ()) for index in (old, new)]
         keys.update(key_of(METHOD, name.rpartition(".")[2]) for name in methods[0] ^ methods[1])
     return keys

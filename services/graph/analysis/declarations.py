@@ -1,5 +1,7 @@
 """Writes down what a file declares, for itself and other files to look up."""
 
+from tree_sitter import Node
+
 from teamlore.services.graph.analysis import facts
 from teamlore.services.graph.analysis.definitions import Definitions
 from teamlore.services.graph.analysis.expressions import Expressions
@@ -8,6 +10,9 @@ from teamlore.services.graph.analysis.scopes import FUNCTION, OBJECT, Binding, S
 from teamlore.services.graph.analysis.syntax import Match
 from teamlore.services.graph.analysis.table import MAX_ALTERNATIVES, alternatives
 from teamlore.v1.code_pb2 import SYMBOL_KIND_MODULE, SYMBOL_KIND_TYPE, SYMBOL_KIND_VARIABLE
+
+MAX_CALLS = 4  # of one callee in one file
+_PLAIN = (UNKNOWN, facts.BUILTIN)
 
 
 class Declarations:
@@ -32,7 +37,14 @@ class Declarations:
             self._export(name, binding)
         self._assigned_fields()
 
-    def finish(self) -> list[Declaration]:
+    def finish(self, calls: dict[str, list[Node]]) -> list[Declaration]:
+        rows = self._table.rows
+        for name, nodes in calls.items():
+            values = [self._expressions.value(node) for node in nodes[:MAX_CALLS]]
+            if telling := alternatives(
+                [call for call in values if any(rows[each][0] not in _PLAIN for each in rows[call][3])]
+            ):
+                self._all.append(Declaration(facts.CALLS_TO + name, 0, values=telling))
         while self._expressions.wanted:
             self._definition(self._expressions.wanted.pop())
         owners = {declaration.name.rpartition(".")[0] for declaration in self._all}
@@ -129,7 +141,10 @@ class Declarations:
         declared = alternatives(
             [self._names.declared(each) for each in bindings if "type" in each.match.parts]
         )
-        values = alternatives([self._names.assigned(binding) for binding in bindings])
+        assigned = [self._names.assigned(binding) for binding in bindings]
+        if flags & facts.ASSIGNED and self._syntax.language.infers_fields:
+            assigned += [self._passed(binding) for binding in bindings]
+        values = alternatives(assigned)
         symbol = max([binding.id for binding in bindings])
         self._all.append(
             Declaration(
@@ -141,6 +156,17 @@ class Declarations:
                 values,
             )
         )
+
+    def _passed(self, field: Binding) -> int:
+        """What callers give for the parameter that a field is assigned, if it has no type."""
+        function, value = field.scope.outside_blocks(), field.match.part("value")
+        if value is None or not function.id or field.steps or value.type not in self._syntax.language.names:
+            return UNKNOWN
+        name = self._syntax.text(value)
+        source = function.names[name][0] if name in function.names else None
+        if source is None or source.position < 0 or source.steps or "type" in source.match.parts:
+            return UNKNOWN
+        return self._table.add(facts.PASSED, self._expressions.defined(function), f"{source.position} {name}")
 
     def _export(self, name: str, binding: Binding) -> None:
         if binding.is_alias:

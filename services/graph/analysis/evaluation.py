@@ -152,6 +152,8 @@ class Evaluator:
             called, callee, new, arguments = unit.expressions[operand]
             callees = self.values(unit, callee) if called == facts.CALL else ()
             return self.calls.expected(unit, callees, arguments, new == facts.NEW, text)
+        if operation == facts.PASSED:
+            return self.calls.passed(unit, unit.expressions[operand][2], text.split())
         inner = self.values(unit, operand)
         match operation:
             case facts.CALL:

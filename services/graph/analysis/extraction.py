@@ -26,7 +26,7 @@ def extract(path: str, source: str) -> tuple[Outline, bytes]:
     name, content = language_of(path), source.replace("\0", " ").encode(errors="replace")
     tree = parse(path, content)
     symbols = [file_symbol(path, content, "", False)]
-    found = Facts([], [], Raw(encode(Body([], []))), Raw(encode([])))
+    found = Facts([], [], [], Raw(encode(Body([], []))), Raw(encode([])))
     if name in LANGUAGES:
         with deep_recursion(), suppress(RecursionError):
             symbols, found = _read(path, Syntax(LANGUAGES[name], content, tree))
@@ -45,16 +45,20 @@ def _read(path: str, syntax: Syntax) -> tuple[list[Symbol], Facts]:
     declared = Declarations(definitions, expressions)
     # Declarations bring the names in quoted types to light, and sites the local definitions that matter.
     declared.add_named()
-    sites = Sites(definitions, expressions).collect()
-    declarations = declared.finish()
+    finder = Sites(definitions, expressions)
+    sites = finder.collect()
+    declarations = declared.finish(finder.telling)
     rows, symbols = expressions.table.rows, definitions.symbols.all
     # Without their cycles these are freed at once, which costs far less than collecting them.
     definitions.release()
     del expressions.names
+    callees = [each.name for each in declarations if each.name.startswith(facts.CALLS_TO)]
     imports = [text for operation, _, text, _ in rows if operation == facts.MODULE]
     methods = {
         symbol.name: None
         for symbol in symbols
         if symbol.kind == SYMBOL_KIND_METHOD and not symbol.is_test and is_distinctive(symbol.short_name)
     }
-    return symbols, Facts(imports, list(methods), Raw(encode(Body(rows, declarations))), Raw(encode(sites)))
+    return symbols, Facts(
+        imports, list(methods), callees, Raw(encode(Body(rows, declarations))), Raw(encode(sites))
+    )

@@ -31,6 +31,7 @@ UNWRAP: Final = 18  # operand.text if there is such a member, or else the operan
 EXPECTED: Final = 19  # the type that a call expects for the argument whose position or keyword is `text`
 PARAMETER: Final = 20  # the type of a function's parameter at position `text`
 GUARDED: Final = 21  # the type that a function vouches for, if it is a type guard
+PASSED: Final = 22  # what callers give a function at the position or keyword that `text` lists
 
 NEW: Final = "new"
 
@@ -39,6 +40,7 @@ EXPORTED: Final = "^"  # before a name that other files may import, where a lang
 WILDCARD: Final = "*"  # its values are the modules whose names are all imported
 WHOLE_MODULE: Final = "="  # exported in place of the module
 UNNAMED: Final = "\0"  # in the name of a function or type that is local or anonymous
+CALLS_TO: Final = "@"  # before a short name: its values are calls of it that may show a parameter's type
 SELF_TYPE: Final = "Self"  # the type variable that stands for a method's receiver
 
 # A kind of declaration beside the SymbolKinds: another name for something, such as an import.
@@ -85,9 +87,10 @@ Site = tuple[int, int, int, int]
 
 
 class Facts(Struct, array_like=True, gc=False):
-    """Every link reads the first two fields of every file, and the rest only on demand."""
+    """Every link reads the first three fields of every file, and the rest only on demand."""
 
     imports: list[str]
     methods: list[str]  # the dotted names of those that may be guessed
+    callees: list[str]  # the names that it has CALLS_TO
     body: Raw
     sites: Raw

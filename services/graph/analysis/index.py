@@ -17,6 +17,7 @@ from teamlore.services.graph.languages.language import Imports
 FILE = "?file"  # whether a path is a file, or a folder that holds one
 BASE_NAME = "?named"  # which paths end in a name
 METHOD = "?method"  # which methods have a name
+CALLERS = "?callers"  # which files have CALLS_TO a name
 TOP_LEVEL = "?top"  # which files declare a name at their top level
 SPACE = "?space "  # before the name of a space: what its files declare
 
@@ -138,6 +139,10 @@ class Index:
         self.memory.consult(METHOD, name)
         return self._methods[family].get(name, [])
 
+    def callers(self, name: str) -> list[str]:
+        self.memory.consult(CALLERS, name)
+        return self._callers.get(name, [])
+
     def has(self, path: str) -> bool:
         self.memory.consult(FILE, path)
         return path in self.folders if path.endswith("/") else path in self.stored
@@ -156,6 +161,14 @@ class Index:
         paths: dict[str, list[str]] = {}
         for path in sorted([*self.stored, *self.folders]):
             paths.setdefault(base_name(path), []).append(path)
+        return paths
+
+    @cached_property
+    def _callers(self) -> dict[str, list[str]]:
+        paths: dict[str, list[str]] = {}
+        for path in sorted(self.stored):
+            for name in self.stored[path].callees:
+                paths.setdefault(name, []).append(path)
         return paths
 
     @cached_property

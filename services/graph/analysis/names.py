@@ -104,8 +104,8 @@ class Names:
         if later or not count:
             reaching += bindings[count : count + MAX_ALTERNATIVES]
         held = [self.held(binding) for binding in reaching]
-        value = held[0] if len(held) == 1 else self._table.any_of(facts.EITHER, held)
-        return self._table.any_of(facts.FIRST, [value, declared]), since
+        latest = held[0] if len(held) == 1 else self._table.any_of(facts.EITHER, held)
+        return self._table.any_of(facts.FIRST, [latest, declared]), since
 
     def _end_of_branch(self, binding: Binding) -> int:
         """Up to there, it hides the assignments before it."""

@@ -24,6 +24,7 @@ class Sites:
         self._table = expressions.table
         self._sources = definitions.symbols.sources
         self._all: list[Site] = []
+        self.telling: dict[str, list[Node]] = {}  # calls whose arguments may have a known type, by callee
         # Nodes that are more than a reference, or less.
         self._taken = {node.id for node in self._syntax.uses.get("use.label", ())}
 
@@ -72,6 +73,11 @@ class Sites:
 
     def _calls(self) -> None:
         shapes, value, source_at = self._syntax.shapes, self._expressions.value, self._sources.at
+        rows, infers = (
+            self._table.rows,
+            self._syntax.language.infers_fields and not self._definitions.symbols.in_tests,
+        )
+        telling = {node.id for node in self._syntax.uses.get("use.telling", ())}
         for match in self._syntax.by_role.get("expr.call", ()):
             node = match.parts["function"][0]
             shape = shapes.get(node.id)
@@ -89,6 +95,11 @@ class Sites:
                 # Decorators and default values run when it is defined, not when it is called.
                 relation = code.RELATION_CALLS if at >= source.body else code.RELATION_REFERENCES
                 self._all.append((source.id, node.end_point[0] + 1, relation, callee))
+                name = rows[callee][2]
+                if infers and (
+                    name[:1].isupper() or (telling and match.parts.get("arguments", [node])[0].id in telling)
+                ):
+                    self.telling.setdefault(name, []).append(match.node)
 
     def _is_variable(self, name: Node, callee: int) -> bool:
         """Whether it is a local variable. What that holds is referred to where it is assigned."""

@@ -42,4 +42,5 @@ JAVASCRIPT = replace(
     queries=("ecmascript.scm", "javascript.scm", "jsx.scm"),
     forwarders=frozenset({"call", "apply"}),
     assignments_narrow=True,
+    infers_fields=True,
 )

@@ -17,3 +17,4 @@
 
 (call_expression function: (_) @function arguments: (_) @arguments) @expr.call
 ((new_expression constructor: (_) @function arguments: (_)? @arguments) @expr.call (#set! new))
+(arguments (this)) @use.telling

@@ -54,6 +54,7 @@ class Language:
     implicit_self: bool = False  # a plain name may be a member of the enclosing class
     hoists_definitions: bool = True  # a local function can be used above its definition
     assignments_narrow: bool = False  # an assignment says more about a variable than its declared type
+    infers_fields: bool = False  # a field that keeps an untyped parameter holds what callers pass
     class_methods: tuple[str, ...] = ()  # endings of dotted names whose receiver is always the class
     decorator_flag: Callable[[str], str] = field(default=lambda name: "")
 

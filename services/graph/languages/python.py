@@ -159,6 +159,7 @@ PYTHON = Language(
     explicit_self=True,
     hoists_definitions=False,
     assignments_narrow=True,
+    infers_fields=True,
     class_methods=(".__new__", ".__init_subclass__", ".__class_getitem__"),
     decorator_flag=_decorator_flag,
 )

@@ -97,6 +97,7 @@
   (#eq? @_name "TypeVar"))
 (call function: (_) @function arguments: [(argument_list) @arguments (generator_expression) @argument]) @expr.call
 (keyword_argument name: (_) @name value: (_) @value) @expr.keyword
+((argument_list (identifier) @_name) @use.telling (#eq? @_name "self"))
 
 ((attribute object: (_) @value attribute: (_) @_name) @expr.class_of (#eq? @_name "__class__"))
 (attribute object: (_) @object attribute: (_) @name) @expr.member

@@ -16,7 +16,8 @@ PYTHON = [
     "class {C}({C}):\n    def {m}(self): return self.{m}().{m}()",
     "class {C}:\n    def {m}(self) -> '{C}':\n        self.x = {f}()\n        self.x.{m}()",
     "class {C}({p}.{C}, {C}):\n    def {m}(self): super().{m}()",
-    "def {f}(): return {C}()",
+    "class {C}:\n    def __init__(self, x): self.x = x\n    def {m}(self): {C}(self), self.x.{m}()",
+    "def {f}(): return {C}({f}())",
     "def {f}(x: list[{C}]): return x[0].{m}() or {f}()",
     "def {f}(x): x.{m}(), pkg.{p}.{f}().{m}()",
 ]

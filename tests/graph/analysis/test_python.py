@@ -305,6 +305,22 @@ def test_a_global_that_a_function_assigns():
     assert Linked({"a.py": source}).called_by("use") == {"Pool.take (likely)"}
 
 
+def test_a_field_holds_what_callers_pass():
+    source = """
+        class Channel:
+            def __init__(self, number, link): self.link = link
+            def attach(self, log): self.log = log
+            def close(self): self.link.send(), self.log.write()
+        class Link:
+            def open(self): Channel(1, link=self)
+            def send(self): ...
+        class Log:
+            def watch(self, channel: Channel): channel.attach(self)
+            def write(self): ...
+    """
+    assert Linked({"a.py": source}).called_by("Channel.close") == {"Link.send (likely)", "Log.write (likely)"}
+
+
 def test_guesses_are_few():
     linked = Linked(
         {
