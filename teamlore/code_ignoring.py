@@ -15,6 +15,7 @@ LINK = "it is a link"
 LINK_MODE, SUBMODULE_MODE = "120000", "160000"  # in a git tree
 # What Go, Composer, Cargo and Python leave in a folder that they fill.
 _MARKS = ("/vendor/modules.txt", "/vendor/autoload.php", "/.cargo-checksum.json", "/pyvenv.cfg")
+_WEB_FOLDERS = frozenset({"static", "assets", "public", "wwwroot"})
 
 
 class Ignoring:
@@ -41,7 +42,7 @@ class Ignoring:
         is_out = self.ignores(_parent(path)) or (bool(self._rules) and self._is_named(path))
         if path.endswith("/"):
             self._folders[path] = is_out
-            if not is_out and path[:-1].rpartition("/")[2] in FOREIGN_FOLDERS:
+            if not is_out and _is_foreign(path):
                 self._leave_foreign(path)
                 return True
         return is_out
@@ -69,6 +70,12 @@ class Ignoring:
                 if (verdict := rules.ignore(path[len(folder) :])) is not None:
                     return verdict
         return False
+
+
+def _is_foreign(folder: str) -> bool:
+    """Among a site's static files, `vendor` holds copied libraries. Elsewhere it may be the project's own."""
+    *above, name = folder[:-1].split("/")
+    return name in FOREIGN_FOLDERS or (name == "vendor" and not _WEB_FOLDERS.isdisjoint(above))
 
 
 def _parent(path: str) -> str:

@@ -78,13 +78,14 @@ def test_installed_packages_are_reported_and_a_vendor_package_of_ones_own_is_kep
         "web/node_modules/a/index.js",
         "go/vendor/modules.txt",
         "go/vendor/a/a.go",
+        "shop/static/js/vendor/jquery.js",
         "env/pyvenv.cfg",
         "env/bin/a.py",
     ]
     write(tmp_path, dict.fromkeys(["shop/vendor/models.py", *foreign], CODE))
     result = sent()
     assert result.paths == {"shop/vendor/models.py"}
-    assert set(result.problems) == {"web/node_modules/", "go/vendor/", "env/"}
+    assert set(result.problems) == {"web/node_modules/", "go/vendor/", "shop/static/js/vendor/", "env/"}
 
 
 def test_unusable_files_are_reported_with_their_cause(tmp_path, tmp_path_factory, sent):

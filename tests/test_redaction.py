@@ -338,3 +338,8 @@ def test_redacted_text_is_settled(text):
     result, count = redact(text, emails=True, internal_addresses=True)
     assert (count == 0) == (result == text)
     assert redact(result, emails=True, internal_addresses=True) == (result, 0)
+
+
+@pytest.mark.parametrize("line", ['"next-auth": "5.0.0-beta.25"', 'rpassword = "=7.3.1"'])
+def test_the_version_of_a_library_with_a_telling_name_stays(line):
+    assert redact(line) == (line, 0)

@@ -12,8 +12,8 @@ from teamlore.rpc.peers import Peers
 from teamlore.rpc.service import Service
 from teamlore.services.graph import graphs, owning, syncing, uploading
 from teamlore.services.graph.anchors.service import AnchorService
-from teamlore.services.graph.libraries.users import find_users
 from teamlore.services.graph.context.service import CodeContextService
+from teamlore.services.graph.libraries.users import find_users
 from teamlore.services.graph.proposals.service import CodeProposalService
 from teamlore.services.graph.queries.service import CodeQueryService
 from teamlore.services.graph.remotes.service import RemoteService

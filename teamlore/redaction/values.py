@@ -20,6 +20,7 @@ _NOT_A_VALUE = re.compile(
     rf"""\$[{{(][\w{{\s].* | \$(?:env:\w+|(?-i:[A-Z_][A-Z_0-9]*|[a-z][A-Za-z_]*)|\d)   # shell
       | \{{[{{%].* | [\#%]?\{{[a-z_]*\d?(?:[.\[(!:][a-z_"'].*|\}})? | %\w+% | %(?:\(\w+\))?[a-z]   # templates
       | <[\w\s|/-]+> | <[a-z_-]+ | \[[a-z\s_-]*\]? | [\W_x]* | .*(?:\.\.\.|…|\*\*\*|xxxx).*   # stand-ins
+      | [=^~>]{{0,2}}\d\d?\.\d\d?\.\d\d?(?:-(?:alpha|beta|canary|dev|next|rc)[.\d]{{0,5}})?  # a version
       | (?:your|insert|replace|enter)[\s_-].* | your[a-z]+ | (?:bearer|basic|token)\s*{REMOVED}?
       | [a-z][a-z+]*://.* | arn:.* | !(?:vault|secret|ref|sub|env)   # where the secret is kept
       | (?:~|\.\.?)/.* | /(?:etc|run|var|home|users|tmp|opt|usr|srv|mnt|path|root|work\w*)(?:/.*)?""",

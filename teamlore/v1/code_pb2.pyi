@@ -141,7 +141,7 @@ class _CertaintyEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Certainty.V
     CERTAINTY_UNSPECIFIED: _Certainty.ValueType  # 0
     """Not set."""
     CERTAINTY_GUESS: _Certainty.ValueType  # 1
-    """Only the name suggests it."""
+    """Only the name suggests it, or the class is chosen at run time."""
     CERTAINTY_LIKELY: _Certainty.ValueType  # 2
     """It rests on a type that was inferred, or on one of several definitions."""
     CERTAINTY_CERTAIN: _Certainty.ValueType  # 3
@@ -153,7 +153,7 @@ class Certainty(_Certainty, metaclass=_CertaintyEnumTypeWrapper):
 CERTAINTY_UNSPECIFIED: Certainty.ValueType  # 0
 """Not set."""
 CERTAINTY_GUESS: Certainty.ValueType  # 1
-"""Only the name suggests it."""
+"""Only the name suggests it, or the class is chosen at run time."""
 CERTAINTY_LIKELY: Certainty.ValueType  # 2
 """It rests on a type that was inferred, or on one of several definitions."""
 CERTAINTY_CERTAIN: Certainty.ValueType  # 3

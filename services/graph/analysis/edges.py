@@ -61,7 +61,9 @@ class Edges:
                 (each.declaration, each.sure) for each in found if each.declaration.kind not in _NOT_CALLED
             ]
             if not named:
-                named = self._called_values(unit, expression)
+                named, own_class = self._called_values(unit, expression)
+                if own_class and not named:  # or any class that extends it
+                    return [(each.id, CERTAINTY_GUESS) for each in own_class if each.id]
             if not named:
                 return [] if found else self._guess(unit, expression)
         elif relation == RELATION_OVERRIDES:
@@ -78,12 +80,14 @@ class Edges:
             if each.id
         ]
 
-    def _called_values(self, unit: Unit, expression: int) -> list[tuple[Declaration, bool]]:
-        """For `super`, a method's own class, and a module that stands for one function or class.
+    def _called_values(
+        self, unit: Unit, expression: int
+    ) -> tuple[list[tuple[Declaration, bool]], list[Declaration]]:
+        """For `super` and a module that stands for one function or class; then for a method's own class.
 
         What a parameter or the like holds is not known well enough. It is referred to where it is named.
         """
-        called = []
+        called, own_class = [], []
         is_module = any(not each.declaration.name for each in self._evaluator.found(unit, expression))
         for value in self._evaluator.values(unit, expression):
             declaration = value.declaration
@@ -91,13 +95,12 @@ class Edges:
                 called += [
                     (base.declaration, True) for base in self._evaluator.classes.bases(declaration)[:1]
                 ]
-            elif (
-                value.form == ITSELF
-                and declaration.kind not in _NOT_CALLED
-                and (is_module or value.variable == facts.SELF_TYPE)
-            ):
-                called.append((declaration, value.sure and not value.variable))
-        return called
+            elif value.form == ITSELF and declaration.kind not in _NOT_CALLED:
+                if is_module:
+                    called.append((declaration, value.sure and not value.variable))
+                elif value.variable == facts.SELF_TYPE:
+                    own_class.append(declaration)
+        return called, own_class
 
     def _guess(self, unit: Unit, expression: int) -> Targets:
         """The only method of that name, if the receiver could be anything or is a mixin's `self`."""

@@ -2,6 +2,8 @@
 
 import re
 from functools import cache, lru_cache
+from itertools import repeat
+from operator import attrgetter
 
 from msgspec import Struct
 from tree_sitter import Node, Query, QueryCursor, Tree
@@ -110,13 +112,14 @@ class Syntax:
             if not group:
                 continue
             role = pattern.role
+            nodes = [parts[role][0] for parts in group]
             if pattern.family == "use":
-                self.uses.setdefault(role, []).extend([parts[role][0] for parts in group])
+                self.uses.setdefault(role, []).extend(nodes)
                 continue
-            matches = [Match(pattern, parts[role][0], parts) for parts in group]
+            matches = list(map(Match, repeat(pattern), nodes, group))
             self.by_role.setdefault(role, []).extend(matches)
             if pattern.family == "expr":
-                self.shapes.update({match.node.id: match for match in matches})
+                self.shapes.update(zip(map(attrgetter("id"), nodes), matches, strict=True))
 
 
 def children(node: Node) -> list[Node]:

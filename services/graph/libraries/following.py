@@ -5,8 +5,7 @@ from sqlalchemy import Connection, delete, insert
 from teamlore.code_files import note_problem
 from teamlore.db.tables.libraries import code_libraries
 from teamlore.services.graph.following import Switch, Writing
-from teamlore.services.graph.libraries.library import short_name, technology_version
-from teamlore.services.graph.libraries.manifests import read_manifests, reader_of
+from teamlore.services.graph.libraries.manifests import library_rows, reader_of
 from teamlore.services.graph.worker import Worker
 from teamlore.v1.graph_pb2 import CodeSync
 
@@ -16,7 +15,7 @@ async def follow_manifests(worker: Worker, switch: Switch, report: CodeSync) -> 
     if switch.before_branch == switch.target.branch and not any(map(reader_of, switch.changed_paths)):
         return lambda connection: None
     texts = await switch.after.sources([path for path in switch.after.listing if reader_of(path)])
-    rows, problems = await worker.run(_rows_of, texts)
+    rows, problems = await worker.run(library_rows, texts)
     for path, cause in problems.items():
         note_problem(report, path, f"not all of its libraries were read: {cause}")
 
@@ -26,18 +25,3 @@ async def follow_manifests(worker: Worker, switch: Switch, report: CodeSync) -> 
             connection.execute(insert(code_libraries).values(branch), rows)
 
     return write
-
-
-def _rows_of(texts: dict[str, str]) -> tuple[list[dict[str, object]], dict[str, str]]:
-    found, problems = read_manifests(texts)
-    rows = [
-        {
-            **library._asdict(),
-            "position": position,
-            "path": path,
-            "short_name": short_name(library.name),
-            "technology_version": technology_version(library),
-        }
-        for position, (path, library) in enumerate(found)
-    ]
-    return rows, problems

@@ -9,7 +9,7 @@ from xml.etree.ElementTree import ParseError
 
 from teamlore.code_files import file_name, is_manifest
 from teamlore.services.graph.libraries import java, native, node, python
-from teamlore.services.graph.libraries.library import Library, admits
+from teamlore.services.graph.libraries.library import Library, admits, short_name, technology_version
 
 MAX_LIBRARIES = 100_000
 _LONGEST_TEXT = 250
@@ -108,3 +108,18 @@ def _folder_of(path: str) -> PurePosixPath:
     """The one whose code it speaks for."""
     folder = PurePosixPath(path).parent
     return folder.parent if folder.name in ("requirements", "gradle") else folder
+
+
+def library_rows(texts: dict[str, str]) -> tuple[list[dict[str, object]], dict[str, str]]:
+    found, problems = read_manifests(texts)
+    rows = [
+        {
+            **library._asdict(),
+            "position": position,
+            "path": path,
+            "short_name": short_name(library.name),
+            "technology_version": technology_version(library),
+        }
+        for position, (path, library) in enumerate(found)
+    ]
+    return rows, problems

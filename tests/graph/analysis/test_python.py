@@ -201,7 +201,7 @@ def test_self_and_super_follow_the_order_of_resolution():
         "Both.save -> Right.save",
         "Both.save -> Base.check (likely)",
         "Both.make -> Both.plain",
-        "Both.make -> Both (likely)",
+        "Both.make -> Both (guess)",
     }
     assert linked.inherits == {"Left -> Base", "Right -> Base", "Both -> Left", "Both -> Right"}
     assert linked.overrides == {
