@@ -34,7 +34,7 @@ class Syncer:
         self._graphs = graphs
         self._database = graphs.database
         self.worker = worker
-        self._followers = [partial(follow_manifests, self.worker), *followers]
+        self._followers: list[Follower] = [partial(follow_manifests, self.worker), *followers]
 
     async def sync(
         self,
