@@ -23,3 +23,7 @@ def without_host(repository: str) -> str:
     """`acme/shop` of a canonical name. A bare `shop` could be anyone's, so it keeps its host."""
     host, _, path = repository.partition("/")
     return path if "/" in path and ("." in host or host == "localhost") else repository
+
+
+def branch_name(ref: str) -> str:
+    return ref.strip().removeprefix("refs/heads/")
