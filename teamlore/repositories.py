@@ -2,6 +2,8 @@
 
 import re
 
+LOCAL = "local/"  # starts the name of a repository that has no remote
+
 _URL = re.compile(r"[a-z][a-z0-9+]*://(?:[^/]*@)?(?P<host>[^/]*?)(?::\d+)?/(?P<path>[^?#]*).*", re.DOTALL)
 _SCP = re.compile(r"(?:[^/]*@)?(?P<host>[^/:@]+):(?P<path>.+)", re.DOTALL)
 # Hosts that serve SSH under another name than HTTPS.

@@ -10,7 +10,7 @@ from packaging.version import InvalidVersion, Version
 
 from teamlore import ids
 from teamlore.errors import TeamloreError, invalid
-from teamlore.repositories import canonical_repository, without_host
+from teamlore.repositories import branch_name, canonical_repository, without_host
 from teamlore.v1.asset_pb2 import Scope
 from teamlore.v1.retrieval_pb2 import Situation
 
@@ -169,7 +169,7 @@ def _distinct(values: Iterable[str]) -> list[str]:
 
 
 def _branch(name: str) -> str:
-    return _short(name).removeprefix("refs/heads/")
+    return branch_name(_short(name))
 
 
 def _spelled_out(globs: Iterable[str]) -> list[str]:

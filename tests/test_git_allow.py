@@ -36,7 +36,10 @@ def test_credentials_go_only_with_an_entry_that_names_a_path_on_their_host():
         "https://second.example/acme/a",
     ):
         assert outcome(url) == ""
-    assert outcome("git@git.example:acme/shop.git") == outcome("ssh://git@git.example/acme/shop") == ""
+    assert outcome("git@git.example:acme/shop.git") == ""
+    assert (
+        outcome("git@git.example:/acme/shop") == outcome("ssh://git@git.example/acme/shop") == "NOT_ALLOWED"
+    )
 
 
 def test_an_entry_keeps_its_repositories_from_other_instances_and_teams():

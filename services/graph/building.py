@@ -14,6 +14,7 @@ from teamlore.code_files import (
     is_plain_path,
     language_of,
     note_problem,
+    require_source,
     why_unusable,
 )
 from teamlore.db.database import Database
@@ -78,6 +79,7 @@ class Building:
     async def finish_files(self) -> bool:
         """Whether anything differs from the previous listing."""
         await self._read_waiting()
+        require_source(self._listing, self.report)
         self.report.changed = sum(not self._is_known(path) for path in self._listing)
         self.report.removed = len(self._previous.keys() - self._listing.keys())
         return bool(self.report.changed or self.report.removed)
@@ -109,7 +111,11 @@ class Building:
             return
         check_size(len(self._listing), sum(entry.size for entry in self._listing.values()))
         read = await self._worker.run(reading.read_files, files, self._redacting)
-        self.report.redactions += sum(each.redactions for each in read)
+        for (path, content), each in zip(files, read, strict=True):
+            if each.redactions:  # a hash of what was sent would confirm a guess at the secret
+                key = ids.derived_number(self._attempt.recipe, path, each.source)
+                self._listing[path] = Entry(b"", key, len(content))
+                self.report.redactions += 0 if self._is_known(path) else each.redactions
         rows = [
             {
                 "key": self._listing[path].file_key,

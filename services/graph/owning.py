@@ -3,21 +3,22 @@
 import re
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, delete, select, update
+from sqlalchemy import ColumnElement, Connection, Row, delete, exists, select, update
 
 from teamlore import clock, ids
 from teamlore.access import only_membership
 from teamlore.db.database import Database
 from teamlore.db.dialects import upsert
 from teamlore.db.graphs import ALL_GRAPHS, GRAPHS, reader
-from teamlore.db.tables.catalog import assets
+from teamlore.db.tables.catalog import assets, versions
 from teamlore.db.tables.graph import code_branches, code_graphs, code_snapshots
 from teamlore.errors import TeamloreError, invalid, not_found
 from teamlore.messages import word_for
 from teamlore.names import MAX_NAME_LENGTH, fold
+from teamlore.repositories import LOCAL, branch_name
 from teamlore.rpc.call import Call
 from teamlore.rpc.peers import Peers
-from teamlore.scopes import normalize_scope
+from teamlore.scopes import normalize_scope, same_repository
 from teamlore.v1 import graph_pb2 as pb
 from teamlore.v1.asset_pb2 import KIND_CODE_GRAPH, TIER_BACKGROUND, Access, Asset, Scope, State
 from teamlore.v1.auth_pb2 import Principal
@@ -38,7 +39,7 @@ _BRANCH = re.compile(r"(?![-/])(?!.*\.\.)[^\s~^:?*\[\\]{1,255}")
 
 
 def checked_branch(branch: str) -> str:
-    branch = branch.strip().removeprefix("refs/heads/")
+    branch = branch_name(branch)
     if branch and not (_BRANCH.fullmatch(branch) and branch.isprintable()):
         raise invalid("that is not the name of a git branch")
     return branch
@@ -52,7 +53,9 @@ def own_graph(connection: Connection, principal: Principal, name: str) -> Row[An
         & (assets.c.team_id == only_membership(principal).team.id)
         & (assets.c.owner_id == principal.id)
     )
-    in_use = connection.execute(GRAPHS.where(its_own), reader(principal)).first()
+    # One that was reassigned to them must not take the syncs of one that they made.
+    made_first = GRAPHS.where(its_own).order_by(versions.c.author_id != principal.id, assets.c.number)
+    in_use = connection.execute(made_first, reader(principal)).first()
     if not in_use and (row := connection.execute(ALL_GRAPHS.where(its_own)).first()):
         raise TeamloreError(
             "WRONG_STATE",
@@ -63,9 +66,9 @@ def own_graph(connection: Connection, principal: Principal, name: str) -> Row[An
 
 
 async def claim_graph(
-    database: Database, peers: Peers, call: Call, name: str, remote: str, access: Access
+    database: Database, peers: Peers, call: Call, name: str, remote: str, access: Access, *, rebuild: bool
 ) -> Row[Any]:
-    """Makes it if it is new, and gives it these readers and this remote if they are named."""
+    """Makes it with these readers if it is new, and gives it this remote if one is named."""
     name, principal = fold(name), call.principal
     if not _NAME.fullmatch(name):
         raise invalid(f"a graph's name is 1 to {MAX_NAME_LENGTH} letters, digits, spaces and . / @ + - _")
@@ -77,15 +80,36 @@ async def claim_graph(
         return await _create(database, peers, principal, name, remote, scope, access)
     _require_unlocked(graph)
     as_caller = tuple(call.credentials.items())
-    if remote and remote != graph.remote:  # the asset's scope is what a repository's restriction goes by
+    if remote and remote != graph.remote:
+        if not rebuild and await database.look_up(_is_of_another_repository, graph, remote):
+            raise TeamloreError(
+                "WRONG_STATE",
+                f"{name} is the graph of {graph.remote}, not of {remote}; "
+                "choose another name, or add --rebuild if the repository has moved",
+            )
+        # The asset's scope is what a repository's restriction goes by.
         asset = await peers.catalog.GetAsset(GetAssetRequest(id=graph.id), metadata=as_caller)
         moving = UpdateAssetRequest(id=graph.id, asset=Asset(scope=scope), etag=asset.etag)
         moving.update_mask.paths.append("scope.repository")
         await peers.catalog.UpdateAsset(moving, metadata=as_caller)
         graph = await database.write(_register, principal, graph.id, name, remote) or graph
-    if access.visibility:
-        await peers.catalog.ShareAsset(ShareAssetRequest(id=graph.id, access=access), metadata=as_caller)
     return graph
+
+
+async def share_graph(peers: Peers, call: Call, graph: Row[Any], access: Access) -> None:
+    if access.visibility:
+        request = ShareAssetRequest(id=graph.id, access=access)
+        await peers.catalog.ShareAsset(request, metadata=tuple(call.credentials.items()))
+
+
+def _is_of_another_repository(connection: Connection, graph: Row[Any], remote: str) -> bool:
+    """A checkout may gain its first remote, and a private graph of one without may be used for another."""
+    if not graph.remote or same_repository(graph.remote, remote):
+        return False
+    if graph.remote.startswith(LOCAL) and not (graph.shared_with and remote.startswith(LOCAL)):
+        return False
+    synced = (code_branches.c.graph_number == graph.graph_number) & (code_branches.c.snapshot_id != "")
+    return bool(connection.scalar(select(exists().where(synced))))
 
 
 async def _create(
@@ -135,10 +159,14 @@ def this_branch(graph_number: int, branch: str) -> ColumnElement[bool]:
 
 def lock_graph(connection: Connection, graph_number: int) -> Row[Any]:
     """Every write to a graph's rows takes this first."""
-    this = select(code_graphs).where(code_graphs.c.graph_number == graph_number)
-    if not (row := connection.execute(this.with_for_update()).first()):
+    if not (row := lock_graph_if_there(connection, graph_number)):
         raise not_found("the code graph was purged meanwhile")
     return row
+
+
+def lock_graph_if_there(connection: Connection, graph_number: int) -> Row[Any] | None:
+    this = select(code_graphs).where(code_graphs.c.graph_number == graph_number)
+    return connection.execute(this.with_for_update()).first()
 
 
 def retire(connection: Connection, snapshot_id: str) -> None:

@@ -22,7 +22,7 @@ SYMBOLS_IN_MEMORY = 500_000
 class Entry(Struct, frozen=True, array_like=True, gc=False):
     """One file of a snapshot."""
 
-    digest: bytes  # of the bytes that were sent
+    digest: bytes  # of the bytes that were sent. Empty if they held a secret, so those are sent each time
     file_key: int
     size: int
     links_key: int = 0  # none for a manifest

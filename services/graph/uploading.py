@@ -10,7 +10,7 @@ from teamlore.errors import invalid, not_allowed
 from teamlore.rpc.call import Call
 from teamlore.rpc.peers import Peers
 from teamlore.services.graph.attempts import FIRST_BRANCH, Target
-from teamlore.services.graph.owning import checked_branch, claim_graph, own_graph
+from teamlore.services.graph.owning import checked_branch, claim_graph, own_graph, share_graph
 from teamlore.services.graph.remotes import jobs
 from teamlore.services.graph.syncing import Syncer
 from teamlore.v1 import graph_pb2 as pb
@@ -32,7 +32,12 @@ async def upload(
         raise invalid("commit must be a git hash")
     if header.rebuild and header.base:
         raise invalid("a rebuild sends every file, and names no base")
-    graph = await claim_graph(database, peers, call, header.name, header.remote, header.access)
+    graph = await claim_graph(
+        database, peers, call, header.name, header.remote, header.access, rebuild=header.rebuild
+    )
+    # Readers who are being removed must not see the new code, and new ones must not see the old.
+    if graph.shared_with:
+        await share_graph(peers, call, graph, header.access)
 
     async def files() -> AsyncIterator[Sequence[pb.CodeFile]]:
         request: pb.UploadCodeRequest | None = first
@@ -53,4 +58,7 @@ async def upload(
     cancel_fetches = partial(jobs.cancel, graph_number=graph.graph_number, branch=branch)
     target = Target(graph, branch, commit, header.dirty, header.default_branch, cancel_fetches)
     team = only_membership(call.principal).team
-    return await syncer.sync(target, team, files(), base=header.base, rebuild=header.rebuild)
+    report = await syncer.sync(target, team, files(), base=header.base, rebuild=header.rebuild)
+    if not graph.shared_with:
+        await share_graph(peers, call, graph, header.access)
+    return report

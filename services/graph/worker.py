@@ -26,17 +26,19 @@ class Worker:
 
     def __init__(self) -> None:
         self._pool = _new_pool()
+        self._turn = asyncio.Lock()
 
     async def run(self, work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
-        try:
-            running = self._pool.submit(_within_time, work, args, kwargs)
-        except BrokenProcessPool:  # it ended during earlier work, or while it was idle
-            self._pool = _new_pool()
-            running = self._pool.submit(_within_time, work, args, kwargs)
-        try:
-            return await asyncio.wrap_future(running)
-        except BrokenProcessPool:
-            raise unavailable("the code analysis crashed, or ran out of memory or time") from None
+        async with self._turn:  # work that waited in the pool would fail with it
+            try:
+                running = self._pool.submit(_within_time, work, args, kwargs)
+            except BrokenProcessPool:  # it ended during earlier work, or while it was idle
+                self._pool = _new_pool()
+                running = self._pool.submit(_within_time, work, args, kwargs)
+            try:
+                return await asyncio.wrap_future(running)
+            except BrokenProcessPool:
+                raise unavailable("the code analysis crashed, or ran out of memory or time") from None
 
     def stop(self) -> None:
         self._pool.shutdown(wait=False, cancel_futures=True)

@@ -5,7 +5,7 @@ import subprocess
 from pathlib import Path
 
 from teamlore.errors import TeamloreError, invalid
-from teamlore.repositories import canonical_repository
+from teamlore.repositories import LOCAL, canonical_repository
 
 GIT_TIMEOUT = 20
 # A checkout may come from anyone, and its settings can name programs. Of the commands used here, only
@@ -23,7 +23,7 @@ def repository_of(folder: str | Path) -> str:
         return canonical_repository(url)
     # With no remote, its first commit tells it from another project of the same name.
     roots = git_answer(folder, "rev-list", "--max-parents=0", "--first-parent", "HEAD", "--").split()
-    return f"local/{roots[-1][:16]}" if roots else ""
+    return f"{LOCAL}{roots[-1][:16]}" if roots else ""
 
 
 def git_answer(folder: str | Path, *arguments: str) -> str:

@@ -8,6 +8,7 @@ from teamlore.client.requests import Sharing, access_of, check_keywords
 from teamlore.code_files import add_problems, digest_of, require_source
 from teamlore.errors import TeamloreError, invalid
 from teamlore.messages import MAX_LIST_LENGTH
+from teamlore.repositories import branch_name
 from teamlore.v1.code_pb2 import SYNC_STATE_FAILED, SYNC_STATE_READY
 from teamlore.v1.graph_pb2 import (
     CodeFetch,
@@ -53,7 +54,7 @@ def is_done(fetch: CodeFetch) -> bool:
 class LocalCode:
     def __init__(self, path: Path, name: str, options: Indexing) -> None:
         check_keywords(options, Indexing)
-        self._source = read_source(path, options.get("branch", "").strip().removeprefix("refs/heads/"))
+        self._source = read_source(path, branch_name(options.get("branch", "")))
         require_source(self._source.files, self._source.problems)
         self._header = header = self._source.header
         header.name, header.rebuild = name, options.get("rebuild", False)

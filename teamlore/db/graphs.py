@@ -9,14 +9,14 @@ from teamlore.db.assets import IN_USE, IS_NEWEST, READABLE
 from teamlore.db.tables.catalog import assets, versions
 from teamlore.db.tables.graph import code_branches, code_graphs
 from teamlore.names import fold
-from teamlore.repositories import canonical_repository
+from teamlore.repositories import branch_name, canonical_repository
 from teamlore.scopes import same_repository
 from teamlore.v1.auth_pb2 import Principal
 
 # A graph with its asset, whoever may read it.
 ALL_GRAPHS = select(
     code_graphs,
-    *assets.c["id", "team_id", "team", "owner_id", "owner", "state", "locked"],
+    *assets.c["id", "team_id", "team", "owner_id", "owner", "state", "locked", "shared_with"],
 ).join_from(code_graphs, assets, assets.c.number == code_graphs.c.graph_number)
 
 # Each graph that the caller may use. It takes the parameters of `reader`.
@@ -57,7 +57,7 @@ def branches_called(
     No repository means any, and no branch each one's default. Best first: one that can answer, the
     caller's own, the one that was synced last.
     """
-    parameters = {**reader(principal), "branch": branch.strip().removeprefix("refs/heads/")}
+    parameters = {**reader(principal), "branch": branch_name(branch)}
     rows = connection.execute(_WITH_BRANCH, parameters)
     return sorted(
         (row for row in rows if not repository.strip() or is_called(row, repository)),

@@ -78,7 +78,7 @@ class CodeListing(_message.Message):
     """Names this listing in an upload."""
     @_builtins.property
     def digests(self) -> _containers.ScalarMap[_builtins.str, _builtins.bytes]:
-        """By path, the first 16 bytes of the SHA-256 of each file as it was sent."""
+        """By path, the first 16 bytes of the SHA-256 of each file as it was sent. Empty for one that held a secret."""
 
     def __init__(
         self,

@@ -8,7 +8,8 @@ from sqlalchemy import Connection, delete, select
 
 from teamlore.db.dialects import one_of, upsert
 from teamlore.db.tables.code_vectors import code_vector_uses, code_vectors
-from teamlore.db.tables.graph import code_graphs, code_snapshots
+from teamlore.db.tables.graph import code_snapshots
+from teamlore.services.graph.owning import lock_graph
 from teamlore.services.graph.snapshot import gone
 
 _DIGEST = np.dtype("<i8")
@@ -53,8 +54,6 @@ class StoredVectors(NamedTuple):
 
     def _lock(self, connection: Connection) -> None:
         """Against a purge, a sweep and other replicas."""
-        connection.execute(
-            select(code_graphs).where(code_graphs.c.graph_number == self.graph_number).with_for_update()
-        )
+        lock_graph(connection, self.graph_number)
         if not connection.scalar(select(code_snapshots.c.id).where(code_snapshots.c.id == self.snapshot_id)):
             raise gone()

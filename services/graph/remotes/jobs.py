@@ -11,7 +11,7 @@ from teamlore.db.tables.remotes import code_fetches
 from teamlore.errors import TeamloreError, not_found
 from teamlore.services.graph.attempts import set_state, taken_over
 from teamlore.services.graph.graphs import ALL_BRANCHES, to_graph
-from teamlore.services.graph.owning import lock_graph, this_branch
+from teamlore.services.graph.owning import lock_graph, lock_graph_if_there, this_branch
 from teamlore.v1 import graph_pb2 as pb
 from teamlore.v1.auth_pb2 import Principal
 from teamlore.v1.code_pb2 import SYNC_STATE_BUILDING, SYNC_STATE_FAILED, SYNC_STATE_PENDING, SYNC_STATE_READY
@@ -119,7 +119,7 @@ def get(connection: Connection, principal: Principal, request: pb.GetCodeFetchRe
 
 def _held(connection: Connection, job: Row[Any], *conditions: ColumnElement[bool]) -> Row[Any] | None:
     """The job as it is now, unless it ended or another try began."""
-    connection.execute(select(code_graphs).filter_by(graph_number=job.graph_number).with_for_update())
+    lock_graph_if_there(connection, job.graph_number)
     return connection.execute(select(code_fetches).where(_is_this_try(job), _IS_OPEN, *conditions)).first()
 
 

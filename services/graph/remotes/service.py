@@ -16,7 +16,7 @@ from teamlore.rpc.call import Call
 from teamlore.rpc.peers import Peers
 from teamlore.rpc.service import Service
 from teamlore.services.graph.attempts import FIRST_BRANCH, Target
-from teamlore.services.graph.owning import checked_branch, claim_graph
+from teamlore.services.graph.owning import checked_branch, claim_graph, share_graph
 from teamlore.services.graph.remotes import commits, folders, jobs
 from teamlore.services.graph.remotes.allowing import AllowList
 from teamlore.services.graph.remotes.git import Git
@@ -52,7 +52,10 @@ class RemoteService(Service):
 
     async def fetch_code(self, request: pb.FetchCodeRequest, call: Call) -> pb.CodeFetch:
         url, branch = self._allowed.permit(call.principal, request.url).url, checked_branch(request.branch)
-        graph = await claim_graph(self.database, self._peers, call, request.name, url.text, request.access)
+        graph = await claim_graph(
+            self.database, self._peers, call, request.name, url.text, request.access, rebuild=request.rebuild
+        )
+        await share_graph(self._peers, call, graph, request.access)
 
         def record(connection: Connection) -> pb.CodeFetch:
             job = jobs.add(

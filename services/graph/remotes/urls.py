@@ -1,7 +1,7 @@
 """Git URLs, in a form so narrow that git, its server and the allow-list cannot read one differently."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from teamlore.errors import invalid
 from teamlore.repositories import canonical_repository
@@ -28,19 +28,14 @@ class GitUrl:
     host: str
     port: int
     segments: tuple[str, ...]  # without a last `.git`
+    from_home: bool  # `host:srv` is another folder than `host:/srv`
 
     @property
     def repository(self) -> str:
         return canonical_repository(self.text)
 
     def holds(self, other: "GitUrl") -> bool:
-        return (self.scheme, self.user, self.host, self.port, self.segments) == (
-            other.scheme,
-            other.user,
-            other.host,
-            other.port,
-            other.segments[: len(self.segments)],
-        )
+        return self == replace(other, text=self.text, segments=other.segments[: len(self.segments)])
 
 
 def parse_url(text: str) -> GitUrl:
@@ -57,7 +52,8 @@ def parse_url(text: str) -> GitUrl:
         is_plain = all(_SEGMENT.fullmatch(each) and not each.lower().endswith(".git") for each in segments)
         if is_plain and bool(parts["host"]) != (scheme == "file"):
             port = int(parts["port"] or _PORTS[scheme])
-            return GitUrl(text, scheme, parts["user"], parts["host"].lower(), port, segments)
+            from_home = scheme == "ssh" and not parts["path"].startswith("/")
+            return GitUrl(text, scheme, parts["user"], parts["host"].lower(), port, segments, from_home)
     raise invalid(
         "that is not a git URL such as https://example.com/acme/shop.git or git@example.com:acme/shop.git"
     )

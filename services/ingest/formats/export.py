@@ -7,6 +7,7 @@ from google.protobuf import json_format
 from teamlore.services.ingest.formats.fields import Json
 from teamlore.services.ingest.formats.records import Record, Records
 from teamlore.services.ingest.formats.source import Item
+from teamlore.v1.asset_pb2 import KIND_CODE_GRAPH
 from teamlore.v1.catalog_pb2 import Draft
 from teamlore.v1.ingest_pb2 import Problem
 
@@ -32,4 +33,6 @@ def _draft(record: Record) -> Item:
             return Problem(place=record.place, message="a field of the asset has the wrong type")
     if not draft.asset.kind:
         return Problem(place=record.place, message="the record is not an asset of a known `kind`")
+    if draft.asset.kind == KIND_CODE_GRAPH:
+        return Problem(place=record.place, message="an export holds no code; run `teamlore graph index`")
     return draft

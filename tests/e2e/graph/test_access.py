@@ -1,5 +1,5 @@
 from teamlore.rpc.methods import PUBLIC_METHODS
-from teamlore.v1.catalog_pb2 import RestrictedRepository, RestrictRepositoryRequest
+from teamlore.v1.catalog_pb2 import ReassignAssetsRequest, RestrictedRepository, RestrictRepositoryRequest
 from teamlore.v1.erasure_pb2 import PurgeAssetRequest
 from teamlore.v1.graph_pb2 import GetCodeListingRequest, ListCodeGraphsRequest
 from tests.harness.code import checkout, index
@@ -91,3 +91,39 @@ def test_a_purged_graph_is_gone_and_its_name_can_be_used_again(account):
         assert b"marmot_launch" not in file.read_bytes()
     assert index(client, SHOP).graph.id != first.id
     assert sees(client)
+
+
+def test_a_failed_upload_does_not_share_the_code_before_it(company):
+    ana, bo = company.user("ana", "web"), company.user("bo", "web")
+    index(ana, SHOP)
+    assert reason(index, ana, {"README.md": "No source."}, visibility="team") == "INVALID_ARGUMENT"
+    assert (sees(ana), sees(bo)) == (True, False)
+
+
+def test_another_repository_does_not_inherit_a_names_readers(local_account):
+    client = local_account.client
+    for remote in ("", "local/1a2b", "git@example.com:acme/shop.git", "acme/shop"):
+        index(client, SHOP, remote=remote, visibility="team")
+    assert "--rebuild" in failure(index, client, SHOP, remote="example.com/ana/diary").message
+    assert (
+        index(client, SHOP, remote="example.com/new/shop", rebuild=True).graph.remote
+        == "example.com/new/shop"
+    )
+
+
+def test_an_inherited_graph_does_not_take_the_syncs_of_ones_own(company):
+    ana, bo = company.user("ana", "web"), company.user("bo", "web")
+    index(ana, SHOP, visibility="team")
+    own = index(bo, SHOP).graph.id
+    company.leave("ana", "web")
+    company.admin.catalog.ReassignAssets(
+        ReassignAssetsRequest(team="web", former_owner="ana", new_owner="bo")
+    )
+    assert index(bo, SHOP).graph.id == own
+
+
+def test_an_export_does_not_import_as_an_empty_graph(local_account, tmp_path):
+    index(local_account.client, SHOP)
+    (tmp_path / "export.jsonl").write_text(local_account.output("export"))
+    (problem,) = local_account.client.import_file(tmp_path / "export.jsonl").problems
+    assert "graph index" in problem.message

@@ -143,10 +143,13 @@ def test_a_failure_names_its_cause_and_keeps_the_graph(server, company, host):
     commit(host.root / "acme/notes", {"README.md": ""})
     git(host.root, "init", "acme/empty")
     for name, cause in {"missing": "no repository", "empty": "is empty", "notes": "found no Python"}.items():
-        assert cause in failure(company.admin.fetch_code, f"{host.url}/acme/{name}", "kept").message
+        assert (
+            cause
+            in failure(company.admin.fetch_code, f"{host.url}/acme/{name}", "kept", rebuild=True).message
+        )
     with Account(server, server.operator_key) as account:
         assert "redirects" in error_line(
-            account.run("graph", "index", f"{host.url}/acme/moved", "--name", "kept")
+            account.run("graph", "index", f"{host.url}/acme/moved", "--name", "kept", "--rebuild")
         )
     assert not any("elsewhere" in path for path, _ in host.requests)
     graph = status(company.admin, "kept")

@@ -1,3 +1,5 @@
+import asyncio
+import os
 import queue
 import random
 import sqlite3
@@ -7,6 +9,7 @@ from contextlib import closing, contextmanager
 import psutil
 import pytest
 
+from teamlore.services.graph.worker import Worker
 from teamlore.v1 import code_query_pb2 as query
 from teamlore.v1 import graph_pb2 as pb
 from teamlore.v1.code_pb2 import SYNC_STATE_BUILDING, SYNC_STATE_FAILED, SYNC_STATE_READY
@@ -186,3 +189,22 @@ def test_what_no_branch_needs_is_cleared_away(local_account):
         )
         wait_until(lambda: (count("code_snapshots"), count("code_files"), count("code_links")) == (1, 2, 2))
     assert callers(client) == ["pay"]
+
+
+def test_no_hash_is_kept_that_would_confirm_a_guessed_password(local_account):
+    client = local_account.client
+    files = SHOP | {"conf.py": 'DB_PASSWORD = "Summer2026!"\n'}
+    index(client, files)
+    digests = client.graph.GetCodeListing(pb.GetCodeListingRequest(name="shop")).digests
+    assert {path for path, digest in digests.items() if not digest} == {"conf.py"}
+    again = index(client, files)
+    assert (again.changed, again.redactions) == (0, 0)
+
+
+async def test_a_crash_of_the_worker_fails_only_its_own_work():
+    worker = Worker()
+    crashed, other = await asyncio.gather(
+        worker.run(os._exit, 1), worker.run(abs, -1), return_exceptions=True
+    )
+    worker.stop()
+    assert (crashed.reason, other) == ("UNAVAILABLE", 1)
