@@ -14,7 +14,7 @@ from teamlore.services.graph.owning import lock_graph, retire, this_branch
 from teamlore.services.graph.snapshot import gone
 from teamlore.v1.code_pb2 import SYNC_STATE_BUILDING, SYNC_STATE_FAILED, SYNC_STATE_READY
 
-LEASE_SECONDS = 60
+LEASE_SECONDS = 20
 MAX_BRANCHES = 1000
 FIRST_BRANCH = "main"
 

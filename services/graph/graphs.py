@@ -63,7 +63,7 @@ def find_branch(connection: Connection, principal: Principal, checkout: Checkout
     rows = branches_called(connection, principal, checkout.repository, checkout.branch)
     if not rows:
         raise not_found(
-            "there is no such code graph; see `teamlore graph list`, or make one with `graph index`"
+            "there is no code graph of that name or remote; see `teamlore graph list`, or make one with `graph index`"
         )
     # Several people may each have indexed one repository. Different ones under one name need choosing.
     if len({row.remote or row.name for row in rows}) > 1:

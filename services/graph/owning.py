@@ -103,10 +103,10 @@ async def share_graph(peers: Peers, call: Call, graph: Row[Any], access: Access)
 
 
 def _is_of_another_repository(connection: Connection, graph: Row[Any], remote: str) -> bool:
-    """A checkout may gain its first remote, and a private graph of one without may be used for another."""
+    """A folder may become a checkout, and a checkout may gain its first remote."""
     if not graph.remote or same_repository(graph.remote, remote):
         return False
-    if graph.remote.startswith(LOCAL) and not (graph.shared_with and remote.startswith(LOCAL)):
+    if graph.remote.startswith(LOCAL) and not remote.startswith(LOCAL):
         return False
     synced = (code_branches.c.graph_number == graph.graph_number) & (code_branches.c.snapshot_id != "")
     return bool(connection.scalar(select(exists().where(synced))))
