@@ -3,6 +3,7 @@
 import io
 import zlib
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from msgspec import msgpack
@@ -11,6 +12,7 @@ from teamlore.code_files import language_of
 from teamlore.redaction import redact
 from teamlore.services.graph import analysis
 from teamlore.services.graph.model import Links
+from teamlore.services.graph.passages import passages_in
 
 
 class Redacting(NamedTuple):
@@ -41,8 +43,9 @@ def changed_links(
 
 def _read(path: str, content: bytes, redacting: Redacting) -> ReadFile:
     text = io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", "replace").read()
-    # Before parsing, so that no name, signature or comment that is kept can hold a secret.
-    text, redactions = redact(text, code=bool(language_of(path)), **redacting._asdict())
+    passages = partial(passages_in, path) if language_of(path) else None
+    # Before extracting, so that no name, signature or comment that is kept can hold a secret.
+    text, redactions = redact(text, passages=passages, **redacting._asdict())
     source = zlib.compress(text.encode(), 1)
     if not language_of(path):
         return ReadFile(b"", b"", source, redactions)

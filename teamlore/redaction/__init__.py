@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from teamlore.redaction import addresses, credentials, labelled, literals, providers
 from teamlore.redaction.rule import Found, Rule, Search, Vocabulary
-from teamlore.redaction.source import Source
+from teamlore.redaction.source import FindPassages, Source, Span
 from teamlore.redaction.view import View, marker
 
-__all__ = ["redact"]
+__all__ = ["Span", "redact"]
 
 # Taking one secret out can expose a neighbour that was glued to it. Real text settles in two passes; the
 # limit keeps text that was built to expose one more each time from costing quadratic time.
@@ -25,23 +25,24 @@ _VOCABULARY = Vocabulary(
 
 
 def redact(
-    text: str, *, emails: bool = False, internal_addresses: bool = False, code: bool = False
+    text: str, *, emails: bool = False, internal_addresses: bool = False, passages: FindPassages | None = None
 ) -> tuple[str, int]:
     """Return the text with a marker in place of each secret, and how many were removed.
 
-    With `code` the text is a source file: its code stays as it is, and no line moves.
+    With `passages` the text is a source file: the code outside them stays as it is, and no line moves.
+    It is called only when something would otherwise be removed.
     Safe to call from any thread. The first call loads the provider rules, so keep it off the event loop.
     """
     rules = [
         *credentials.RULES,
         *labelled.RULES,
-        *(literals.RULES if code else ()),
+        *(literals.RULES if passages else ()),
         *(addresses.EMAIL_RULES if emails else ()),
         *(addresses.INTERNAL_RULES if internal_addresses else ()),
     ]
     removed = 0
     for _ in range(_MAX_PASSES):
-        source = Source(text) if code else None
+        source = Source(text, passages) if passages else None
         secrets = _secrets_in(text, rules, source)
         if not secrets:
             break

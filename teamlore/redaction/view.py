@@ -35,7 +35,9 @@ class View:
 
     def __init__(self, source: str) -> None:
         self._source = source
-        self.text = _ENCODED.sub(_decode, source)
+        # Most source files have none of these, and looking for them is far quicker than the pattern.
+        is_encoded = "\\" in source or "\x1b" in source or "[REDACTED:" in source
+        self.text = _ENCODED.sub(_decode, source) if is_encoded else source
 
     def source_offset(self, offset: int) -> int:
         in_view, in_source = self._anchors
