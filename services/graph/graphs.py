@@ -62,9 +62,7 @@ class Graphs:
 def find_branch(connection: Connection, principal: Principal, checkout: Checkout) -> Row[Any]:
     rows = branches_called(connection, principal, checkout.repository, checkout.branch)
     if not rows:
-        raise not_found(
-            "there is no code graph of that name or remote; see `teamlore graph list`, or make one with `graph index`"
-        )
+        raise not_found("no code graph has that name or remote; see `teamlore graph list` and `graph index`")
     # Several people may each have indexed one repository. Different ones under one name need choosing.
     if len({row.remote or row.name for row in rows}) > 1:
         own = [row for row in rows if row.owner_id == principal.id]
