@@ -2,7 +2,6 @@
 
 import codecs
 import re
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from unidiff.errors import UnidiffParseError
@@ -42,15 +41,6 @@ class FileChange(NamedTuple):
     @property
     def path(self) -> str:
         return self.new_path or self.old_path
-
-    @property
-    def old_lines(self) -> list[int]:
-        """The numbers of the lines that were removed or replaced."""
-        return [number for hunk in self.hunks for number in _numbers(hunk.lines, "-", hunk.old_start)]
-
-    @property
-    def new_lines(self) -> list[int]:
-        return [number for hunk in self.hunks for number in _numbers(hunk.lines, "+", hunk.new_start)]
 
     @property
     def text(self) -> str:
@@ -146,8 +136,3 @@ def _hunks(file: PatchedFile) -> list[Hunk]:
         )
         for hunk in file
     ]
-
-
-def _numbers(lines: list[Line], mark: str, start: int) -> Iterator[int]:
-    side = (line for line in lines if line.mark in (mark, " "))
-    return (number for number, line in enumerate(side, start) if line.mark == mark)

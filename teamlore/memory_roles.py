@@ -3,7 +3,7 @@
 import re
 from enum import Enum
 
-from teamlore.v1.asset_pb2 import LINK_TYPE_DECIDED_IN, LINK_TYPE_FIXES, LINK_TYPE_USES, Asset, LinkType
+from teamlore.v1.asset_pb2 import LINK_TYPE_DECIDED_IN, LINK_TYPE_FIXES, Asset, LinkType
 
 _READ_LENGTH = 2000  # a long page says what it is at its start
 
@@ -72,5 +72,5 @@ def role_of(asset: Asset) -> MemoryRole:
     return next((role for role, pattern in _PATTERNS.items() if pattern.search(words)), MemoryRole.OTHER)
 
 
-def link_for(role: MemoryRole, otherwise: LinkType.ValueType = LINK_TYPE_USES) -> LinkType.ValueType:
+def link_for(role: MemoryRole, otherwise: LinkType.ValueType) -> LinkType.ValueType:
     return _LINKS.get(role, otherwise)

@@ -23,6 +23,19 @@ EXPECTED = {
 }
 
 
+def numbers(change):
+    """Of the lines that were removed, and of those that were added."""
+
+    def marked(hunk, mark, start):
+        side = (line for line in hunk.lines if line.mark in (mark, " "))
+        return [number for number, line in enumerate(side, start) if line.mark == mark]
+
+    return (
+        [number for hunk in change.hunks for number in marked(hunk, "-", hunk.old_start)],
+        [number for hunk in change.hunks for number in marked(hunk, "+", hunk.new_start)],
+    )
+
+
 @pytest.fixture(scope="module")
 def git(tmp_path_factory):
     folder = tmp_path_factory.mktemp("repository")
@@ -71,7 +84,7 @@ def git(tmp_path_factory):
 @pytest.mark.parametrize("saved", [str, lambda text: "\ufeff" + text.replace("\n", "\r\n")])
 def test_every_form_of_a_git_diff_gives_the_same_changes(git, command, saved):
     changes = {change[:2]: change for change in changed_lines(saved(git(*command.split())))}
-    assert {paths: (each.old_lines, each.new_lines) for paths, each in changes.items()} == EXPECTED
+    assert {paths: numbers(each) for paths, each in changes.items()} == EXPECTED
     assert changes["a/edited.py", "a/edited.py"].text == "-- two\n++ 2\n2.5"
 
 
@@ -85,7 +98,7 @@ def test_a_plain_diff_of_two_folders():
         "Binary files old/i.png and new/i.png differ\nOnly in new: y.py\n"
         "--- /dev/null\n+++ b/z.py\n@@ -0,0 +1 @@\n+z"
     )
-    assert [(*each[:2], each.new_lines) for each in changed_lines(diff)] == [
+    assert [(*each[:2], numbers(each)[1]) for each in changed_lines(diff)] == [
         ("x.py", "x.py", [3]),
         ("i.png", "i.png", []),
         ("", "z.py", [1]),
@@ -114,7 +127,7 @@ LINES = st.lists(st.sampled_from(["a\n", "\n", "-- b\n", "++ c\n", "@@ -1 +1 @@\
 @given(LINES, LINES, st.integers(0, 3))
 def test_the_lines_that_did_not_change_are_the_same_on_both_sides(old, new, context):
     changes = changed_lines("".join(difflib.unified_diff(old, new, "a/x", "b/x", n=context)))
-    removed, added = (changes[0].old_lines, changes[0].new_lines) if changes else ([], [])
+    removed, added = numbers(changes[0]) if changes else ([], [])
     assert [line for number, line in enumerate(old, 1) if number not in removed] == [
         line for number, line in enumerate(new, 1) if number not in added
     ]

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, Row, Select, func, select
 
 from teamlore import ids
 from teamlore.access import audiences_of
-from teamlore.db.anchors import MARKED, code_changes_anywhere, mark_reader
+from teamlore.db.anchors import code_changes_anywhere, marked_assets
 from teamlore.db.assets import IS_NEWEST, IS_WORKING, READABLE, VERSIONS, to_asset
 from teamlore.db.dialects import one_of
 from teamlore.db.paging import PAGE_BYTES, PageRequest, fetch_page, token_after
@@ -91,7 +91,7 @@ def list_assets(
         doubted = select(assets.c.number).where(
             assets.c.instance_id == principal.instance_id, assets.c.review_reason > 0
         )
-        waiting = {*connection.scalars(doubted), *connection.scalars(MARKED, mark_reader(principal))}
+        waiting = {*connection.scalars(doubted), *marked_assets(connection, principal)}
         query = query.where(one_of(assets.c.number, waiting), assets.c.state != STATE_ARCHIVED)
     if request.state or not request.needs_review:
         query = query.where(assets.c.state == (request.state or STATE_ACTIVE))

@@ -10,6 +10,8 @@ from msgspec import Struct
 
 # Source, target, line, relation, certainty.
 EDGE_LAYOUT = struct.Struct("<qqiBB")
+# Besides these, a method that is named like its class.
+CONSTRUCTORS = frozenset({"__init__", "__new__", "__post_init__", "constructor"})
 
 
 def symbol_id(path: str, name: str) -> int:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from teamlore.code_files import language_of
+from teamlore.code_files import MAX_PATH_LENGTH, language_of
 from teamlore.services.graph.model import Symbol, symbol_id
 from teamlore.services.graph.snapshot import Snapshot
 
@@ -19,8 +19,11 @@ def symbols_named(snapshot: Snapshot, text: str) -> list[Symbol]:
     It takes `total`, `Cart.total()`, `Cart::total`, `shop.cart.Cart.total`, `cart.py:Cart.total`,
     `cart.py:12` and `shop/cart.py`. Letter case counts only if some match has it right.
     """
-    for colon in re.finditer(":", text):  # an address as it was shown, whatever it holds
-        if exact := snapshot.symbols.get(symbol_id(text[: colon.start()], text[colon.end() :])):
+    for colon in re.finditer(":", text[: MAX_PATH_LENGTH + 1]):  # an address as shown, whatever it holds
+        path = text[: colon.start()]
+        if path in snapshot.outlines and (
+            exact := snapshot.symbols.get(symbol_id(path, text[colon.end() :]))
+        ):
             return [exact]
     text = text.strip().removesuffix("()").replace("\\", "/").removeprefix("./")
     split = _FILE_AND_REST.fullmatch(text)
@@ -59,6 +62,9 @@ def _definitions_named(snapshot: Snapshot, name: str, paths: set[str] | None) ->
         return titled
     parts = _SEPARATOR.split(name)
     alike = among(parts[-1])
+    if len(parts) > 1:  # thousands may share a name like `__init__`, and this rules most of them out cheaply
+        owner = parts[-2].casefold()
+        alike = [each for each in alike if owner in each.name.casefold() or owner in each.path.casefold()]
     for fold in (str, str.lower):
         wanted = list(map(fold, parts))
         for matches in (_ends_with, _is_under):

@@ -119,7 +119,7 @@ def _steps(
         yield _step(pb.STAGE_KIND, f"the request did not ask for {word_for(Kind, asset.kind)}", passed=False)
     ground = built.assembled.grounds.get(asset.id, pb.GROUND_UNSPECIFIED)
     if ground != pb.GROUND_CODE:
-        yield from _applicability(sight, asset.scope, is_seen=is_seen)
+        yield from _applicability(sight, asset.scope, is_seen=is_seen, is_bound=bool(bound))
     if asset.code_changes:
         yield _step(
             pb.STAGE_CODE, f"{code_changed(asset.code_changes)}, so it is {word_for(Tier, asset.tier)}"
@@ -154,9 +154,10 @@ def _tied(ground: pb.Ground.ValueType, where: str) -> pb.Step:
     return _step(pb.STAGE_CODE, _TIES[ground] + (where and f" ({where})"))
 
 
-def _applicability(sight: Sight, scope: Scope, *, is_seen: bool) -> Iterator[pb.Step]:
+def _applicability(sight: Sight, scope: Scope, *, is_seen: bool, is_bound: bool) -> Iterator[pb.Step]:
+    workplace = sight.workplace_for(is_bound=is_bound)
     fields = [Scope(**{field.name: value}) for field, value in scope.ListFields()]
-    if contradicted := [field for field in fields if sight.workplace.contradicts(field)]:
+    if contradicted := [field for field in fields if workplace.contradicts(field)]:
         yield _step(pb.STAGE_SCOPE, f"the request contradicts {_facts(contradicted)}", passed=False)
     times = [each for each in fields if each.HasField("valid_from") or each.HasField("valid_to")]
     places = _facts([field for field in fields if field not in times])

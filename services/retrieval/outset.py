@@ -17,7 +17,8 @@ from teamlore.db.tables.conflicts import conflicts
 from teamlore.db.tables.feedback import fits
 from teamlore.db.tables.graph import code_graphs
 from teamlore.mentions import code_names
-from teamlore.services.retrieval.code.branches import read_branches, workplace_of
+from teamlore.scopes import Workplace
+from teamlore.services.retrieval.code.branches import Branches, read_branches, with_manifests
 from teamlore.services.retrieval.index.base import Filter
 from teamlore.services.retrieval.indexer import HEADS
 from teamlore.services.retrieval.items import whole
@@ -101,7 +102,7 @@ def read_outset(
     if review:
         situation = Situation(paths=review.paths)
         situation.MergeFrom(request.situation)
-    naming_prompt, branches = "", []
+    naming_prompt, branches = "", Branches([], [])
     if head and head.has_graphs:
         naming_prompt = _if_naming(request.prompt) if isinstance(request, BuildPackRequest) else ""
         if naming_prompt or review or situation.repository:
@@ -109,7 +110,7 @@ def read_outset(
     sight = _sight(connection, principal, situation, request.kinds, branches)
     outset = Outset(head, sight, query, embed, review=review, naming_prompt=naming_prompt)
     if naming_prompt or review:
-        outset.branches = branches
+        outset.branches = branches.to_ask
     if head and head.has_restrictions:
         parameters = {"instance_id": principal.instance_id, "audiences": list(outset.sight.where.audiences)}
         outset.closed_repositories = set(connection.scalars(CLOSED_REPOSITORIES, parameters).all())
@@ -134,7 +135,7 @@ def _sight(
     principal: Principal,
     situation: Situation,
     kinds: Iterable[int],
-    branches: list[Row[Any]],
+    branches: Branches,
 ) -> Sight:
     as_of = situation.as_of.ToMicroseconds() if situation.HasField("as_of") else None
     pins = read_pins(connection, principal, principal.task_id) if principal.task_id and as_of is None else {}
@@ -146,7 +147,9 @@ def _sight(
         valid_at=clock.now() if as_of is None else as_of,
         pinned=frozenset(pin.replaced_at for pin in pins.values()),
     )
-    return Sight(principal, situation, where, workplace_of(connection, situation, branches), pins)
+    stated = Workplace(situation)
+    filled = with_manifests(connection, situation, branches) or stated
+    return Sight(principal, situation, where, stated, filled, pins)
 
 
 def _bound(connection: Connection, principal: Principal, sight: Sight) -> dict[str, Bound]:
@@ -154,7 +157,8 @@ def _bound(connection: Connection, principal: Principal, sight: Sight) -> dict[s
     passed = []
     for row in sight.rows(connection, _BOUND, targets=targets_of(principal)):
         is_wanted = sight.wants(row.kind) or row.binding_kind == TARGET_KIND_RED_LINE
-        if is_wanted and row.id not in bound and equips(row, principal) and (asset := sight.applying(row)):
+        is_due = is_wanted and row.id not in bound and equips(row, principal)
+        if is_due and (asset := sight.applying(row, is_bound=True)):
             bound[row.id] = Bound(whole(asset, row.version_id), target_of(row), row.binding_priority)
             passed.append((row, asset))
     sight.mark(connection, passed)

@@ -12,7 +12,6 @@ from teamlore.db.dialects import one_of
 from teamlore.db.tables.anchors import anchors
 from teamlore.db.tables.catalog import assets, versions
 from teamlore.scopes import Workplace
-from teamlore.services.retrieval.code.branches import branch_of
 from teamlore.services.retrieval.following import as_served, validity
 from teamlore.services.retrieval.index.base import Filter
 from teamlore.services.retrieval.receipts.pins import Pin
@@ -41,7 +40,8 @@ class Sight:
     principal: Principal
     situation: Situation
     where: Filter
-    workplace: Workplace
+    stated: Workplace
+    workplace: Workplace  # with the versions that manifests add
     pins: Mapping[str, Pin]  # by asset id
     numbers: dict[str, int] = field(default_factory=dict)  # of the assets that have passed, by id
 
@@ -62,8 +62,8 @@ class Sight:
         """Those whose code has changed on the request's own branch drop a tier, in this answer only."""
         if not (marked := {row.number: asset for row, asset in passed if row.is_marked}):
             return
-        branch = branch_of(self.situation)
-        found = code_changes(connection, self.principal, marked, self.situation.repository, branch)
+        repository, branch = self.situation.repository, self.situation.branch
+        found = code_changes(connection, self.principal, marked, repository, branch)
         for number, changes in found.items():
             if past := [each for each in changes if each.time.ToMicroseconds() < self.where.as_of]:
                 asset = marked[number]
@@ -82,10 +82,15 @@ class Sight:
             row for row in rows if row.id not in self.pins or row.version_id == self.pins[row.id].version_id
         ]
 
-    def applying(self, row: Row[Any]) -> Asset | None:
+    def workplace_for(self, *, is_bound: bool) -> Workplace:
+        """A checkout may be stale, so the versions in it never lift a rule."""
+        return self.stated if is_bound else self.workplace
+
+    def applying(self, row: Row[Any], *, is_bound: bool = False) -> Asset | None:
         asset = as_served(row)
         valid_from, valid_to = validity(asset.scope)
-        if not valid_from <= self.where.valid_at < valid_to or self.workplace.contradicts(asset.scope):
+        workplace = self.workplace_for(is_bound=is_bound)
+        if not valid_from <= self.where.valid_at < valid_to or workplace.contradicts(asset.scope):
             return None
         self.numbers[row.id] = row.number
         return asset

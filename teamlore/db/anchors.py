@@ -6,30 +6,23 @@ cannot leak, and cannot outlast its branch or its graph.
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
-from sqlalchemy import Column, Connection, Row, Select, bindparam, exists, func, select
+from sqlalchemy import Column, Connection, Row, Select, bindparam, func, select
 
 from teamlore import clock
 from teamlore.db.dialects import Text, one_of
-from teamlore.db.graphs import GRAPHS, is_called, reader
+from teamlore.db.graph_say import read_say
+from teamlore.db.graphs import ALL_GRAPHS, is_called
 from teamlore.db.tables.anchors import anchor_events, anchors
-from teamlore.db.tables.catalog import assets, audiences
-from teamlore.db.tables.graph import code_graphs
-from teamlore.v1.asset_pb2 import STATE_ACTIVE, STATE_CANDIDATE, CodeChange, LinkType
+from teamlore.db.tables.catalog import assets
+from teamlore.repositories import branch_name
+from teamlore.v1.asset_pb2 import STATE_ACTIVE, STATE_CANDIDATE, CodeChange
 from teamlore.v1.auth_pb2 import Principal
 
 MAX_CHANGES = 50  # of one asset
 
-_IS_SHARED = exists().where(audiences.c.holder == assets.c.number, ~audiences.c.sees_held)
-# Of the graphs that a team has of one repository, the first that was shared speaks for the team.
-_TEAMS_GRAPHS = (
-    GRAPHS.with_only_columns(func.min(code_graphs.c.graph_number))
-    .where(_IS_SHARED)
-    .group_by(assets.c.team_id, func.coalesce(func.nullif(code_graphs.c.remote, ""), code_graphs.c.name))
-    .correlate(None)
-)
-_graph = GRAPHS.subquery("graph")
+_graph = ALL_GRAPHS.subquery("graph")
 _memory = assets.alias("memory")
 
 
@@ -40,9 +33,10 @@ def _heeded(asset_number: Column[int], graph_number: Column[int]) -> Select[Any]
         .join(_memory, _memory.c.number == asset_number)
         .join(_graph, _graph.c.graph_number == graph_number)
         .where(
+            one_of(_graph.c.graph_number, parameter="valid"),
             (_graph.c.owner_id == bindparam("caller_id"))
             | (_graph.c.owner_id == _memory.c.owner_id)
-            | (_graph.c.team_id == _memory.c.team_id) & _graph.c.graph_number.in_(_TEAMS_GRAPHS)
+            | (_graph.c.team_id == _memory.c.team_id) & one_of(_graph.c.graph_number, parameter="speaking"),
         )
     )
 
@@ -52,11 +46,10 @@ _IS_OPEN = (
     & (anchors.c.confirmed_at == _memory.c.confirmed_at)
     & ((_memory.c.state == STATE_ACTIVE) | (_memory.c.state == STATE_CANDIDATE))
 )
-# The numbers of the assets that are marked on any branch. It takes the parameters of `mark_reader`.
-MARKED = _heeded(anchors.c.asset_number, anchors.c.graph_number).where(_IS_OPEN)
+_MARKED = _heeded(anchors.c.asset_number, anchors.c.graph_number).where(_IS_OPEN)
 
 _EVERYWHERE = (
-    MARKED.add_columns(*anchors.c["branch", "commit", "path", "removed", "marked_at"])
+    _MARKED.add_columns(*anchors.c["branch", "commit", "path", "removed", "marked_at"])
     .add_columns(anchors.c.name.label("symbol"), *_graph.c["id", "name", "remote"])
     .where(one_of(anchors.c.asset_number, parameter="numbers"))
     .order_by(anchors.c.branch != _graph.c.default_branch, *anchors.c["branch", "path", "name"])
@@ -73,7 +66,7 @@ _EVENTS = (
     .limit(MAX_CHANGES)
 )
 _ANCHORED = (
-    select(*anchors.c["asset_number", "symbol_id", "link"])
+    select(*anchors.c["asset_number", "symbol_id"])
     .where(
         anchors.c.graph_number == bindparam("graph_number"),
         anchors.c.branch == bindparam("branch"),
@@ -84,43 +77,43 @@ _ANCHORED = (
 )
 
 
-class Anchored(NamedTuple):
-    asset_number: int
-    symbol_id: int
-    link: LinkType.ValueType
-
-
-def mark_reader(principal: Principal) -> dict[str, Any]:
-    return {**reader(principal), "caller_id": principal.id}
+def marked_assets(connection: Connection, principal: Principal) -> set[int]:
+    """On any branch."""
+    return {row.asset_number for row in _rows(connection, principal, _MARKED)}
 
 
 def code_changes(
     connection: Connection, principal: Principal, asset_numbers: Collection[int], repository: str, branch: str
 ) -> dict[int, list[CodeChange]]:
     """The marks of those assets that have any. No repository means any, and no branch the default one."""
-    wanted = {"numbers": list(asset_numbers), "branch": branch.strip().removeprefix("refs/heads/")}
-    rows = connection.execute(_ON_BRANCH, mark_reader(principal) | wanted) if asset_numbers else ()
+    wanted = {"numbers": list(asset_numbers), "branch": branch_name(branch)}
+    rows = _rows(connection, principal, _ON_BRANCH, **wanted) if asset_numbers else ()
     return _by_asset(row for row in rows if not repository.strip() or is_called(row, repository))
 
 
 def code_changes_anywhere(
     connection: Connection, principal: Principal, asset_numbers: Collection[int]
 ) -> dict[int, list[CodeChange]]:
-    wanted = {"numbers": list(asset_numbers)}
-    return _by_asset(connection.execute(_EVERYWHERE, mark_reader(principal) | wanted))
+    return _by_asset(_rows(connection, principal, _EVERYWHERE, numbers=list(asset_numbers)))
 
 
 def markings(connection: Connection, principal: Principal, asset_number: int) -> list[Row[Any]]:
     """The last times that an asset was marked, whether or not it still is."""
-    return list(connection.execute(_EVENTS, mark_reader(principal) | {"number": asset_number}))
+    return _rows(connection, principal, _EVENTS, number=asset_number)
 
 
 def anchored_to(
     connection: Connection, graph_number: int, branch: str, symbol_ids: Collection[int]
-) -> list[Anchored]:
-    """Newest first. Access to these assets, their state and their scope are for the caller to check."""
+) -> list[Row[int, int]]:
+    """Asset numbers with symbol ids, newest first. Access, state and scope are for the caller to check."""
     wanted = {"graph_number": graph_number, "branch": branch, "symbol_ids": list(symbol_ids)}
-    return list(map(Anchored._make, connection.execute(_ANCHORED, wanted)))
+    return list(connection.execute(_ANCHORED, wanted))
+
+
+def _rows(connection: Connection, principal: Principal, heeded: Select[Any], **wanted: Any) -> list[Row[Any]]:
+    say = read_say(connection, principal)
+    wanted |= {"caller_id": principal.id, "valid": list(say.valid), "speaking": list(say.speaking)}
+    return list(connection.execute(heeded, wanted)) if say.valid else []
 
 
 def _by_asset(rows: Iterable[Row[Any]]) -> dict[int, list[CodeChange]]:

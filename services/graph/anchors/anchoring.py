@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from functools import cached_property
 from itertools import islice
 from typing import Any
 
@@ -10,14 +9,14 @@ from sqlalchemy import Row
 
 from teamlore import ids
 from teamlore.db.graphs import is_called
-from teamlore.memory_roles import link_for, role_of
-from teamlore.mentions import code_names, is_compound
+from teamlore.mentions import MAX_NAMES, code_names, is_compound
 from teamlore.services.graph.anchors.mentions import last_word, resolve
 from teamlore.services.graph.anchors.rows import Anchor, Memory
 from teamlore.services.graph.snapshot import Snapshot
 from teamlore.v1.asset_pb2 import STATE_RETRACTED
 
 MAX_ANCHORS = 50  # of one asset on one branch
+LONGEST_STATED = 2000  # room for the longest path, and a name
 
 # Most repositories have these.
 _USUAL = re.compile(
@@ -33,16 +32,13 @@ class Naming:
         self._memory = memory
         content = memory.content
         self._text = f"{content.title}\n{content.text}"
-        self._stated = [each.symbol.strip() for each in content.provenance.evidence if each.symbol.strip()]
+        stated = dict.fromkeys(each.symbol.strip() for each in content.provenance.evidence)
+        self._stated = [name for name in stated if 0 < len(name) <= LONGEST_STATED][:MAX_NAMES]
         repository = content.scope.repository
         is_about_it = is_called(graph, repository) if repository else memory.row.team_id == graph.team_id
         is_wanted = is_about_it and memory.row.state != STATE_RETRACTED
         names = [*self._stated, *code_names(self._text)] if is_wanted else []
         self.mentions = {ids.derived_number(name): name for name in names}
-
-    @cached_property
-    def link(self) -> int:
-        return link_for(role_of(self._memory.content))
 
     def words(self, instance_id: str) -> dict[int, int]:
         """By mention."""
@@ -54,15 +50,7 @@ class Naming:
         if not (content.scope.repository or self._is_distinctive(found)):
             return []
         return [
-            Anchor(
-                row.number,
-                ids.derived_number(name),
-                row.confirmed_at,
-                self.link,
-                each.id,
-                each.path,
-                each.name,
-            )
+            Anchor(row.number, ids.derived_number(name), row.confirmed_at, each.id, each.path, each.name)
             for name, each in islice(found.items(), MAX_ANCHORS)
         ]
 

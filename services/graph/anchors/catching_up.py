@@ -19,7 +19,15 @@ from teamlore.db.tables.catalog import assets, change_counters, changes
 from teamlore.db.tables.graph import code_branches, code_graphs
 from teamlore.errors import TeamloreError
 from teamlore.services.graph.anchors.anchoring import Naming
-from teamlore.services.graph.anchors.rows import Anchor, Memory, on_branch, put, read_anchors, read_memory
+from teamlore.services.graph.anchors.rows import (
+    Anchor,
+    Memory,
+    on_branch,
+    put,
+    put_anchors,
+    read_anchors,
+    read_memory,
+)
 from teamlore.services.graph.graphs import Graphs
 from teamlore.services.graph.owning import lock_graph
 from teamlore.services.graph.snapshot import Snapshot, gone
@@ -103,14 +111,19 @@ async def catch_up(graphs: Graphs, graph_number: int, branch: str) -> Row[Any]:
 
 
 async def keep_up(graphs: Graphs) -> None:
+    """A branch that fails holds up no other. Its failure is raised at the end, to be logged."""
     await asyncio.sleep(LOOK_SECONDS)
     recent = {"since": clock.now() - IDLE}
+    failures = []
     for row in await graphs.database.read(lambda connection: connection.execute(_BEHIND, recent).all()):
         try:
             await catch_up(graphs, row.graph_number, row.branch)
-        except TeamloreError as error:
-            if error.reason not in ("NOT_FOUND", "ETAG_MISMATCH"):  # it was purged or deleted meanwhile
-                raise
+        except Exception as error:
+            is_gone = isinstance(error, TeamloreError) and error.reason in ("NOT_FOUND", "ETAG_MISMATCH")
+            if not is_gone:
+                failures.append(error)
+    if failures:
+        raise failures[0]
 
 
 @dataclass
@@ -145,9 +158,7 @@ class Batch:
                 if old.mention in naming.mentions and old.confirmed_at == memory.row.confirmed_at:
                     found[old.mention] = old
                 elif old.mention in naming.mentions and not (old.removed and old.mention in found):
-                    found[old.mention] = old.unmarked()._replace(
-                        confirmed_at=memory.row.confirmed_at, link=naming.link
-                    )
+                    found[old.mention] = old.unmarked()._replace(confirmed_at=memory.row.confirmed_at)
             self.anchored += found.values()
             words = set(naming.words(self.standing.instance_id).values())
             self.words += [{"word": word, "asset_number": number} for word in words]
@@ -158,13 +169,7 @@ class Batch:
         if set(self.known) != set(self.anchored):
             theirs = one_of(anchors.c.asset_number, self.memory)
             connection.execute(delete(anchors).where(on_branch(graph_number, branch), theirs))
-            put(
-                connection,
-                anchors,
-                map(Anchor._asdict, self.anchored),
-                graph_number=graph_number,
-                branch=branch,
-            )
+            put_anchors(connection, graph_number, branch, self.anchored)
         put(connection, anchor_words, self.words)
         approvals = [
             {

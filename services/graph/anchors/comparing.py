@@ -7,14 +7,13 @@ from typing import NamedTuple
 
 from teamlore.services.graph.anchors.code import Code, Files
 from teamlore.services.graph.anchors.moves import Moves, called
-from teamlore.services.graph.model import Symbol
+from teamlore.services.graph.model import CONSTRUCTORS, Symbol
 from teamlore.v1.code_pb2 import SYMBOL_KIND_CLASS, SYMBOL_KIND_MODULE, SYMBOL_KIND_VARIABLE
 
 GONE = -1  # the fingerprint of a symbol that is not there
 
 # A class or file has changed when one in so many of its members has, or what it declares itself.
 _MEMBERS_PER_CHANGE = 5
-_CONSTRUCTORS = ("__init__", "__post_init__", "constructor", "new")
 _WORD = re.compile(r"[\w$]+")
 
 
@@ -94,5 +93,9 @@ class _Comparison:
 
 
 def _shapes(owner: Symbol, member: Symbol) -> bool:
-    """Fields and constructors say what a class is."""
-    return member.kind == SYMBOL_KIND_VARIABLE or member.short_name in (*_CONSTRUCTORS, owner.short_name)
+    """Fields and constructors say what a class is. So does `new`, though only by custom."""
+    return member.kind == SYMBOL_KIND_VARIABLE or member.short_name in (
+        *CONSTRUCTORS,
+        "new",
+        owner.short_name,
+    )

@@ -17,8 +17,9 @@ from teamlore.services.graph.anchors.excuses import Excuses, files_of
 from teamlore.services.graph.anchors.rows import (
     Anchor,
     context_only,
+    in_files,
     on_branch,
-    put,
+    put_anchors,
     read_anchors,
     read_memory,
 )
@@ -98,16 +99,8 @@ class Marking:
         """What was anchored meanwhile saw the old code, so the log is wound back to do that again."""
         standing, branch = self._standing, self._target.branch
         number = standing.graph_number
-        connection.execute(
-            delete(anchors).where(on_branch(number, branch), one_of(anchors.c.path, self._paths))
-        )
-        put(
-            connection,
-            anchors,
-            map(Anchor._asdict, self._anchors.values()),
-            graph_number=number,
-            branch=branch,
-        )
+        connection.execute(delete(anchors).where(on_branch(number, branch), in_files(self._paths)))
+        put_anchors(connection, number, branch, self._anchors.values())
         set_position(connection, standing, branch, standing.position)
         history.log_marks(connection, self._target, self._marked)
         if branch == standing.default_branch:
@@ -116,7 +109,7 @@ class Marking:
     def _read(self, connection: Connection) -> bool:
         """False if the anchors are no longer those of the snapshot."""
         number, branch = self._standing.graph_number, self._standing.branch
-        wanted = [] if self._is_new else [one_of(anchors.c.path, self._paths)]
+        wanted = [] if self._is_new else [in_files(self._paths)]
         self._anchors = {
             each.key: each for each in read_anchors(connection, on_branch(number, branch), *wanted)
         }

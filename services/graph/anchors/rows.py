@@ -10,7 +10,7 @@ from teamlore.db.assets import IS_NEWEST, VERSIONS
 from teamlore.db.dialects import one_of, upsert
 from teamlore.db.tables.anchors import anchors
 from teamlore.db.tables.catalog import assets, versions
-from teamlore.services.graph.model import Symbol
+from teamlore.services.graph.model import Symbol, symbol_id
 from teamlore.v1.asset_pb2 import Asset
 
 _NAMES_KEPT = 10
@@ -22,7 +22,6 @@ class Anchor(NamedTuple):
     asset_number: int
     mention: int
     confirmed_at: int
-    link: int
     symbol_id: int
     path: str
     name: str
@@ -82,6 +81,19 @@ def context_only(found: Collection[Anchor]) -> set[tuple[int, int]]:
 
 def on_branch(graph_number: int, branch: str) -> ColumnElement[bool]:
     return (anchors.c.graph_number == graph_number) & (anchors.c.branch == branch)
+
+
+def in_files(paths: Iterable[str]) -> ColumnElement[bool]:
+    return one_of(anchors.c.file_id, map(_file_id, paths))
+
+
+def put_anchors(connection: Connection, graph_number: int, branch: str, found: Iterable[Anchor]) -> None:
+    rows = (each._asdict() | {"file_id": _file_id(each.path)} for each in found)
+    put(connection, anchors, rows, graph_number=graph_number, branch=branch)
+
+
+def _file_id(path: str) -> int:
+    return symbol_id(path, "")
 
 
 def read_anchors(connection: Connection, *conditions: ColumnElement[bool]) -> list[Anchor]:

@@ -37,7 +37,7 @@ class Surroundings:
         self, prompt: str, spec_parts: Sequence[str], changes: Sequence[FileChange]
     ) -> pb.CodeContext:
         snapshot, row = self._view.snapshot, self._view.row
-        named = mentioned_symbols(snapshot, prompt)
+        named = await asyncio.to_thread(mentioned_symbols, snapshot, prompt) if prompt else []
         specified = await asyncio.to_thread(self._named_in, spec_parts) if spec_parts else []
         edited = await touched_symbols(snapshot, changes) if changes else []
         if not (named or specified or edited):
@@ -107,7 +107,7 @@ def _anchored(connection: Connection, branch: Row[Any], rings: list[list[Symbol]
             places.setdefault(symbol.id, (ring, len(places), symbol))
     turns: Counter[int] = Counter()
     found = []
-    for number, symbol_id, _ in anchored_to(connection, branch.graph_number, branch.branch, places):
+    for number, symbol_id in anchored_to(connection, branch.graph_number, branch.branch, places):
         ring, place, symbol = places[symbol_id]
         turns[symbol_id] += 1
         found.append((ring, turns[symbol_id], place, number, symbol.address))

@@ -9,6 +9,7 @@ from teamlore.db.dialects import upsert
 from teamlore.db.tables.code_proposals import code_proposal_runs as runs
 from teamlore.db.tables.graph import code_branches, code_graphs
 from teamlore.services.graph.graphs import ALL_BRANCHES
+from teamlore.services.graph.owning import lock_graph
 
 DELAY = 30 * 10**6  # so that a burst of syncs costs one run
 LEASE = 300 * 10**6
@@ -36,8 +37,7 @@ def claim(connection: Connection, graph_number: int) -> Row[Any] | None:
 
 def finish(connection: Connection, examined: Row[Any]) -> None:
     number = examined.graph_number
-    # A switch holds this lock, so none can slip in between the check and the deletion.
-    connection.execute(select(code_graphs).where(code_graphs.c.graph_number == number).with_for_update())
+    lock_graph(connection, number)  # so that no switch can slip in between the check and the deletion
     now, this = default_branch(connection, number), runs.c.graph_number == number
     if now and now.snapshot_id != examined.snapshot_id:
         connection.execute(update(runs).where(this).values(due_at=clock.now() + DELAY))

@@ -5,6 +5,7 @@ source. Users' text only ever follows one of those, so it can neither pass for T
 """
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar, cast
 
 from teamlore.errors import invalid
@@ -21,7 +22,7 @@ T = TypeVar("T")
 BYTES_A_TOKEN = 3
 LEAST_BUDGET, DEFAULT_BUDGET, SOURCE_BUDGET, MOST_BUDGET = 200, 3000, 6000, 100_000
 LONGEST_LINE = 400
-_KEPT_FOR_THE_END = 100  # bytes, for saying that it was cut
+KEPT_FOR_THE_END = 100  # bytes, for saying that it was cut
 
 VERBS: dict[int, str] = {
     code.RELATION_CALLS: "calls",
@@ -45,14 +46,32 @@ class Entry(NamedTuple):
     place: int = 0  # of its heading. Those with the same place stand as they came
 
 
+@dataclass
+class Room:
+    """The bytes that are left for an answer's text, and for its fields."""
+
+    text: int
+    fields: int
+
+    def take(self, lines: list[str], value: Any) -> bool:
+        """False once an entry does not fit."""
+        self.text -= _bytes_of(lines)
+        self.fields -= 4 + (len(value.encode()) if isinstance(value, str) else value.ByteSize())
+        return min(self.text, self.fields) >= 0
+
+
+def checked_budget(asked: int, default: int = DEFAULT_BUDGET) -> int:
+    if asked and asked < LEAST_BUDGET:
+        raise invalid(f"the budget must be at least {LEAST_BUDGET} tokens")
+    return min(asked or default, MOST_BUDGET)
+
+
 class Answer:
     def __init__(self, view: View, size: pb.AnswerSize, default_budget: int) -> None:
         if min(size.limit, size.offset) < 0:
             raise invalid("limit and offset must not be negative")
-        if size.budget and size.budget < LEAST_BUDGET:
-            raise invalid(f"the budget must be at least {LEAST_BUDGET} tokens")
         self.size = size
-        self.budget = min(size.budget or default_budget, MOST_BUDGET)
+        self.budget = checked_budget(size.budget, default_budget)
         self.reply = pb.CodeAnswer(graph=to_graph(view.row))
         self.reply.graph.ClearField("counts")
         row = view.row
@@ -71,24 +90,20 @@ class Answer:
     def room(self) -> int:
         """In bytes."""
         used = max(_bytes_of(self._lines), self.reply.ByteSize())
-        return self.budget * BYTES_A_TOKEN - _KEPT_FOR_THE_END - used
+        return self.budget * BYTES_A_TOKEN - KEPT_FOR_THE_END - used
 
     def finish(self, found: Sequence[T], entry_of: Callable[[T], Entry], limit: int = 0) -> pb.CodeAnswer:
         """Takes as many as fit, in order. `limit` is the default one."""
         reply, offset = self.reply, self.size.offset
         wanted = found[offset : offset + (self.size.limit or limit or len(found))]
-        text_room = field_room = self.room
+        room = Room(self.room, self.room)
         sections: dict[tuple[int, str], list[str]] = {}
         shown = 0
         for entry in map(entry_of, wanted):
             section = entry.place, entry.heading
             heading = [f"## {entry.heading}"] if entry.heading and section not in sections else []
             lines = [one_line(line) for line in (*heading, *entry.lines)]
-            text_room -= _bytes_of(lines)
-            field_room -= 4 + (
-                len(entry.value.encode()) if type(entry.value) is str else entry.value.ByteSize()
-            )
-            if min(text_room, field_room) < 0:
+            if not room.take(lines, entry.value):
                 break
             sections.setdefault(section, []).extend(lines)
             getattr(reply, entry.field).append(entry.value)

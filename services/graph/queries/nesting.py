@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from teamlore.code_files import language_of
-from teamlore.services.graph.model import Symbol
+from teamlore.services.graph.model import CONSTRUCTORS, Symbol
 from teamlore.services.graph.snapshot import Snapshot
 from teamlore.v1.code_pb2 import (
     SYMBOL_KIND_CLASS,
@@ -14,7 +14,6 @@ from teamlore.v1.code_pb2 import (
 )
 
 TYPES = frozenset({SYMBOL_KIND_CLASS, SYMBOL_KIND_INTERFACE, SYMBOL_KIND_TYPE})
-_CONSTRUCTORS = {"__init__", "__new__", "__post_init__", "constructor"}
 
 
 class Nesting:
@@ -37,7 +36,7 @@ class Nesting:
                 self.owners[symbol.id] = owner = owner or named[""]
                 self._members[owner.id].append(symbol)
                 if symbol.kind == SYMBOL_KIND_METHOD and symbol.short_name in (
-                    *_CONSTRUCTORS,
+                    *CONSTRUCTORS,
                     owner.short_name,
                 ):
                     self.constructors.add(symbol.id)

@@ -1,14 +1,17 @@
 """The indexed branches that a situation means, and the technology versions that they add to it."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Row, bindparam
 
 from teamlore import ids
+from teamlore.db.dialects import Text
+from teamlore.db.graph_say import names_of, read_say
 from teamlore.db.graphs import BRANCH_COLUMNS, GRAPHS, is_called, reader
 from teamlore.db.libraries import technologies_of
 from teamlore.db.tables.graph import code_branches, code_graphs
+from teamlore.repositories import branch_name
 from teamlore.scopes import Workplace
 from teamlore.v1.asset_pb2 import Scope
 from teamlore.v1.auth_pb2 import Principal
@@ -21,7 +24,7 @@ _ASKED_OR_DEFAULT = (
     GRAPHS.add_columns(*BRANCH_COLUMNS)
     .join(code_branches, code_branches.c.graph_number == code_graphs.c.graph_number)
     .where(
-        code_branches.c.branch.in_([bindparam("branch"), code_graphs.c.default_branch]),
+        code_branches.c.branch.in_([bindparam("branch", type_=Text), code_graphs.c.default_branch]),
         code_branches.c.snapshot_id != "",
     )
 )
@@ -29,35 +32,50 @@ _ASKED_OR_DEFAULT = (
 _technologies: dict[str, dict[str, str]] = {}  # by snapshot, which never changes
 
 
-def branch_of(situation: Situation) -> str:
-    return situation.branch.strip().removeprefix("refs/heads/")
+class Branches(NamedTuple):
+    """One for each repository, best first."""
+
+    trusted: list[Row[Any]]  # of the caller's own graphs, and those that speak for their teams
+    others: list[Row[Any]]
+
+    @property
+    def to_ask(self) -> list[Row[Any]]:
+        return [*self.trusted, *self.others][:MOST_GRAPHS]
 
 
-def read_branches(connection: Connection, principal: Principal, situation: Situation) -> list[Row[Any]]:
-    """One for each repository: the named branch if anyone has it, then the caller's, then the latest."""
-    branch, repository = branch_of(situation), situation.repository.strip()
-    rows = connection.execute(_ASKED_OR_DEFAULT, {**reader(principal), "branch": branch})
-    best: dict[str, Row[Any]] = {}
-    for row in sorted(
-        (row for row in rows if not repository or is_called(row, repository)),
-        key=lambda row: (row.branch != branch, row.owner_id != principal.id, -row.synced_at),
-    ):
-        best.setdefault(row.remote or row.name, row)
-    return list(best.values())[:MOST_GRAPHS]
+def read_branches(connection: Connection, principal: Principal, situation: Situation) -> Branches:
+    branch, repository = branch_name(situation.branch), situation.repository.strip()
+    say, teams = read_say(connection, principal), {each.team.id for each in principal.memberships}
+    rows = [
+        row
+        for row in connection.execute(_ASKED_OR_DEFAULT, {**reader(principal), "branch": branch})
+        if row.graph_number in say.valid and (not repository or is_called(row, repository))
+    ]
+    rows.sort(key=lambda row: (row.branch != branch, row.owner_id != principal.id, -row.synced_at))
+    trusted: dict[str, Row[Any]] = {}
+    for row in rows:
+        if row.owner_id == principal.id or (row.graph_number in say.speaking and row.team_id in teams):
+            trusted.setdefault(row.remote or row.name, row)
+    taken = {name for row in trusted.values() for name in names_of(row)}
+    others: dict[str, Row[Any]] = {}
+    for row in rows:
+        if taken.isdisjoint(names_of(row)):
+            others.setdefault(row.remote or row.name, row)
+    return Branches(list(trusted.values()), list(others.values()))
 
 
-def workplace_of(connection: Connection, situation: Situation, branches: list[Row[Any]]) -> Workplace:
-    """A wrong version would hide memory, so only the very branch of the one named repository gives any."""
-    if len(branches) != 1 or not situation.repository.strip():
-        return Workplace(situation)
-    (row,) = branches
-    if branch_of(situation) not in ("", row.branch) or situation.HasField("as_of"):
-        return Workplace(situation)
+def with_manifests(connection: Connection, situation: Situation, branches: Branches) -> Workplace | None:
+    """A wrong version would hide memory, so only the very branch of one named, trusted graph gives any."""
+    if len(branches.trusted) != 1 or not situation.repository.strip():
+        return None
+    (row,) = branches.trusted
+    if branch_name(situation.branch) not in ("", row.branch) or situation.HasField("as_of"):
+        return None
     if (found := _technologies.get(row.snapshot_id)) is None:
         if len(_technologies) >= _REMEMBERED_SNAPSHOTS:
             _technologies.clear()
         found = _technologies[row.snapshot_id] = technologies_of(connection, row.graph_number, row.branch)
-    return _WithManifests(situation, row.snapshot_id, found) if found else Workplace(situation)
+    return _WithManifests(situation, row.snapshot_id, found) if found else None
 
 
 class _WithManifests(Workplace):

@@ -12,8 +12,8 @@ from teamlore.db.database import Database
 from teamlore.db.dialects import one_of
 from teamlore.db.tables.catalog import assets
 from teamlore.errors import TeamloreError
+from teamlore.repositories import branch_name
 from teamlore.rpc.peers import Peers
-from teamlore.services.retrieval.code.branches import branch_of
 from teamlore.services.retrieval.code.callers import accounts
 from teamlore.services.retrieval.excerpts import around
 from teamlore.services.retrieval.items import whole
@@ -87,7 +87,7 @@ def _checked(connection: Connection, outset: Outset, contexts: Sequence[CodeCont
     for branch, context in naming:
         for row in (row for row in graphs if row.number == branch.graph_number):
             if not outset.suppresses(graph := sight.admitted(row)):
-                texts = dict.fromkeys(accounts(branch, context, branch_of(sight.situation)))
+                texts = dict.fromkeys(accounts(branch, context, branch_name(sight.situation.branch)))
                 code.accounts.append([whole(_saying(graph, branch, text), row.version_id) for text in texts])
                 code.commits[graph.id] = context.commit
     return code

@@ -3,7 +3,6 @@
 from teamlore import clock, ids
 from teamlore.db.journal import Record
 from teamlore.db.tables.receipts import pins, receipt_items, receipts
-from teamlore.scopes import Workplace
 from teamlore.services.retrieval.recall import Built
 from teamlore.v1.auth_pb2 import Principal
 from teamlore.v1.receipt_pb2 import Receipt, ReceiptItem
@@ -13,7 +12,6 @@ from teamlore.v1.retrieval_pb2 import STAGE_UNSPECIFIED, Situation
 def receipt_of(principal: Principal, situation: Situation, built: Built) -> Receipt:
     now, pack = clock.now(), built.assembled.pack
     given = {item.id: item.partial for item in pack.items}
-    place = Workplace.number(built.outset.sight.workplace)  # as it was given, whatever manifests add
     return Receipt(
         id=ids.newest_first_id("rcpt", now),
         agent_id=principal.agent_id,
@@ -23,7 +21,7 @@ def receipt_of(principal: Principal, situation: Situation, built: Built) -> Rece
         left_out=[_item(built, key) for key in built.assembled.stopped],
         budget=built.budget,
         situation_fields=[field.name for field, _ in situation.ListFields()],
-        situation_hash=ids.fingerprint(principal.id, str(place)),
+        situation_hash=ids.fingerprint(principal.id, str(built.outset.sight.stated.number())),
         as_of=situation.as_of if situation.HasField("as_of") else None,
         warnings=[warning.reason for warning in pack.warnings],
     )
@@ -44,7 +42,8 @@ def records_of(principal: Principal, receipt: Receipt, built: Built) -> list[Rec
     records: list[Record] = [(receipts, row)]
     for item in receipt.items:
         given = {"asset_number": built.outset.sight.numbers[item.asset_id], "version": item.version}
-        records.append((receipt_items, {"receipt_id": receipt.id, **given}))
+        commit = built.commits.get(item.asset_id, "")
+        records.append((receipt_items, {"receipt_id": receipt.id, "commit": commit, **given}))
         if principal.task_id and not receipt.HasField("as_of"):
             records.append((pins, {"task_id": principal.task_id, **given}))  # an earlier pin stays
     return records
@@ -65,6 +64,5 @@ def _item(built: Built, asset_id: str, *, partial: bool = False) -> ReceiptItem:
         vector_rank=vector_rank,
         evidence=considered.evidence if considered else None,
         stopped_at=built.assembled.stopped.get(asset_id, STAGE_UNSPECIFIED),
-        commit=built.commits.get(asset_id, ""),
         code_changed=bool(match.asset.code_changes),
     )

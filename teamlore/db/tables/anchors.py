@@ -20,8 +20,8 @@ anchors = Table(
     parent("asset_number", "assets.number", primary_key=True, index=True),
     key("mention", BigInteger),  # a digest of the name as the asset spells it
     column("confirmed_at", BigInteger),  # the asset's. Once that moves on, the mark below is answered
-    column("link", Integer),
     column("symbol_id", BigInteger),
+    column("file_id", BigInteger),  # its file's symbol id. A path can be too long for PostgreSQL to index
     column("path"),
     column("name"),
     column("former"),  # the addresses that it had before, a line each
@@ -31,7 +31,7 @@ anchors = Table(
     column("removed", Boolean),
     column("baseline", BigInteger),  # the fingerprint that the code had
     column("fingerprint", BigInteger),  # and the one that it has
-    Index(None, "graph_number", "branch", "path"),
+    Index(None, "graph_number", "branch", "file_id"),
     Index(None, "graph_number", "branch", "symbol_id"),
     Index(None, "graph_number", "marked_at"),
 )

@@ -1,5 +1,7 @@
 """Memory is marked where the code that it names has changed, for those who may read that code."""
 
+import random
+
 import pytest
 
 from teamlore.v1.anchor_pb2 import WhyRequest
@@ -18,6 +20,8 @@ from teamlore.v1.graph_pb2 import DeleteCodeBranchRequest
 from tests.harness.code import checkout, index
 from tests.harness.governing import do, edit, history, review
 from tests.harness.people import Company, get, ids, listed
+from tests.harness.traces import sql
+from tests.harness.waiting import wait_until
 
 CART = """
 class Cart:
@@ -223,3 +227,42 @@ def test_only_the_teams_graph_marks_memory_for_others(company):
     bo.erasure.PurgeAsset(PurgeAssetRequest(id=index(bo, shop(3), name="copy").graph.id))
     cy.erasure.PurgeAsset(PurgeAssetRequest(id=real))
     assert (queue(ana), len(history(ana, note))) == (set(), 2)
+
+
+def test_long_paths_and_names_are_anchored_and_a_nul_is_only_text(account):
+    client, pick = account.client, random.Random(1)
+    folders = ["".join(chr(pick.randrange(0x4E00, 0x9F00)) for _ in range(80)) for _ in range(12)]
+    path, name = "/".join([*folders, "cart.py"]), folders[0]
+    index(client, {path: f"def {name}(): return 1"})
+    note = client.remember("It counts cents.", evidence=[Evidence(symbol=f"{path}:{name}")]).id
+    assert index(client, {path: f"def {name}(): return 2"}).flagged == 1
+    assert marks(client, note) == [("main", "", f"{path}:{name}")]
+    assert note in ids(client.pack("Does cart.py count cents?", repository="shop", branch="a\0b").items)
+
+
+def test_only_so_many_stated_symbols_of_so_much_length_are_tried(ana):
+    index(ana, shop())
+
+    def note(symbols):
+        return ana.remember(f"Note {len(symbols)}.", evidence=[Evidence(symbol=each) for each in symbols]).id
+
+    tried = note([":" * 80_000, *(f"gone_{number}" for number in range(199)), TOTAL])
+    note([*(f"gone_{number}" for number in range(300)), TOTAL])
+    assert [each.asset_id for each in why(ana)] == [tried]
+
+
+def test_a_branch_that_cannot_be_anchored_holds_up_no_other(local, ana):
+    broken = index(ana, shop(), name="broken").graph.id
+    sound = index(ana, shop()).graph.id
+    number = f"(SELECT number FROM assets WHERE id = '{broken}')"
+    sql(
+        local.server,
+        f"CREATE TRIGGER refuse BEFORE INSERT ON anchors WHEN NEW.graph_number = {number} "
+        "BEGIN SELECT RAISE(ABORT, 'refused'); END",
+    )
+    try:
+        ana.remember(NOTE)
+        anchored = f"SELECT 1 FROM anchors JOIN assets ON number = graph_number WHERE id = '{sound}'"
+        wait_until(lambda: sql(local.server, anchored), seconds=30)
+    finally:
+        sql(local.server, "DROP TRIGGER refuse")

@@ -614,6 +614,7 @@ def upgrade() -> None:
         sa.Column("receipt_id", sa.Text(), nullable=False),
         sa.Column("asset_number", sa.BigInteger(), nullable=False),
         sa.Column("version", sa.Integer(), nullable=False),
+        sa.Column("commit", sa.Text(), nullable=False),
         sa.ForeignKeyConstraint(
             ["asset_number"],
             ["assets.number"],
@@ -709,8 +710,8 @@ def upgrade() -> None:
         sa.Column("asset_number", sa.BigInteger(), nullable=False),
         sa.Column("mention", sa.BigInteger(), autoincrement=False, nullable=False),
         sa.Column("confirmed_at", sa.BigInteger(), nullable=False),
-        sa.Column("link", sa.Integer(), nullable=False),
         sa.Column("symbol_id", sa.BigInteger(), nullable=False),
+        sa.Column("file_id", sa.BigInteger(), nullable=False),
         sa.Column("path", sa.Text(), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("former", sa.Text(), nullable=False),
@@ -732,9 +733,9 @@ def upgrade() -> None:
     )
     op.create_index(op.f("anchors_asset_number_ix"), "anchors", ["asset_number"], unique=False)
     op.create_index(
-        op.f("anchors_graph_number_branch_path_ix"),
+        op.f("anchors_graph_number_branch_file_id_ix"),
         "anchors",
-        ["graph_number", "branch", "path"],
+        ["graph_number", "branch", "file_id"],
         unique=False,
     )
     op.create_index(
