@@ -15,6 +15,7 @@ MAX_SIGNATURE = 200
 MAX_DOC = 300
 MAX_TITLE = 120
 _COMMENT_MARKS = re.compile(r"^[ \t]*(?:/\*+!?|//+!?|#+:?|\*+(?!/))|\*/", re.MULTILINE)
+_SPACE = re.compile(rb"\s*")
 
 
 def file_symbol(path: str, source: bytes, doc: str, is_test: bool) -> Symbol:
@@ -33,6 +34,12 @@ class Symbols:
             for match in syntax.by_role.get("mark.doc", ())
         }
         self._comments = {node.end_point[0]: node for node in syntax.uses.get("use.comment", ())}
+        # Where each comment starts, by where the next thing does.
+        self._comment_before = {
+            space.end(): node.start_byte
+            for node in self._comments.values()
+            if (space := _SPACE.match(syntax.source, node.end_byte))
+        }
         self.all = [file_symbol(path, syntax.source, self._doc(-1, 0), self.in_tests)]
         self._unnamed: Counter[str] = Counter()
         self.sources = Regions(Source(self.all[0].id, "", 0))
@@ -41,8 +48,10 @@ class Symbols:
         """`first` is its first decorator or else `node`. Its signature ends where its `body` starts."""
         row = first.start_point[0]
         last_row, last_column = node.end_point
-        start = node.start_byte
-        signature = self._line(start, body if body > start else node.end_byte, MAX_SIGNATURE)
+        start, end = node.start_byte, body
+        while end in self._comment_before:
+            end = self._comment_before[end]
+        signature = self._line(start, end if end > start else node.end_byte, MAX_SIGNATURE)
         symbol = Symbol(
             symbol_id(self._path, name),
             self._path,

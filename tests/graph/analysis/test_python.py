@@ -336,3 +336,24 @@ def test_guesses_are_few():
         }
     )
     assert linked.calls == {"unknown -> Cart.apply_discount (guess)"}
+
+
+def test_a_signature_ends_before_the_comments_that_open_its_body():
+    source = """
+        class Node:
+            # Set this for:
+            # the first.
+            first = False
+
+            def render(self, mark="#"):  # noqa
+
+                # Nothing yet.
+                pass
+    """
+    symbols = Linked({"a.py": source}).outlines["a.py"].symbols[1:]
+    assert [each.signature for each in symbols] == [
+        "class Node",
+        "first = False",
+        'def render(self, mark="#")',
+    ]
+    assert symbols[1].doc == "Set this for: the first."
