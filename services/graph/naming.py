@@ -69,7 +69,7 @@ def _definitions_named(snapshot: Snapshot, name: str, paths: set[str] | None) ->
         wanted = list(map(fold, parts))
         for matches in (_ends_with, _is_under):
             if found := [each for each in alike if matches(each, wanted, fold)]:
-                return found
+                return [each for each in found if not each.is_local] or found
     return []
 
 

@@ -40,6 +40,7 @@ _FLAGS = {
     "guard": facts.GUARD,
     "prototype": facts.PROTOTYPE,
 }
+_LOCAL_KINDS = (code.SYMBOL_KIND_FUNCTION, code.SYMBOL_KIND_METHOD, code.SYMBOL_KIND_CLASS)
 _END = 1 << 61
 
 
@@ -51,6 +52,7 @@ class Definitions:
         self.scopes = Regions(self.module)
         self.by_node: dict[int, Scope] = {}
         self.all: list[Scope] = []
+        self.locals: list[tuple[int, str, Scope]] = []  # symbols in functions, after their definer and name
         self.binders: set[int] = set()  # nodes that give a name and do not use one
         self.receivers: dict[int, Binding | Scope] = {}  # by node: what it is assigned to or returned from
         self.assigned_members: list[tuple[Match, Binding]] = []
@@ -128,6 +130,8 @@ class Definitions:
         elif name and not is_expression:
             self._name(scope, name, match, parent, first)
             self._bind_definition(name, match, parent, scope)
+        elif kind in _LOCAL_KINDS and (variable := self._local_variable(node)):
+            self._adopt(scope, name, self.syntax.named(variable.match), variable)
         scope.name = scope.name or self.symbols.unnamed(node.start_byte)
         if name and is_expression and sort == FUNCTION:
             scope.names[name] = [Binding(match, scope, 0, defines=scope)]
@@ -136,6 +140,14 @@ class Definitions:
         self.by_node[node.id] = scope
         self.all.append(scope)
         self.scopes.open(node.start_byte, node.end_byte, scope)
+
+    def _local_variable(self, value: Node) -> Binding | None:
+        """The one that is declared with this value."""
+        binding = self.receivers.get(value.id)
+        if not isinstance(binding, Binding) or binding.scope.sort <= OBJECT:
+            return None
+        target = binding.match.parts["name"][0]
+        return binding if target.id in self.binders else None
 
     def _adopt(self, scope: Scope, own_name: str, name: str, binding: Binding) -> None:
         """Names an anonymous definition after the variable that holds it."""
@@ -153,8 +165,9 @@ class Definitions:
         scope.name, scope.kind, scope.id = name, 0, self.symbols.all[0].id
 
     def _name(self, scope: Scope, name: str, match: Match, parent: Scope, first: Node) -> None:
-        """Only members have names that others can use, and only the members of a symbol are symbols."""
+        """Only members have names that others can use, and a member is only a symbol if its owner is."""
         if parent.sort > OBJECT:
+            self._add_local(scope, name, match, parent, first)
             return
         if owner := match.part("owner"):
             scope.owner = owner
@@ -162,8 +175,23 @@ class Definitions:
         if scope.kind == code.SYMBOL_KIND_FUNCTION and (owner or parent.sort != MODULE):
             scope.kind = code.SYMBOL_KIND_METHOD
         scope.name = parent.qualify(name)
-        if (parent.id or parent is self.module) and "hidden" not in match.pattern.settings:
+        if parent.id and facts.UNNAMED in parent.name:
+            self._add_local(scope, name, match, parent, first)
+        elif (parent.id or parent is self.module) and "hidden" not in match.pattern.settings:
             scope.id = self.symbols.add(scope.name, scope.kind, first, match.node, scope.body)
+
+    def _add_local(self, scope: Scope, name: str, match: Match, parent: Scope, first: Node) -> None:
+        """Its symbol is named after the one around it. Its declaration keeps a name that no code can spell."""
+        around = self.symbols.sources.advance(first.start_byte)
+        definer = around if parent.sort > OBJECT else around.definer
+        if not (definer and around.name and scope.body and scope.kind in _LOCAL_KINDS):
+            return
+        if "hidden" not in match.pattern.settings:
+            scope.name = scope.name or self.symbols.unnamed(first.start_byte) + name
+            scope.id = self.symbols.add(
+                f"{around.name}.{name}", scope.kind, first, match.node, scope.body, definer
+            )
+            self.locals.append((definer.id, name, scope))
 
     def _bind_definition(self, name: str, match: Match, parent: Scope, scope: Scope) -> None:
         if not scope.owner:
@@ -303,7 +331,9 @@ class Definitions:
         value = bare_value(self.syntax, match)
         is_definition = value and not binding.steps and self.syntax.role_of(value) == "expr.definition"
         renames = "export" in settings or "renames" in settings or scope.sort == OBJECT
-        is_public = scope is self.module or (scope.id and scope.sort != OBJECT)
+        is_public = scope is self.module or (
+            scope.id and scope.sort != OBJECT and facts.UNNAMED not in scope.name
+        )
         self._note_export(name, binding)
         if value and is_definition and value.id not in self._given:
             self._given[value.id] = (name, binding)

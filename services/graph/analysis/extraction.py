@@ -57,7 +57,9 @@ def _read(path: str, syntax: Syntax) -> tuple[list[Symbol], Facts]:
     methods = {
         symbol.name: None
         for symbol in symbols
-        if symbol.kind == SYMBOL_KIND_METHOD and not symbol.is_test and is_distinctive(symbol.short_name)
+        if symbol.kind == SYMBOL_KIND_METHOD
+        and not (symbol.is_test or symbol.is_local)
+        and is_distinctive(symbol.short_name)
     }
     return symbols, Facts(
         imports, list(methods), callees, Raw(encode(Body(rows, declarations))), Raw(encode(sites))

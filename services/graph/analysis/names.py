@@ -205,7 +205,11 @@ class Names:
             if is_function and scope.match and "closure" not in scope.match.pattern.settings:
                 if explicit := scope.names.get("this"):
                     return self.held(explicit[0])
-                if not scope.id and not self._language.explicit_self and scope.kind != SYMBOL_KIND_METHOD:
+                if (
+                    not _is_public(scope)
+                    and not self._language.explicit_self
+                    and scope.kind != SYMBOL_KIND_METHOD
+                ):
                     return self._table.on(facts.PARAMETER, self._expected(scope.match.node), "this")
                 if not self._language.explicit_self or scope.kind == SYMBOL_KIND_METHOD:
                     break
@@ -219,7 +223,7 @@ class Names:
             return self._table.on(facts.SELF, self._expressions.value(scope.owner))
         if scope.sort == FUNCTION and scope.parent and scope.parent.sort in (CLASS, OBJECT):
             scope = scope.parent
-        if scope.sort == MODULE or (scope.sort == FUNCTION and not scope.id):
+        if scope.sort == MODULE or (scope.sort == FUNCTION and not _is_public(scope)):
             return UNKNOWN
         if scope.sort == OBJECT:
             return self._expressions.defined(scope)
@@ -278,3 +282,7 @@ class Names:
             return UNKNOWN
         declared = self._expressions.type(function.match.part("type"))
         return declared or self._table.on(facts.CALL, self._expected(function.match.node))
+
+
+def _is_public(scope: Scope) -> bool:
+    return bool(scope.id) and facts.UNNAMED not in scope.name

@@ -50,6 +50,7 @@ class Source(Struct, gc=False):
     id: int
     name: str
     body: int  # where it starts. What is called before that, it only refers to
+    definer: "Source | None" = None  # of a local symbol: the code that runs its definition
 
 
 class Scope(Struct, eq=False):

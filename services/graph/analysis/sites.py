@@ -35,7 +35,19 @@ class Sites:
                 self._inheritance(scope)
         self._calls()
         self._references()
+        if self._definitions.locals:
+            self._local_definitions()
         return list(dict.fromkeys(self._all))
+
+    def _local_definitions(self) -> None:
+        """Code is likely to use what it defines, even if it never names it: a decorator may register it."""
+        used = {(source, expression) for source, _, _, expression in self._all}
+        for definer, _, scope in self._definitions.locals:
+            defined = self._expressions.defined(scope)
+            if scope.match and (definer, defined) not in used:
+                line = scope.match.node.start_point[0] + 1
+                likely = self._table.any_of(facts.EITHER, [defined])
+                self._all.append((definer, line, code.RELATION_REFERENCES, likely))
 
     def _imports(self) -> None:
         file = self._definitions.symbols.all[0].id
@@ -93,6 +105,8 @@ class Sites:
                 at = node.start_byte
                 source = source_at(at)
                 # Decorators and default values run when it is defined, not when it is called.
+                while at < source.body and source.definer:
+                    source = source.definer
                 relation = code.RELATION_CALLS if at >= source.body else code.RELATION_REFERENCES
                 self._all.append((source.id, node.end_point[0] + 1, relation, callee))
                 name = rows[callee][2]
@@ -140,6 +154,7 @@ class Sites:
             }
             for match in self._syntax.by_role.get("bind.import", ()):
                 names.add(self._syntax.named(match, "alias") or self._syntax.named(match))
+            names.update([name for _, name, _ in definitions.locals])
             spelled = {name.encode() for name in names}
             nodes = [node for node in nodes if source[node.start_byte : node.end_byte] in spelled]
         return [node for node in nodes if node.id not in definitions.binders]

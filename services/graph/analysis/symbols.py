@@ -44,7 +44,9 @@ class Symbols:
         self._unnamed: Counter[str] = Counter()
         self.sources = Regions(Source(self.all[0].id, "", 0))
 
-    def add(self, name: str, kind: int, first: Node, node: Node, body: int) -> int:
+    def add(
+        self, name: str, kind: int, first: Node, node: Node, body: int, definer: Source | None = None
+    ) -> int:
         """`first` is its first decorator or else `node`. Its signature ends where its `body` starts."""
         row = first.start_point[0]
         last_row, last_column = node.end_point
@@ -62,9 +64,10 @@ class Symbols:
             signature.rstrip(":;{ "),
             self._doc(body, row),
             self.in_tests,
+            definer is not None,
         )
         self.all.append(symbol)
-        self.sources.open(first.start_byte, node.end_byte, Source(symbol.id, name, body))
+        self.sources.open(first.start_byte, node.end_byte, Source(symbol.id, name, body, definer))
         return symbol.id
 
     def add_test(self, title: str, call: Node, body: int) -> None:

@@ -61,7 +61,8 @@ def _choices(snapshot: Snapshot, name: str) -> list[Symbol]:
     return [
         each
         for each in found[:_MAX_CHOICES]
-        if each.short_name == last and not (is_a_word and (each.kind == SYMBOL_KIND_VARIABLE or each.is_test))
+        if each.short_name == last
+        and not (is_a_word and (each.kind == SYMBOL_KIND_VARIABLE or each.is_test or each.is_local))
     ]
 
 

@@ -70,6 +70,8 @@ async def _impact(
             elif walk.depth <= depth:
                 code[reach.symbol.id] = reach
 
+    # What a test defines inside itself cannot be run, and has led on to that test.
+    tests = {key: reach for key, reach in tests.items() if not reach.symbol.is_local}
     test_count = counted(len(tests), "test") + _in_files(tests)
     if request.tests_only:
         code, changed = {}, ()

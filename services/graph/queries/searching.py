@@ -80,7 +80,9 @@ def first_of_each(found: list[Found]) -> list[Found]:
 
 async def most_used_first(query: Query, symbols: list[Symbol], name: str) -> list[Symbol]:
     users = await _count_users(query, symbols[: 2 * CANDIDATES])
-    return sorted(symbols, key=lambda each: (each.is_test, not each.name.endswith(name), -users[each.id]))
+    return sorted(
+        symbols, key=lambda each: (each.is_test, not each.name.endswith(name), each.is_local, -users[each.id])
+    )
 
 
 async def _count_users(query: Query, symbols: list[Symbol]) -> Counter[int]:
