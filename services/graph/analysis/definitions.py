@@ -181,7 +181,7 @@ class Definitions:
             scope.id = self.symbols.add(scope.name, scope.kind, first, match.node, scope.body)
 
     def _add_local(self, scope: Scope, name: str, match: Match, parent: Scope, first: Node) -> None:
-        """Its symbol is named after the one around it. Its declaration keeps a name that no code can spell."""
+        """Its symbol is named after the one around it. Its declaration has a name that no code can spell."""
         around = self.symbols.sources.advance(first.start_byte)
         definer = around if parent.sort > OBJECT else around.definer
         if not (definer and around.name and scope.body and scope.kind in _LOCAL_KINDS):
@@ -211,7 +211,7 @@ class Definitions:
             name = self.syntax.text(decorator.node).partition("(")[0]
             scope.flags |= _FLAGS.get(self.syntax.language.decorator_flag(name), 0)
         first = self._decorators[0].node
-        self._decorators = []
+        scope.decorators, self._decorators = tuple(self._decorators), []
         return first
 
     def _generic(self, match: Match, scope: Scope) -> None:

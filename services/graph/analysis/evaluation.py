@@ -4,6 +4,7 @@ from teamlore.services.graph.analysis import facts
 from teamlore.services.graph.analysis.calls import FUNCTIONS, Calls
 from teamlore.services.graph.analysis.classes import Classes
 from teamlore.services.graph.analysis.facts import Declaration
+from teamlore.services.graph.analysis.fixtures import find_fixture
 from teamlore.services.graph.analysis.index import Index, Unit
 from teamlore.services.graph.analysis.modules import Modules
 from teamlore.services.graph.analysis.values import (
@@ -55,6 +56,8 @@ class Evaluator:
             result = tuple(
                 [Found(each.declaration, False, each.receiver, each.holder) for each in options][:MAX_FOUND]
             )
+        elif operation == facts.FIXTURE:
+            result = find_fixture(self._index, self, unit, expression)
         else:
             result = ()
             for option in operands if operation == facts.FIRST else ():
@@ -197,6 +200,8 @@ class Evaluator:
                 return merged([result for value in inner for result in self._unwrapped(unit, value, text)])
             case facts.PARAMETER:
                 return self.calls.parameter(unit, inner, text)
+            case facts.FIXTURE:
+                return self.values_of(self.found(unit, expression))
             case facts.GUARDED:
                 return self.calls.guarded(unit, inner)
         return ()

@@ -11,6 +11,7 @@ from teamlore.services.graph.analysis.declarations import Declarations
 from teamlore.services.graph.analysis.definitions import Definitions
 from teamlore.services.graph.analysis.expressions import Expressions
 from teamlore.services.graph.analysis.facts import Body, Facts
+from teamlore.services.graph.analysis.fixtures import read_fixtures
 from teamlore.services.graph.analysis.interpreter import deep_recursion
 from teamlore.services.graph.analysis.parsing import parse
 from teamlore.services.graph.analysis.sites import Sites, is_distinctive
@@ -42,12 +43,13 @@ def extract_stub(language: Language) -> bytes:
 def _read(path: str, syntax: Syntax) -> tuple[list[Symbol], Facts]:
     definitions = Definitions(path, syntax)
     expressions = Expressions(definitions)
+    fixtures, requests = read_fixtures(definitions, expressions)
     declared = Declarations(definitions, expressions)
     # Declarations bring the names in quoted types to light, and sites the local definitions that matter.
     declared.add_named()
     finder = Sites(definitions, expressions)
-    sites = finder.collect()
-    declarations = declared.finish(finder.telling)
+    sites = finder.collect() + requests
+    declarations = declared.finish(finder.telling) + fixtures
     rows, symbols = expressions.table.rows, definitions.symbols.all
     # Without their cycles these are freed at once, which costs far less than collecting them.
     definitions.release()

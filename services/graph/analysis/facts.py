@@ -32,6 +32,7 @@ EXPECTED: Final = 19  # the type that a call expects for the argument whose posi
 PARAMETER: Final = 20  # the type of a function's parameter at position `text`
 GUARDED: Final = 21  # the type that a function vouches for, if it is a type guard
 PASSED: Final = 22  # what callers give a function at the position or keyword that `text` lists
+FIXTURE: Final = 23  # the fixture `text` as the classes in operands see it, other than the operand
 
 NEW: Final = "new"
 
@@ -41,6 +42,7 @@ WILDCARD: Final = "*"  # its values are the modules whose names are all imported
 WHOLE_MODULE: Final = "="  # exported in place of the module
 UNNAMED: Final = "\0"  # in the name of a function or type that is local or anonymous
 CALLS_TO: Final = "@"  # before a short name: its values are calls of it that may show a parameter's type
+FIXTURE_NAMED: Final = "%"  # before a fixture's name: a variable that holds what it gives, and has its symbol
 SELF_TYPE: Final = "Self"  # the type variable that stands for a method's receiver
 
 # A kind of declaration beside the SymbolKinds: another name for something, such as an import.

@@ -71,6 +71,7 @@ class Scope(Struct, eq=False):
     parameters: list[Match] = []
     results: list[Match] = []
     bases: list[Match] = []
+    decorators: tuple[Match, ...] = ()
 
     def qualify(self, name: str) -> str:
         return f"{self.name}.{name}" if self.name else name

@@ -25,6 +25,23 @@ class Imports(Protocol):
         """The file that `module.name` is, when the module does not declare that name."""
 
 
+class Fixtures(Protocol):
+    """How a test runner passes the results of some functions to tests. Decorators come as their source."""
+
+    word: bytes  # a file that offers any has it
+
+    def is_test(self, function: str) -> bool: ...
+
+    def offered(self, function: str, decorators: list[str]) -> str:
+        """The name under which a function is a fixture, or else nothing."""
+
+    def requested(self, parameters: list[str], decorators: list[str]) -> list[str]:
+        """The fixtures that a test or fixture asks for."""
+
+    def shared_by(self, path: str) -> list[str]:
+        """The files whose fixtures a file may use, nearest first. They need not exist."""
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Language:
     name: str  # as `teamlore.code_files` has it
@@ -55,6 +72,7 @@ class Language:
     hoists_definitions: bool = True  # a local function can be used above its definition
     assignments_narrow: bool = False  # an assignment says more about a variable than its declared type
     infers_fields: bool = False  # a field that keeps an untyped parameter holds what callers pass
+    fixtures: Fixtures | None = None
     class_methods: tuple[str, ...] = ()  # endings of dotted names whose receiver is always the class
     decorator_flag: Callable[[str], str] = field(default=lambda name: "")
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from teamlore.services.graph.languages.language import Language, Layout
+from teamlore.services.graph.languages.python_fixtures import Pytest
 
 _STUB = "\0builtins.py"
 # The stub stands for all of these.
@@ -160,6 +161,7 @@ PYTHON = Language(
     hoists_definitions=False,
     assignments_narrow=True,
     infers_fields=True,
+    fixtures=Pytest(),
     class_methods=(".__new__", ".__init_subclass__", ".__class_getitem__"),
     decorator_flag=_decorator_flag,
 )
