@@ -48,6 +48,7 @@ def best_named(snapshot: Snapshot, name: str) -> list[Symbol]:
     # A function wins over a method of its name, but not from a test or a bundle.
     bare = name.strip().removesuffix("()")
     namesakes = [each for each in snapshot.by_short_name.get(bare.lower(), ()) if each.short_name == bare]
+    namesakes = [each for each in namesakes if not each.is_local]
     best = preferred(list(dict.fromkeys([*found, *namesakes])))
     named = {each.id for each in found}
     return [each for each in best if each.id in named] or best

@@ -371,3 +371,40 @@ def test_odd_text_gets_an_answer_or_a_clear_error(shop, text):
             "INVALID_ARGUMENT",
             "TOO_LARGE",
         )
+
+
+def test_impact_leads_through_closures_and_fixtures_to_tests(embedded):
+    files = {
+        "web.py": """
+            def render(): ...
+            def connect(): ...
+            class App:
+                def route(self): ...
+                def close(self): ...
+            def outer():
+                def render(): connect()
+                def close(): ...
+                return render
+        """,
+        "tests/conftest.py": """
+            import pytest, web
+            @pytest.fixture
+            def app():
+                web.connect()
+                yield web.App()
+        """,
+        "tests/test_web.py": """
+            import web
+            def test_page(app):
+                @app.route()
+                def index(): web.render()
+        """,
+    }
+    with Account(embedded) as account:
+        index(account.client, files)
+        for symbol, tests in {"render": [], "App.route": [], "connect": ["app"]}.items():
+            answer = ask(account, "GetImpact", symbol=symbol, tests_only=True)
+            assert names(answer.tests) == [*tests, "test_page"]
+        assert names(ask(account, "GetImpact", symbol="connect").hits) == ["outer.render", "outer"]
+        assert names(ask(account, "ListCallees", symbol="outer").hits) == ["connect"]
+        assert ask(account, "GetSymbol", symbol="close").subjects[0].name == "App.close"

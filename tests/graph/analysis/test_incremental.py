@@ -20,6 +20,18 @@ PYTHON = [
     "def {f}(): return {C}({f}())",
     "def {f}(x: list[{C}]): return x[0].{m}() or {f}()",
     "def {f}(x): x.{m}(), pkg.{p}.{f}().{m}()",
+    "def {f}():\n    class {C}({C}):\n        def {m}(self): {f}().{m}()\n    return {C}()",
+    "def {f}():\n    def {f}(): return {C}()\n    return {f}()",
+]
+PYTEST = [
+    "from pkg.a import {C}, {f}",
+    "from pkg.conftest import *",
+    "class {C}:\n    def {m}(self): return {C}()",
+    "@fixture\ndef {f}(): return {C}()",
+    "@fixture\ndef {f}({f}): yield {f}.{m}()",
+    "@fixture(name='{f}')\ndef other({f}): return {f}",
+    "def test_it({f}): {f}.{m}()",
+    "class {C}({C}):\n    @fixture\n    def {f}(self, {f}): return {f}\n    def test(self, {f}): {f}.{m}()",
 ]
 TYPESCRIPT = [
     "import {{ {C}, {f} }} from './{p}';",
@@ -31,11 +43,16 @@ TYPESCRIPT = [
     "export class {C} extends {C} {{ {m}() {{ return this.{m}().{m}() }} }}",
     "export interface {C} {{ {m}(visit: (x: {C}) => void): {C} }}",
     "export const {f} = () => new {C}();",
+    "export function {f}() {{ const {f} = () => new {C}(); return {f}().{m}() }}",
     "export function {f}(x: {C}, y) {{ y.{m}(); return x.{m}(z => z.{m}()) ?? {f}().{m}() }}",
 ]
 STEMS = ["pkg/a", "pkg/b", "pkg/c", "pkg/sub/a", "a"]
 LANGUAGES = {
     "python": (PYTHON, [f"{stem}.py" for stem in (*STEMS, "pkg/__init__", "pkg/sub/__init__", "__init__")]),
+    "pytest": (
+        PYTEST,
+        [f"{stem}.py" for stem in ("conftest", "pkg/conftest", "pkg/a", "pkg/test_a", "test_b")],
+    ),
     "typescript": (TYPESCRIPT, [*(f"{stem}.ts" for stem in (*STEMS, "pkg/sub/index")), "pkg/a.tsx"]),
 }
 

@@ -98,4 +98,4 @@ def test_scopes():
     """
         }
     )
-    assert linked.calls == {"blocked -> run"}
+    assert linked.calls == {"blocked -> run", "hoisted -> hoisted.run"}

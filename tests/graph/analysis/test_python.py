@@ -48,7 +48,9 @@ def generated():
 def price_calls(parameters, body):
     lines = "".join(f"    {line}\n" for line in dedent(body).strip().splitlines())
     linked = Linked({"shop.py": f"{SHOP}\nasync def use({parameters}):\n{lines}"})
-    return {callee for callee in linked.called_by("use") if ".price" in callee}
+    return {
+        callee for callee in linked.called_by("use") | linked.called_by("use.inner") if ".price" in callee
+    }
 
 
 @pytest.mark.parametrize(
@@ -160,9 +162,19 @@ def test_outline():
         ("Cart", 3, 14, "class Cart", ""),
         ("Cart.size", 4, 4, "size: int", ""),
         ("Cart.total", 6, 10, "def total(self, tax) -> int", "What it costs."),
+        ("Cart.total.inner", 9, 9, "def inner()", ""),
+        ("Cart.total.Local", 10, 10, "class Local", ""),
         ("Cart.add", 11, 14, "def add(self)", "Adds one. More."),
     ]
-    assert list(linked.kinds("a.py").values()) == ["variable", "class", "variable", "method", "method"]
+    assert list(linked.kinds("a.py").values()) == [
+        "variable",
+        "class",
+        "variable",
+        "method",
+        "function",
+        "class",
+        "method",
+    ]
     assert not any(symbol.is_test for symbol in symbols)
     assert all(symbol.is_test for symbol in linked.outlines["tests/test_a.py"].symbols)
 

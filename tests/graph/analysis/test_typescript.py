@@ -28,7 +28,9 @@ async function untyped() { return new Item() }
 
 def price_calls(parameters, body):
     linked = Linked({"shop.ts": f"{SHOP}\nasync function use{parameters} {{ {body} }}"})
-    return {callee for callee in linked.called_by("use") if ".price" in callee}
+    return {
+        callee for callee in linked.called_by("use") | linked.called_by("use.visit") if ".price" in callee
+    }
 
 
 @pytest.mark.parametrize(
@@ -104,6 +106,7 @@ def test_symbols():
     )
     assert linked.kinds("a.ts") == {
         "add": "function",
+        "add.inner": "function",
         "LIMIT": "variable",
         "tools": "variable",
         "tools.run": "method",

@@ -175,3 +175,14 @@ def test_deep_nesting_is_compared():
 def test_other_languages_are_compared_alike(path, before, formatted, changed):
     assert fate(path, before, formatted) == (path, False)
     assert fate(path, before, changed) == (path, True)
+
+
+def test_a_nested_function_changes_with_its_outer_one_but_not_the_other_way():
+    before = "def outer(a):\n    def inner(b):\n        return g(b) + h(b, 1)\n    return inner(a)\n"
+    edited, around = before.replace("g(b)", "k(b)"), before.replace("inner(a)", "inner(a + 1)")
+    assert fate("a.py:outer", before, edited) == ("a.py:outer", True)
+    assert fate("a.py:outer.inner", before, edited) == ("a.py:outer.inner", True)
+    assert fate("a.py:outer.inner", before, around) == ("a.py:outer.inner", False)
+    assert fate("a.py:outer", before, before.replace("inner", "step")) == ("a.py:outer", False)
+    assert fate("a.py:outer.inner", before, before.replace("inner", "step")) == ("a.py:outer.step", False)
+    assert fate("a.py:outer.inner", before, before.replace("outer", "whole")) == ("a.py:whole.inner", False)
