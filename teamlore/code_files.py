@@ -12,6 +12,7 @@ MAX_FILES = 100_000
 MAX_TOTAL_BYTES = 500_000_000
 MAX_PATH_LENGTH = 1000
 PROBLEMS_SHOWN = 100
+_SHORTEST_MINIFIED_LINE, _LEAST_MINIFIED_BYTES = 250, 1000
 
 _SUFFIXES = {
     "python": "py pyi",
@@ -82,7 +83,27 @@ def why_unusable(path: str, size: int, content: bytes = b"") -> str:
         return "it is not the project's own source or manifest"
     if size > MAX_FILE_BYTES and size > (limit := MAX_LOCK_BYTES if is_lock(path) else MAX_FILE_BYTES):
         return f"it is larger than {limit:,} bytes"
-    return "it is binary, or UTF-16; save it as UTF-8" if b"\0" in content else ""
+    if b"\0" in content:
+        return "it is binary, or UTF-16; save it as UTF-8"
+    return "it is minified" if language_of(path) == "javascript" and _is_minified(content) else ""
+
+
+def _is_minified(content: bytes) -> bool:
+    """Mostly long lines with many brackets and few spaces. Long data or prose has one without the other."""
+    long_lines = (line for line in content.splitlines() if len(line) >= _SHORTEST_MINIFIED_LINE)
+    packed = (line for line in long_lines if 10 * line.count(b" ") < len(line) < 150 * line.count(b"("))
+    code = content.partition(b"//# sourceMappingURL=data:")[0]
+    return sum(map(len, packed)) > max(len(code) // 2, _LEAST_MINIFIED_BYTES)
+
+
+def note_encoding(report: CodeSync, path: str, content: bytes) -> None:
+    """A file that is not UTF-8 is indexed all the same, since most of its names are ASCII."""
+    try:
+        content.decode()
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        cause = f"line {line} is not UTF-8, so it is indexed with some characters lost; save it as UTF-8"
+        _add_problem(report, path, cause)
 
 
 def check_size(files: int, total_bytes: int = 0) -> None:
@@ -106,6 +127,10 @@ def require_source(paths: Iterable[str], problems: CodeSync) -> None:
 
 def note_problem(report: CodeSync, path: str, cause: str) -> None:
     report.skipped += 1
+    _add_problem(report, path, cause)
+
+
+def _add_problem(report: CodeSync, path: str, cause: str) -> None:
     if len(report.problems) < PROBLEMS_SHOWN:
         report.problems.append(
             f"{path[:MAX_PATH_LENGTH] if path.isprintable() else ascii(path[:100])}: {cause}"

@@ -200,3 +200,16 @@ def test_without_git_a_checkout_needs_its_branch_named(tmp_path, monkeypatch):
 def test_many_small_files_are_split_over_messages(tmp_path):
     write(tmp_path, {f"m{number}.py": "" for number in range(1001)})
     assert [(len(each.files), each.done) for each in Sent(tmp_path).messages] == [(1000, False), (1, True)]
+
+
+def test_minified_scripts_are_reported_and_long_data_is_kept(tmp_path):
+    files = {
+        "app.production.mjs": "/* A licence */\n" + "function a(b){return c(b)+1};" * 40,
+        "icon.js": 'export const icon = () => "' + "M0,1L2,3" * 500 + '";',
+        "words.js": 'export const help = "' + "Some words (and more). " * 100 + '";',
+    }
+    result = Sent(write(tmp_path, files))
+    assert (result.paths, result.problems) == (
+        {"icon.js", "words.js"},
+        {"app.production.mjs": "it is minified"},
+    )

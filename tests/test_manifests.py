@@ -254,3 +254,13 @@ def test_no_edit_of_a_manifest_raises(file, place, cut, added):
     path, text = file
     found, _ = read_manifests({path: text[:place] + added + text[place + cut :]})
     assert all(isinstance(technology_version(each), str) for _, each in found)
+
+
+@pytest.mark.parametrize(
+    ("path", "version"),
+    [("requirements/tests-min.txt", ""), ("requirements-docs.txt", ""), ("requirements.txt", "3.1.0")],
+)
+def test_a_pin_for_one_job_does_not_settle_the_projects_range(path, version):
+    project = '[project]\ndependencies = ["Werkzeug>=3.1"]'
+    found, _ = read_manifests({"pyproject.toml": project, path: "werkzeug==3.1.0"})
+    assert {path: each.version for path, each in found} == {"pyproject.toml": version, path: "3.1.0"}

@@ -13,6 +13,7 @@ from teamlore.code_files import (
     is_lock,
     is_plain_path,
     language_of,
+    note_encoding,
     note_problem,
     require_source,
     why_unusable,
@@ -66,6 +67,7 @@ class Building:
             if cause := why_unusable(path, len(content), content):
                 note_problem(self.report, path, cause)
                 continue
+            note_encoding(self.report, path, content)
             digest = digest_of(content)
             entry = Entry(digest, ids.derived_number(self._attempt.recipe, path, digest), len(content))
             self._listing[path] = entry

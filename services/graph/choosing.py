@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
+from teamlore.code_files import MAX_PATH_LENGTH
 from teamlore.services.graph.graphs import View
 from teamlore.services.graph.model import Edge, Symbol
 from teamlore.services.graph.naming import symbols_named
@@ -15,6 +16,7 @@ _SCRIPTS = (".js", ".jsx", ".mjs", ".cjs")
 _OUTPUT = frozenset({"dist", "build", "out"})
 # Many projects write their code in these, so they count only beside a `src`.
 _OUTPUT_BESIDE_SOURCE = re.compile(r"(?:^|(?<=/))(?:lib|es|esm|cjs|umd|bundles)/")
+_ABSOLUTE = re.compile(r"(?:file:|[A-Za-z]:|~)?/")
 _MOST_METHODS, _MOST_OVERRIDES = 1000, 100_000
 
 
@@ -44,13 +46,23 @@ def by_family(symbols: Sequence[Symbol], overriding: Iterable[Edge]) -> Choice:
 
 def best_named(snapshot: Snapshot, name: str) -> list[Symbol]:
     """As `symbols_named`, but product code wins over tests, and source over what was built from it."""
-    found = symbols_named(snapshot, name)
+    found = symbols_named(snapshot, from_root(snapshot, name))
     # A function wins over a method of its name, but not from a test or a bundle.
     bare = name.strip().removesuffix("()")
     namesakes = [each for each in snapshot.by_short_name.get(bare.lower(), ()) if each.short_name == bare]
     best = preferred(list(dict.fromkeys([*found, *namesakes])))
     named = {each.id for each in found}
     return [each for each in best if each.id in named] or best
+
+
+def from_root(snapshot: Snapshot, name: str) -> str:
+    """An absolute path, with whatever follows it, loses the folders above the repository."""
+    path = name.strip().replace("\\", "/")
+    for slash in re.finditer("/", path[: 2 * MAX_PATH_LENGTH]) if _ABSOLUTE.match(path) else ():
+        rest = path[slash.end() :]
+        if rest.partition(":")[0].partition("#")[0] in snapshot.outlines:
+            return rest
+    return name
 
 
 def preferred(symbols: Sequence[Symbol]) -> list[Symbol]:

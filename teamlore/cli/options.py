@@ -9,11 +9,13 @@ from typing import Any
 
 import click
 
-from teamlore.client import repository_of
+from teamlore.client.checkouts import branch_of, repository_of
 from teamlore.messages import enum_value, words_of
 from teamlore.v1.asset_pb2 import VISIBILITY_RESTRICTED, Access, Kind, Role, Visibility
+from teamlore.v1.code_pb2 import Checkout
 
 Command = Callable[..., None]
+_FOLDER_STARTS = (".", "/", "~")
 
 
 def choice_of(enum: Any) -> click.Choice[str]:
@@ -38,11 +40,21 @@ def text_or_stdin(text: str) -> str:
 
 
 def repository_name(text: str) -> str:
-    if not text.startswith((".", "/", "~")):
+    if not text.startswith(_FOLDER_STARTS):
         return text
     if repository := repository_of(Path(text).expanduser()):
         return repository
     raise click.BadParameter(f"{text} is not in a git checkout with a remote or a commit")
+
+
+def checkout_named(text: str) -> Checkout:
+    """For commands that ask, a folder also gives its branch. What is stored is not tied to that."""
+    branch = branch_of(Path(text).expanduser()) if text.startswith(_FOLDER_STARTS) else ""
+    return Checkout(repository=repository_name(text), branch=branch)
+
+
+def _situation(named: Checkout, branch: str, **others: Any) -> dict[str, Any]:
+    return {"repository": named.repository, "branch": branch or named.branch, **others}
 
 
 def _technologies(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str]:
@@ -86,13 +98,10 @@ def _access(visibility: str | None, readers: tuple[str, ...]) -> Access:
     return access
 
 
-_REPOSITORY = click.Option(
-    ["--repo", "repository"],
-    type=repository_name,
-    default="",
-    metavar="R",
-    help="A git remote, a name, or . for this checkout.",
-)
+def _repository(name: str, reading: Callable[[str], object], about: str) -> click.Option:
+    about = f"A git remote, a name, or . for {about}."
+    return click.Option(["--repo", name], type=reading, default="", metavar="R", help=about)
+
 
 access_options = _gathered(
     "access",
@@ -109,7 +118,7 @@ access_options = _gathered(
 scope_options = _gathered(
     "scope",
     dict,
-    _REPOSITORY,
+    _repository("repository", repository_name, "this checkout"),
     click.Option(["--branch", "branches"], multiple=True, metavar="GLOB", help="Only on these branches."),
     click.Option(["--path", "paths"], multiple=True, metavar="GLOB", help="Only for these paths."),
     click.Option(
@@ -128,9 +137,9 @@ scope_options = _gathered(
 
 situation_options = _gathered(
     "situation",
-    dict,
+    _situation,
     click.Option(["--kind", "kinds"], type=choice_of(Kind), multiple=True, help="Only memory of this kind."),
-    _REPOSITORY,
+    _repository("named", checkout_named, "this checkout and its branch"),
     click.Option(["--branch"], default="", metavar="B", help="The branch that you are on."),
     click.Option(["--path", "paths"], multiple=True, metavar="P", help="A file or folder that you work on."),
     click.Option(

@@ -8,8 +8,9 @@ from teamlore.errors import TeamloreError, invalid
 from teamlore.repositories import LOCAL, canonical_repository
 
 GIT_TIMEOUT = 20
+USUAL_DEFAULTS = ("main", "master")
 # A checkout may come from anyone, and its settings can name programs. Of the commands used here, only
-# a file monitor and the fetch of a missing object would run one. `status` and `diff` would run filters.
+# a file monitor and the fetch of a missing object would run one. A diff's filters are turned off.
 _HARMLESS = {"GIT_ALLOW_PROTOCOL": "", "GIT_NO_LAZY_FETCH": "1", "GIT_OPTIONAL_LOCKS": "0"}
 # Inside a git hook these name the hook's repository, whatever the folder.
 _OF_A_HOOK = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
@@ -24,6 +25,32 @@ def repository_of(folder: str | Path) -> str:
     # With no remote, its first commit tells it from another project of the same name.
     roots = git_answer(folder, "rev-list", "--max-parents=0", "--first-parent", "HEAD", "--").split()
     return f"{LOCAL}{roots[-1][:16]}" if roots else ""
+
+
+def branch_of(folder: str | Path) -> str:
+    """The one that is checked out. Empty if the commit has no name."""
+    if branch := git_answer(folder, "branch", "--show-current"):
+        return branch
+    # CI checks out a commit, and leaves the branch or tag that it came from beside it.
+    kinds = ("refs/heads", "refs/remotes/origin", "refs/tags")
+    refs = git_answer(folder, "for-each-ref", "--points-at=HEAD", "--format=%(refname)", *kinds).split()
+    names = [ref[len(kind) + 1 :] for kind in kinds for ref in refs if ref.startswith(f"{kind}/")]
+    defaults = default_branches(folder) if names else ()
+    return min((name for name in names if name != "HEAD"), key=lambda name: name not in defaults, default="")
+
+
+def default_branches(folder: str | Path) -> tuple[str, ...]:
+    head = git_answer(folder, "symbolic-ref", "refs/remotes/origin/HEAD")
+    return (head.removeprefix("refs/remotes/origin/"),) if head else USUAL_DEFAULTS
+
+
+def uncommitted_diff(folder: str | Path) -> bytes:
+    """As `git diff HEAD`, but with none of the programs and formats that the checkout's settings name."""
+    keys = git_answer(folder, "config", "--name-only", "--get-regexp", r"^filter\.").splitlines()
+    if any("=" in key for key in keys):
+        raise invalid("a git filter with = in its name cannot be turned off; pipe a diff in")
+    without_filters = (part for key in keys for part in ("-c", f"{key}="))
+    return git(folder, *without_filters, "diff-index", "-p", "-M", "--ignore-submodules", "HEAD", "--")
 
 
 def git_answer(folder: str | Path, *arguments: str) -> str:

@@ -7,7 +7,14 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from teamlore.client.checkouts import git, git_answer, repository_of
+from teamlore.client.checkouts import (
+    USUAL_DEFAULTS,
+    branch_of,
+    default_branches,
+    git,
+    git_answer,
+    repository_of,
+)
 from teamlore.client.code_folders import Folder
 from teamlore.code_files import is_wanted
 from teamlore.code_ignoring import SUBMODULE, SUBMODULE_MODE
@@ -15,7 +22,6 @@ from teamlore.errors import TeamloreError, invalid
 from teamlore.v1.graph_pb2 import CodeHeader, CodeSync
 
 DETACHED = "detached"  # the branch of a commit that has no name
-_USUAL_DEFAULTS = ("main", "master")
 _LIST = ("ls-files", "-z", "--full-name")
 
 
@@ -44,7 +50,7 @@ def read_source(path: Path, branch: str) -> Source:
     folder = Folder(str(path))
     folder.read(folder.walk())
     return Source(
-        CodeHeader(branch=branch, default_branch=branch in _USUAL_DEFAULTS), folder.files, folder.problems
+        CodeHeader(branch=branch, default_branch=branch in USUAL_DEFAULTS), folder.files, folder.problems
     )
 
 
@@ -71,25 +77,14 @@ def _read_checkout(root: Path, path: Path, tracked: list[str], branch: str) -> S
 def _read_head(root: Path, path: Path, branch: str) -> tuple[CodeHeader, dict[str, str]]:
     """With the files of its commit, if it has one yet."""
     commit = git_answer(root, "rev-parse", "--verify", "HEAD")
-    default = git_answer(root, "symbolic-ref", "refs/remotes/origin/HEAD").removeprefix(
-        "refs/remotes/origin/"
-    )
-    defaults = (default,) if default else _USUAL_DEFAULTS
-    branch = branch or git_answer(root, "branch", "--show-current") or _name_of_detached(root, defaults)
+    branch = branch or branch_of(root) or DETACHED
     header = CodeHeader(
-        remote=repository_of(root), branch=branch, commit=commit, default_branch=branch in defaults
+        remote=repository_of(root),
+        branch=branch,
+        commit=commit,
+        default_branch=branch in default_branches(root),
     )
     return header, _read_tree(path) if commit else {}
-
-
-def _name_of_detached(root: Path, defaults: tuple[str, ...]) -> str:
-    """CI checks out a commit, and leaves the branch or tag that it came from beside it."""
-    kinds = ("refs/heads", "refs/remotes/origin", "refs/tags")
-    refs = git_answer(root, "for-each-ref", "--points-at=HEAD", "--format=%(refname)", *kinds).split()
-    names = [ref[len(kind) + 1 :] for kind in kinds for ref in refs if ref.startswith(f"{kind}/")]
-    return min(
-        (name for name in names if name != "HEAD"), key=lambda name: name not in defaults, default=DETACHED
-    )
 
 
 def _read_tree(path: Path) -> dict[str, str]:

@@ -1,6 +1,7 @@
 """What the worker does with a branch's manifests: reads each, and settles ranges by locks and pins."""
 
 import configparser
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import PurePosixPath
@@ -14,6 +15,8 @@ from teamlore.services.graph.libraries.library import Library, admits, short_nam
 MAX_LIBRARIES = 100_000
 _LONGEST_TEXT = 250
 _MOST_VERSIONS = 100  # of one library in one folder, to try against each range
+# Other requirements files pin for one job, such as testing the oldest versions that are allowed.
+_MAIN_REQUIREMENTS = re.compile(r"(?:(?:requirements|base|common|main|prod|production|lock)[-_.])+txt")
 
 Reader = Callable[[str], Iterator[Library]]
 _READERS: dict[str, Reader] = {
@@ -81,7 +84,7 @@ def _settled(found: list[Declared]) -> list[Declared]:
     exact: dict[tuple[PurePosixPath, str, str], set[str]] = defaultdict(set)
     folders = {path: _folder_of(path) for path, _ in found}
     for path, library in found:
-        if library.version:
+        if library.version and not _is_for_one_job(path):
             exact[folders[path], library.ecosystem, library.name].add(library.version)
 
     def settle(path: str, library: Library) -> Declared:
@@ -102,6 +105,10 @@ def _settled(found: list[Declared]) -> list[Declared]:
         for path, library in found
         if not library.direct and (library.ecosystem, library.name, library.version) not in told
     ]
+
+
+def _is_for_one_job(path: str) -> bool:
+    return reader_of(path) is python.read_requirements and not _MAIN_REQUIREMENTS.fullmatch(file_name(path))
 
 
 def _folder_of(path: str) -> PurePosixPath:

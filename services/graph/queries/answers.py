@@ -140,6 +140,10 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
+def listed(names: Sequence[str], most: int = 5) -> str:
+    return ", ".join(map(label_value, names[:most])) + ", …" * (len(names) > most)
+
+
 def to_symbol(symbol: Symbol, *, signature: bool = False) -> code.CodeSymbol:
     return code.CodeSymbol(
         name=symbol.name,

@@ -4,6 +4,7 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import groupby
+from typing import NamedTuple
 
 from teamlore.diffs import FileChange, Hunk, Line
 from teamlore.services.graph.model import Symbol
@@ -13,7 +14,16 @@ from teamlore.services.graph.snapshot import Snapshot
 _PLACES_TRIED = 12
 
 
+class Touched(NamedTuple):
+    symbols: list[Symbol]
+    unmatched: list[str]  # the files in which most of some hunk's lines were not found
+
+
 async def touched_symbols(snapshot: Snapshot, changes: Sequence[FileChange]) -> list[Symbol]:
+    return (await match_diff(snapshot, changes)).symbols
+
+
+async def match_diff(snapshot: Snapshot, changes: Sequence[FileChange]) -> Touched:
     """The innermost symbol around each change, in the diff's order.
 
     A file itself is touched by a change outside its definitions, and by being renamed, added or deleted.
@@ -21,22 +31,25 @@ async def touched_symbols(snapshot: Snapshot, changes: Sequence[FileChange]) -> 
     found = [(path, change) for change in changes if (path := path_in(snapshot, change))]
     sources = await snapshot.sources({path for path, _ in found})
 
-    def touched() -> list[Symbol]:
+    def touched() -> Touched:
         files = {path: _File(snapshot.outlines[path].symbols, source) for path, source in sources.items()}
         ids = (symbol.id for path, change in found for symbol in files[path].touched_by(change))
-        return [snapshot.symbols[each] for each in dict.fromkeys(ids)]
+        symbols = [snapshot.symbols[each] for each in dict.fromkeys(ids)]
+        return Touched(symbols, sorted(path for path, file in files.items() if file.lacks_a_hunk))
 
     return await asyncio.to_thread(touched)
 
 
 def path_in(snapshot: Snapshot, change: FileChange) -> str:
     """Empty if it is no source file of the snapshot."""
-    return next((path for path in (change.new_path, change.old_path) if path in snapshot.outlines), "")
+    paths = (change.new_path.rstrip(), change.old_path.rstrip())  # a pasted diff may pad its lines
+    return next((path for path in paths if path in snapshot.outlines), "")
 
 
 class _File:
     def __init__(self, symbols: list[Symbol], source: str) -> None:
         self._file = symbols[0]
+        self.lacks_a_hunk = False
         self._lines = dict(enumerate((line.rstrip() for line in source.split("\n")), 1))
         self._places = defaultdict(list)
         for number, line in self._lines.items():
@@ -72,6 +85,7 @@ class _File:
                 # Not all need match: secrets were removed from the source, and it may have moved on.
                 same = sum(self._lines.get(start + offset) == text for offset, text in enumerate(side))
                 options.append((2 * same - len(side), -abs(start - stated), mark, start))
+        self.lacks_a_hunk |= max(options)[0] < 0
         return max(options)[2:]
 
     def _starts(self, side: list[str]) -> list[int]:

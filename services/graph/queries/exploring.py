@@ -5,8 +5,8 @@ from collections import defaultdict
 from itertools import chain, zip_longest
 
 from teamlore.errors import invalid
+from teamlore.services.graph.choosing import best_named
 from teamlore.services.graph.model import Symbol
-from teamlore.services.graph.naming import symbols_named
 from teamlore.services.graph.queries import answers
 from teamlore.services.graph.queries.answers import DOUBTS, Entry, at_lines, clipped, described, numbered
 from teamlore.services.graph.queries.describing import source_lines
@@ -63,7 +63,7 @@ async def _relevant(query: Query, text: str) -> list[Found]:
     """What the text names, what links those, and then either their neighbours or what a search finds."""
     words = list(dict.fromkeys(text.replace(",", " ").split()))[:_MOST_WORDS]
     names = [word.strip("`'\"?!;").removesuffix(".").removesuffix("()").strip("()") for word in words]
-    meant = {name: symbols_named(query.view.snapshot, name) for name in names}
+    meant = {name: best_named(query.view.snapshot, name) for name in names}
     is_only_names = bool(meant) and all(meant.values())
     named = []
     for name in list(dict.fromkeys(name for name in names if meant[name]))[:_MOST_NAMES]:

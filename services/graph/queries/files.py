@@ -4,7 +4,7 @@ import asyncio
 from collections import Counter
 
 from teamlore.scopes import Workplace, normalize_scope
-from teamlore.services.graph.queries.answers import Entry, counted
+from teamlore.services.graph.queries.answers import Entry, counted, listed
 from teamlore.services.graph.queries.query import Query
 from teamlore.v1 import code_query_pb2 as pb
 from teamlore.v1.asset_pb2 import Scope
@@ -30,6 +30,8 @@ async def list_files(query: Query, request: pb.ListCodeFilesRequest) -> pb.CodeA
         lambda: [path for path in outlines if f"{path}/".startswith(folder) and matches(path)]
     )
     answer.note(f"{counted(len(paths), 'source file')}.")
+    if in_part := [path for path in paths if outlines[path].has_errors]:
+        answer.note(f"{len(in_part):,} parsed in part, for syntax that could not be read: {listed(in_part)}")
     files, symbols = Counter[str](), Counter[str]()
 
     def entry(path: str) -> Entry:
@@ -41,7 +43,8 @@ async def list_files(query: Query, request: pb.ListCodeFilesRequest) -> pb.CodeA
             place = pb.CodePlace(path=path, files=files[path], symbols=symbols[path])
             return Entry("files", place, [f"{start} ({counted(place.files, 'file')})"])
         place = pb.CodePlace(path=path, language=outlines[path].language, symbols=count(path))
-        return Entry("files", place, [f"{start} ({counted(place.symbols, 'symbol')})"])
+        flag = ", parsed in part" * outlines[path].has_errors
+        return Entry("files", place, [f"{start} ({counted(place.symbols, 'symbol')}{flag})"])
 
     def count(path: str) -> int:
         return len({symbol.id for symbol in outlines[path].symbols}) - 1

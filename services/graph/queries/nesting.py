@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from teamlore.code_files import language_of
 from teamlore.services.graph.model import CONSTRUCTORS, Symbol
+from teamlore.services.graph.queries.suites import Suites
 from teamlore.services.graph.snapshot import Snapshot
 from teamlore.v1.code_pb2 import (
     SYMBOL_KIND_CLASS,
@@ -41,6 +42,7 @@ class Nesting:
                 ):
                     self.constructors.add(symbol.id)
                     self.with_constructors.add(owner.id)
+        self.suites = Suites(snapshot, self.owners)
 
     def members(self, symbol: Symbol) -> list[Symbol]:
         return self._members.get(symbol.id, [])

@@ -5,10 +5,18 @@ from dataclasses import dataclass
 
 from teamlore.errors import TeamloreError, invalid, not_found
 from teamlore.labels import label_value
+from teamlore.services.graph.choosing import choose
 from teamlore.services.graph.graphs import View
 from teamlore.services.graph.model import Symbol
-from teamlore.services.graph.naming import symbols_named
-from teamlore.services.graph.queries.answers import Answer, Entry, counted, described, one_line, to_symbol
+from teamlore.services.graph.queries.answers import (
+    Answer,
+    Entry,
+    counted,
+    described,
+    listed,
+    one_line,
+    to_symbol,
+)
 from teamlore.services.graph.queries.meaning import Meanings
 from teamlore.services.graph.queries.nesting import Nesting
 from teamlore.services.graph.queries.walking import EVERY_RELATION, MOST_EDGES, Walk
@@ -46,18 +54,22 @@ class Query:
     async def subject(self, name: str) -> Symbol:
         """The one symbol that a name means."""
         snapshot = self.view.snapshot
-        found = symbols_named(snapshot, checked(name, "a symbol's name"))
+        found, overrides = await choose(self.view, checked(name, "a symbol's name"))
         if not found:
             near = (await self.words(snapshot)).near(name)[:_SUGGESTIONS]
             advice = f"did you mean {', '.join(map(self._address, near))}?" if near else "try `graph search`"
             where = f"{self.view.row.name}, branch {label_value(self.view.row.branch)},"
             raise not_found(one_line(f"{where} has no symbol or file {label_value(name)}; {advice}"))
         if len(found) > 1:
+            found += overrides
             self.answer.note(f"{label_value(name)} is ambiguous. Ask again with one of these {len(found):,}:")
-            found.sort(key=lambda symbol: symbol.is_test)
             raise AmbiguousError(self.answer.finish(found, self._choice))
         self.answer.reply.subjects.append(to_symbol(found[0], signature=True))
-        if name.isidentifier() and (others := len(snapshot.by_short_name.get(name.lower(), ())) - 1) > 0:
+        if overrides:
+            those = f"{counted(len(overrides), 'override')}: {listed([each.address for each in overrides])}"
+            self.answer.note(f"This is for the base method {found[0].name}, which has {those}")
+        others = len(snapshot.by_short_name.get(name.lower(), ())) - 1 - len(overrides)
+        if name.isidentifier() and others > 0:
             self.answer.note(
                 f"That is the closest match. Search lists {counted(others, 'other')} of that name."
             )

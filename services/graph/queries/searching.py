@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from teamlore.labels import label_value
+from teamlore.services.graph.choosing import built_among, from_root, standing
 from teamlore.services.graph.model import Symbol
 from teamlore.services.graph.naming import symbols_named
 from teamlore.services.graph.queries.answers import Entry, clipped, described, to_symbol
@@ -31,7 +32,7 @@ class Found(NamedTuple):
 
 async def search_code(query: Query, request: pb.SearchCodeRequest) -> pb.CodeAnswer:
     text = checked(request.query, "something to search for")
-    found = await find(query, text, request.kind)
+    found = await find(query, from_root(query.view.snapshot, text), request.kind)
     if not found:
         query.answer.note(f"Nothing matches {label_value(text)}.")
     return query.answer.finish(found, _entry, DEFAULT_LIMIT)
@@ -80,7 +81,10 @@ def first_of_each(found: list[Found]) -> list[Found]:
 
 async def most_used_first(query: Query, symbols: list[Symbol], name: str) -> list[Symbol]:
     users = await _count_users(query, symbols[: 2 * CANDIDATES])
-    return sorted(symbols, key=lambda each: (each.is_test, not each.name.endswith(name), -users[each.id]))
+    built = built_among({each.path for each in symbols})
+    return sorted(
+        symbols, key=lambda each: (standing(each, built), not each.name.endswith(name), -users[each.id])
+    )
 
 
 async def _count_users(query: Query, symbols: list[Symbol]) -> Counter[int]:
@@ -94,7 +98,9 @@ async def _by_words_and_meaning(
     answer = query.answer
     if not index.symbols:
         return []
-    candidates = sorted(best_first(by_words, CANDIDATES), key=lambda place: index.symbols[place].is_test)
+    candidates = sorted(
+        best_first(by_words, CANDIDATES), key=lambda place: standing(index.symbols[place], index.built)
+    )
     nearness = await query.meanings.nearness(query.view.snapshot, index.symbols, text, candidates)
     scores = by_words
     if not nearness:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
+from teamlore.services.graph.choosing import built_among, standing
 from teamlore.services.graph.model import Symbol
 from teamlore.services.graph.snapshot import Snapshot
 from teamlore.v1 import code_pb2 as code
@@ -47,10 +48,11 @@ def _squashed(name: str) -> str:
     return "".join(words_in(name)) or name
 
 
-def _prior(symbol: Symbol) -> float:
+def _prior(symbol: Symbol, is_built: bool) -> float:
     """People mostly look for the project's public, documented functions and types."""
     discounts = (
         (symbol.is_test, 0.6),
+        (is_built, 0.4),
         (symbol.kind in (code.SYMBOL_KIND_VARIABLE, code.SYMBOL_KIND_MODULE), 0.7),
         (symbol.short_name.startswith("_"), 0.8),
         ("." in symbol.name, 0.85),
@@ -63,7 +65,8 @@ class WordIndex:
     def __init__(self, snapshot: Snapshot) -> None:
         self.symbols = symbols = list(snapshot.symbols.values())
         self.kinds = np.array([symbol.kind for symbol in symbols], np.int8)
-        self.priors: Scores = np.array([_prior(symbol) for symbol in symbols], np.float32)
+        self.built = built = built_among(snapshot.outlines)
+        self.priors: Scores = np.array([_prior(each, each.path in built) for each in symbols], np.float32)
         self._by_name: dict[str, list[int]] = defaultdict(list)
         stem = cache(Stemmer.Stemmer("english", 0).stemWord)
         terms_in = cache(lambda text: tuple(map(stem, words_in(text))))
@@ -113,7 +116,8 @@ class WordIndex:
             for place in self._by_name[name]:
                 is_start = name.startswith(part)
                 if is_start or (len(part) >= _SHORTEST_PART and self._has_later(place, part)):
-                    found.append((not is_start, -self.priors[place], len(name), place))
+                    is_built = self.symbols[place].path in self.built
+                    found.append((is_built, not is_start, -self.priors[place], len(name), place))
         return [each[-1] for each in sorted(found)]
 
     def misspelled(self, name: str) -> list[int]:
@@ -137,8 +141,8 @@ class WordIndex:
         places = self.named(short) or self.misspelled(short) or self.partly_named(short)
         wanted = name.lower()
 
-        def distance(symbol: Symbol) -> tuple[int, bool]:
-            return OSA.distance(wanted, symbol.address.lower()[-len(wanted) :]), symbol.is_test
+        def distance(symbol: Symbol) -> tuple[int, tuple[bool, bool]]:
+            return OSA.distance(wanted, symbol.address.lower()[-len(wanted) :]), standing(symbol, self.built)
 
         return sorted((self.symbols[place] for place in places[:200]), key=distance)
 

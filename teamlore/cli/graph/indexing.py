@@ -6,7 +6,8 @@ from pathlib import Path
 import click
 from google.protobuf.empty_pb2 import Empty
 
-from teamlore.cli.options import access_options, repository_name
+from teamlore.cli.graph.finding import in_checkout
+from teamlore.cli.options import access_options
 from teamlore.cli.output import counted, note, say, table, when
 from teamlore.cli.session import Session, acting
 from teamlore.client.code import Indexing
@@ -54,12 +55,9 @@ def index(
 
 
 @click.command()
-@click.option("--repo", "repository", type=repository_name, default="", metavar="R", help="The graph.")
-@click.option("--branch", default="", metavar="B", help="Default the graph's default branch.")
-@acting
-def status(session: Session, repository: str, branch: str) -> None:
+@in_checkout
+def status(session: Session, checkout: Checkout) -> None:
     """Say how one branch of a graph stands."""
-    checkout = Checkout(repository=repository, branch=branch)
     graph = session.client.graph.GetCodeGraph(pb.GetCodeGraphRequest(checkout=checkout))
     if session.printed_json(graph):
         return
@@ -146,11 +144,13 @@ def _print_sync(sync: pb.CodeSync) -> None:
     graph, shown = sync.graph, sync.problems[:PROBLEMS_SHOWN]
     for problem in shown:
         note(problem)
-    if sync.skipped > len(shown):
-        note(f"… and {sync.skipped - len(shown):,} more.")
+    if more := max(sync.skipped, len(sync.problems)) - len(shown):
+        note(f"… and {more:,} more.")
     at = f" at {_commit(graph)}" if graph.commit else ""
     say(f"Indexed {graph.branch} of {graph.name}{at}: {_size(graph)}.")
     say(f"{sync.changed:,} changed, {sync.removed:,} removed, {sync.skipped:,} skipped.")
+    if graph.counts.files_with_errors:
+        say("`teamlore graph files` names what was parsed in part.")
     if sync.redactions:
         say(f"Removed {counted(sync.redactions, 'secret')}.")
     if sync.flagged:

@@ -2,64 +2,28 @@
 
 import functools
 import json
+import os
+import select
+import stat
+import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, BinaryIO
 
 import click
 
-from teamlore.cli.options import choice_of, repository_name
-from teamlore.cli.output import say
-from teamlore.cli.session import Session, acting
-from teamlore.client.checkouts import git, git_answer, repository_of
-from teamlore.errors import TeamloreError, invalid
+from teamlore.cli.graph.finding import in_checkout
+from teamlore.cli.options import Command, choice_of
+from teamlore.cli.output import note, say
+from teamlore.cli.session import Session
+from teamlore.client.checkouts import git_answer, uncommitted_diff
+from teamlore.errors import invalid
 from teamlore.messages import enum_value
 from teamlore.v1 import code_query_pb2 as pb
 from teamlore.v1.code_pb2 import Checkout, SymbolKind
-from teamlore.v1.graph_pb2 import GetCodeGraphRequest
 
-Command = Callable[..., None]
+PIPE_WAIT_SECONDS = 2
 _COUNT = click.IntRange(1, 10**9)
-_GIT_DIFF = (
-    "diff --no-ext-diff --no-textconv --no-relative --find-renames --src-prefix=a/ --dst-prefix=b/ HEAD --"
-)
-
-
-def in_checkout(command: Command) -> Command:
-    """Passes the Session, and the Checkout that the options or the current folder name."""
-
-    @click.option(
-        "--repo",
-        "repository",
-        type=repository_name,
-        default="",
-        metavar="R",
-        help="The graph's name or remote. Default this checkout's, or else the only one.",
-    )
-    @click.option(
-        "--branch", default="", metavar="B", help="Default this checkout's, or else the graph's default."
-    )
-    @acting
-    @functools.wraps(command)
-    def run(session: Session, repository: str, branch: str, **values: Any) -> None:
-        checkout = Checkout(repository=repository, branch=branch) if repository else _here(session, branch)
-        command(session, checkout, **values)
-
-    return run
-
-
-def _here(session: Session, branch: str) -> Checkout:
-    remote = repository_of(".")
-    for each in dict.fromkeys([branch or git_answer(".", "branch", "--show-current"), ""]) if remote else ():
-        try:
-            session.client.graph.GetCodeGraph(
-                GetCodeGraphRequest(checkout=Checkout(repository=remote, branch=each))
-            )
-        except TeamloreError as error:
-            if error.reason != "NOT_FOUND":
-                raise
-        else:
-            return Checkout(repository=remote, branch=branch or each)
-    return Checkout(branch=branch)
 
 
 def _query(method: str) -> Callable[[Callable[..., Any]], Command]:
@@ -165,12 +129,27 @@ def impact(**fields: Any) -> pb.GetImpactRequest:
 def diff(file: BinaryIO | None, **fields: Any) -> pb.GetDiffImpactRequest:
     """List the code and tests that a diff can affect.
 
-    A FILE of - is standard input. With none it is this checkout's `git diff HEAD`.
+    A FILE of - is standard input. With none it is what is piped in, or else this checkout's `git diff HEAD`.
     """
-    if not file and not git_answer(".", "rev-parse", "--verify", "HEAD"):
-        raise invalid("this folder is not in a git checkout with a commit; give a diff as FILE or -")
-    data = file.read() if file else git(".", *_GIT_DIFF.split())
+    data = file.read() if file else _piped() or _uncommitted()
     return pb.GetDiffImpactRequest(diff=data.decode(errors="replace"), **fields)
+
+
+def _piped() -> bytes:
+    """An agent or a CI job may hand down a pipe that nothing ever writes to or closes."""
+    if not sys.stdin or stat.S_ISCHR(os.fstat(sys.stdin.fileno()).st_mode):  # a terminal, or /dev/null
+        return b""
+    is_ready = select.select([sys.stdin], [], [], PIPE_WAIT_SECONDS)[0]
+    if not (data := sys.stdin.buffer.read() if is_ready else b""):
+        cause = "is empty" if is_ready else f"gave nothing in {PIPE_WAIT_SECONDS} seconds"
+        note(f"Standard input {cause}, so this is for `git diff HEAD`. A FILE of - reads only the input.")
+    return data
+
+
+def _uncommitted() -> bytes:
+    if not git_answer(".", "rev-parse", "--verify", "HEAD"):
+        raise invalid("this folder is not in a git checkout with a commit; give a diff as FILE or -")
+    return uncommitted_diff(".")
 
 
 @click.command()
@@ -187,9 +166,13 @@ def path(**fields: Any) -> pb.FindCodePathRequest:
 @click.argument("folder", default="")
 @click.option("--glob", default="", metavar="GLOB", help="Only files that match, such as '*.{ts,tsx}'.")
 @click.option("--flat", is_flag=True, help="A list of paths instead of a tree.")
-def files(**fields: Any) -> pb.ListCodeFilesRequest:
+def files(folder: str, **fields: Any) -> pb.ListCodeFilesRequest:
     """List the source files."""
-    return pb.ListCodeFilesRequest(**fields)
+    if folder.startswith("/") and Path(folder).is_dir():
+        root = git_answer(folder, "rev-parse", "--show-toplevel") or Path.cwd()
+        if (place := Path(folder).resolve()).is_relative_to(root):
+            folder = str(place.relative_to(root))
+    return pb.ListCodeFilesRequest(folder=folder, **fields)
 
 
 @click.command()

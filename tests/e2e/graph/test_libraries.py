@@ -20,7 +20,7 @@ def test_uses_follow_each_branch_and_show_only_readable_graphs(company):
     files = {"a.py": "", "requirements.txt": "\ufefftyping_extensions==4.9.0\r\n", "package.json": "{"}
     first = index(ana, files, visibility="team")
     assert [problem.partition(":")[0] for problem in first.problems] == ["package.json"]
-    index(ana, {"go.mod": "require example.com/typing-extensions/v2 v2.0.1"}, "private")
+    index(ana, {"a.go": "", "go.mod": "require example.com/typing-extensions/v2 v2.0.1"}, "private")
     shop = [("shop", "4.9.0", "requirements.txt")]
     assert users(bo, "Typing.Extensions") == shop
     assert users(ana, "typing-extensions") == [*shop, ("private", "v2.0.1", "go.mod")]
@@ -46,6 +46,7 @@ def test_a_technology_is_known_only_if_every_manifest_agrees(local_account):
         "b/package.json": package(react="18.2.0", vue="2.7.0", vite="^4.0.0", password="^1.7.1"),
         "b/yarn.lock": 'indirect@^1:\n  version "1.0.0"\n\npassword@^1.7.1:\n  version "1.7.2"\n',
         ".nvmrc": "v20.11.1",
+        "a/index.js": "",
     }
     graph = index(local_account.client, files).graph
     engine = create_engine(f"sqlite:///{local_account.server.auth.data / 'teamlore.db'}")

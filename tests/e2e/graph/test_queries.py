@@ -201,10 +201,17 @@ def test_a_node_shows_its_declaration_family_and_source(shop):
 
 
 def test_an_ambiguous_name_gives_choices_and_an_unknown_one_suggestions(shop):
-    choices = ask(shop, "GetImpact", symbol="total").choices
-    assert choices == ["shop/cart.py:Cart.total", "shop/cart.py:GiftCart.total"]
-    assert [ask(shop, "GetSymbol", symbol=each).subjects[0].start_line for each in choices] == [8, 17]
-    done = shop.run("graph", "callers", "total", "--repo", "shop")
+    index(shop.client, {"a.py": "def run(): ...", "b.py": "x = 1\ndef run(): ..."}, branch="twins")
+    twins = checkout(branch="twins")
+    choices = shop.client.code.GetImpact(pb.GetImpactRequest(checkout=twins, symbol="run")).choices
+    assert choices == ["a.py:run", "b.py:run"]
+    assert (
+        shop.client.code.GetSymbol(pb.GetSymbolRequest(checkout=twins, symbol=choices[1]))
+        .subjects[0]
+        .start_line
+        == 2
+    )
+    done = shop.run("graph", "callers", "run", "--repo", "shop", "--branch", "twins")
     assert done.returncode and "ambiguous" in done.stderr and choices[1] in done.stdout
     assert "shop/prices.py:with_tax" in error_line(shop.run("graph", "impact", "wiht_tax"))
     assert "shop/cart.py" in failure(ask, shop, "GetSymbol", symbol="shop/crat.py").message
