@@ -3,14 +3,17 @@
 from typing import TYPE_CHECKING
 
 from teamlore.services.graph.analysis import facts
+from teamlore.services.graph.analysis.expressions import MAX_ARGUMENTS
 from teamlore.services.graph.analysis.facts import Declaration, Parameter
 from teamlore.services.graph.analysis.index import Index, Unit
+from teamlore.services.graph.analysis.signatures import same_parameters
 from teamlore.services.graph.analysis.values import (
     EXTERNAL,
     INSTANCE,
     ITSELF,
     OUTSIDE,
     SUPER,
+    Found,
     Value,
     Values,
     bound,
@@ -43,6 +46,13 @@ class Calls:
             declaration = callee.declaration
             if declaration is OUTSIDE:
                 results += EXTERNAL
+            elif unit.language.static_types and callee.form == ITSELF and declaration.kind not in FUNCTIONS:
+                is_class = declaration.kind == code.SYMBOL_KIND_CLASS
+                results += (
+                    self._evaluator.instances((callee,))
+                    if not is_class
+                    else (self._instance(unit, callee, arguments),)
+                )
             elif callee.form == ITSELF and (
                 declaration.kind == code.SYMBOL_KIND_CLASS
                 or (new and declaration.kind in FUNCTIONS and not declaration.type)
@@ -153,6 +163,43 @@ class Calls:
             else ()
         )
 
+    def chosen(self, unit: Unit, found: Found, arguments: Arguments) -> Found:
+        """Of the overloads that a type declares or inherits, the one that takes the arguments best."""
+        receiver, name = found.receiver, found.declaration.name.rpartition(".")[2]
+        if receiver is None or not found.declaration.id:
+            return found
+        holders = self._classes.ancestors(receiver.declaration)
+        if receiver.form != SUPER:
+            holders = (Value(INSTANCE, receiver.declaration), *holders)
+        options = [
+            (holder, each)
+            for holder in holders
+            if holder.declaration.path
+            for each in self._classes.declarations(holder.declaration, f"{holder.declaration.name}.{name}")
+            if _takes(each, len(arguments))
+        ][:MAX_OVERLOADS]
+        if not options:
+            return Found(OUTSIDE)
+        fitting = [option for option in options if self._fits(unit, option[1], arguments)]
+        scores = [self._exact(unit, each, arguments) for _, each in fitting or options]
+        most = max(scores)
+        best = [option for option, score in zip(fitting or options, scores, strict=True) if score == most]
+        holder, method = best[0]
+        # A type's overloads are one symbol, so only another type's can make it the wrong one.
+        own = [each for other, each in best if other is holder]
+        is_sure = all(any(same_parameters(self._index, each, mine) for mine in own) for _, each in best)
+        if not fitting and any(each.declaration is OUTSIDE for each in holders):
+            is_sure = False
+        return Found(method, found.sure and is_sure, receiver, holder)
+
+    def _exact(self, unit: Unit, signature: Declaration, arguments: Arguments) -> int:
+        """How many arguments have the very type of their parameter."""
+        count = 0
+        for parameter, argument in zip(signature.parameters, arguments, strict=False):
+            wanted = [each.declaration for each in self._type(signature, parameter) if each.declaration.path]
+            count += any([each.declaration in wanted for each in self._evaluator.values(unit, argument)])
+        return count
+
     def _overload(self, unit: Unit, function: Declaration, arguments: Arguments) -> Declaration:
         """The first that the arguments fit."""
         signatures = self._classes.declarations(function, function.name)
@@ -185,6 +232,12 @@ class Calls:
             return bool(self._functions(unit, wanted)) or (
                 wanted.variable != "" and want.kind != code.SYMBOL_KIND_CLASS
             )
+        if unit.language.static_types and have.kind != code.SYMBOL_KIND_VARIABLE:
+            # What it has from outside the repository may lead to a built-in type.
+            is_open_ended = not want.id and any(
+                [e.declaration is OUTSIDE for e in self._classes.ancestors(have)]
+            )
+            return is_open_ended or self._classes.as_ancestor(value, want) is not None
         if want.kind in FUNCTIONS:
             return bool(self._functions(unit, value))
         if have.kind == want.kind == code.SYMBOL_KIND_CLASS:
@@ -244,6 +297,14 @@ def _slots(unit: Unit, arguments: Arguments) -> list[tuple[str, int]]:
         operation, value, keyword, _ = unit.expressions[argument]
         slots.append((keyword, value) if operation == facts.KEYWORD else (str(position), argument))
     return slots
+
+
+def _takes(signature: Declaration, count: int) -> bool:
+    """Whether it can be called with so many arguments. Those past MAX_ARGUMENTS are not kept."""
+    parameters = signature.parameters
+    if count >= MAX_ARGUMENTS and len(parameters) > count:
+        return True
+    return len(parameters) == count or (count >= len(parameters) - 1 >= 0 and parameters[-1].variadic)
 
 
 def _taking(signature: Declaration, slot: str) -> Parameter | None:

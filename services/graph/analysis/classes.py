@@ -1,5 +1,6 @@
 """Finds the ancestors and members of a type."""
 
+from itertools import zip_longest
 from typing import TYPE_CHECKING
 
 from teamlore.services.graph.analysis import facts
@@ -42,7 +43,11 @@ class Classes:
         return [Found(each.declaration, receiver.sure and each.sure, receiver, each.holder) for each in found]
 
     def _own_or_inherited(self, owner: Declaration, name: str) -> tuple[Found, ...]:
-        return self._first((Value(INSTANCE, owner), *self.ancestors(owner)), name)
+        itself = Value(INSTANCE, owner)
+        # Its bases may name its own members, as in `Shape extends Base<Shape.Builder>`.
+        if self._index.unit(owner.path).language.static_types:
+            return self._first((itself,), name) or self._inherited(owner, name)
+        return self._first((itself, *self.ancestors(owner)), name)
 
     def _inherited(self, owner: Declaration, name: str) -> tuple[Found, ...]:
         return self._first(self.ancestors(owner), name)
@@ -97,6 +102,10 @@ class Classes:
             further = () if base.declaration is OUTSIDE else self.ancestors(base.declaration)
             bindings = dict(base.bindings)
             lines.append([base, *[v for ancestor in further for v in substitute((ancestor,), bindings)]])
+        if len(lines) > 1 and self._index.unit(owner.path).language.structural:  # the shallowest comes first
+            lines = [
+                list({each.declaration: each for row in zip_longest(*lines) for each in row if each}.values())
+            ]
         ordered = lines[0] if len(lines) == 1 else _linearised(lines)
         return tuple([ancestor for ancestor in ordered if ancestor.declaration is not owner][:most])
 

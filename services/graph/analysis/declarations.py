@@ -9,7 +9,12 @@ from teamlore.services.graph.analysis.facts import UNKNOWN, Declaration, Paramet
 from teamlore.services.graph.analysis.scopes import FUNCTION, OBJECT, Binding, Scope
 from teamlore.services.graph.analysis.syntax import Match
 from teamlore.services.graph.analysis.table import MAX_ALTERNATIVES, alternatives
-from teamlore.v1.code_pb2 import SYMBOL_KIND_MODULE, SYMBOL_KIND_TYPE, SYMBOL_KIND_VARIABLE
+from teamlore.v1.code_pb2 import (
+    SYMBOL_KIND_METHOD,
+    SYMBOL_KIND_MODULE,
+    SYMBOL_KIND_TYPE,
+    SYMBOL_KIND_VARIABLE,
+)
 
 MAX_CALLS = 4  # of one callee in one file
 _PLAIN = (UNKNOWN, facts.BUILTIN)
@@ -36,6 +41,8 @@ class Declarations:
         for name, binding in definitions.exports:
             self._export(name, binding)
         self._assigned_fields()
+        if self._syntax.language.structural:
+            self._method_sets()
 
     def finish(self, calls: dict[str, list[Node]]) -> list[Declaration]:
         rows = self._table.rows
@@ -79,6 +86,10 @@ class Declarations:
 
     def _function(self, declaration: Declaration, scope: Scope, match: Match) -> None:
         returned = match.part("type")
+        if "alias" in match.pattern.settings and scope.parent:
+            self._alias(
+                scope.parent.qualify(match.pattern.settings["alias"]), self._expressions.defined(scope)
+            )
         # Parameters tell overloads apart and type arguments. Without types they do neither.
         if returned or any("type" in parameter.parts for parameter in scope.parameters):
             declaration.parameters = tuple([self._parameter(parameter) for parameter in scope.parameters])
@@ -175,6 +186,18 @@ class Declarations:
             local = self._syntax.named(binding.match) if "export" in binding.match.pattern.settings else name
             value = self._table.add(facts.NAME, UNKNOWN, binding.defines.name if binding.defines else local)
         self._alias(name if name == facts.WILDCARD else facts.EXPORTED + name, value)
+
+    def _method_sets(self) -> None:
+        """Lets a type be found by the name of one of its methods, and lists those of an interface."""
+        owners: dict[str, list[int]] = {}
+        for scope in self._definitions.all:
+            if scope.id and scope.kind == SYMBOL_KIND_METHOD:
+                owner, _, name = scope.name.rpartition(".")
+                key = f"{facts.PROVIDES if scope.owner else facts.REQUIRES}{name} {len(scope.parameters)}"
+                owners.setdefault(key, []).append(self._table.add(facts.NAME, UNKNOWN, owner))
+                if not scope.owner:
+                    owners.setdefault(facts.REQUIRES + owner, []).append(self._expressions.defined(scope))
+        self._all += [Declaration(key, 0, values=tuple(values)) for key, values in owners.items()]
 
     def _assigned_fields(self) -> None:
         """Those that methods make with `self.name = value`."""

@@ -66,6 +66,11 @@ class Definitions:
         self._statement: Match | None = None  # the latest import that names its module
         self._targets: set[int] = set()  # of assignments that a pattern has already matched
         self._given: dict[int, tuple[str, Binding]] = {}  # names for anonymous definitions, by node
+        self._keyed = {  # methods, by the node that they are in
+            (match.node.parent, syntax.named(match))
+            for match in syntax.by_role.get("define.function", ())
+            if "key" in match.pattern.settings
+        }
         self._sweep()
 
     def release(self) -> None:
@@ -127,6 +132,9 @@ class Definitions:
             self._extend(scope, name)
         elif name and not is_expression:
             self._name(scope, name, match, parent, first)
+            if "key" in match.pattern.settings:
+                name = self.syntax.key(match, name)
+                scope.name = scope.name and parent.qualify(name)
             self._bind_definition(name, match, parent, scope)
         scope.name = scope.name or self.symbols.unnamed(node.start_byte)
         if name and is_expression and sort == FUNCTION:
@@ -232,7 +240,7 @@ class Definitions:
         else:
             return
         self.binders.update([node.id for part in ("name", "alias") for node in match.parts.get(part, ())])
-        name = self.syntax.named(match, "alias") or self.syntax.named(match)
+        name = self.syntax.named(match, "alias") or self.syntax.key(match, self.syntax.named(match))
         binding = self._binding(match, scope)
         binding.is_alias = True
         if "exported" in match.pattern.settings:
@@ -302,6 +310,10 @@ class Definitions:
         settings, owner = match.pattern.settings, self.syntax.named(match, "owner")
         value = bare_value(self.syntax, match)
         is_definition = value and not binding.steps and self.syntax.role_of(value) == "expr.definition"
+        if self.syntax.language.static_types and "type" in match.parts:
+            value = None  # it is a variable, whatever it starts with
+        # A field leaves its symbol to a method of the same name.
+        is_hidden = "hidden" in settings or (self._keyed and (match.node.parent, name) in self._keyed)
         renames = "export" in settings or "renames" in settings or scope.sort == OBJECT
         is_public = scope is self.module or (scope.id and scope.sort != OBJECT)
         self._note_export(name, binding)
@@ -311,7 +323,7 @@ class Definitions:
             binding.is_alias = True
             if "export" in settings:  # which gives the file itself no new name
                 return
-        elif is_public and not owner and "hidden" not in settings:
+        elif is_public and not owner and not is_hidden:
             node = match.node
             binding.id = self.symbols.add(scope.qualify(name), code.SYMBOL_KIND_VARIABLE, node, node, 0)
         scope.names.setdefault(f"{owner}.{name}" if owner else name, []).append(binding)

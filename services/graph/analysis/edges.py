@@ -4,6 +4,7 @@ from teamlore.services.graph.analysis import facts
 from teamlore.services.graph.analysis.evaluation import Evaluator
 from teamlore.services.graph.analysis.facts import Declaration
 from teamlore.services.graph.analysis.index import Index, Unit
+from teamlore.services.graph.analysis.overriding import Overriding
 from teamlore.services.graph.analysis.values import ANYTHING, ITSELF, SUPER
 from teamlore.services.graph.model import Links, pack_edges, symbol_id
 from teamlore.v1 import code_pb2 as code
@@ -25,6 +26,7 @@ class Edges:
     def __init__(self, index: Index) -> None:
         self._index = index
         self._evaluator = Evaluator(index)
+        self._overriding = Overriding(index, self._evaluator)
 
     def of(self, path: str) -> Links:
         self._index.memory.begin()
@@ -32,7 +34,7 @@ class Edges:
         known: dict[tuple[int, int], Targets] = {}
         edges: dict[tuple[int, int, int, int], int] = {}
         references: dict[tuple[int, int], tuple[int, int]] = {}
-        for source, line, relation, expression in unit.sites():
+        for source, line, relation, expression in self._sites(unit):
             targets = known.get((relation, expression))
             if targets is None:
                 targets = known[relation, expression] = self._targets(unit, relation, expression)
@@ -52,7 +54,20 @@ class Edges:
         rows.sort()
         return Links(pack_edges(rows), self._index.memory.consulted())
 
+    def _sites(self, unit: Unit) -> list[facts.Site]:
+        """A conversion to a type is written like a call, but only refers to it."""
+        sites = unit.sites()
+        for at, (source, line, relation, used) in enumerate(sites if unit.language.static_types else ()):
+            found = self._evaluator.found(unit, used) if relation == RELATION_CALLS else ()
+            if found and found[0].declaration.kind in _NOT_CALLED:
+                sites[at] = (source, line, RELATION_REFERENCES, used)
+        return sites
+
     def _targets(self, unit: Unit, relation: int, expression: int) -> Targets:
+        if relation == RELATION_OVERRIDES and unit.language.static_types:
+            certainty = CERTAINTY_LIKELY if unit.language.structural else CERTAINTY_CERTAIN
+            overridden = self._overriding.of(unit, unit.expressions[expression][2])
+            return [(each.id, certainty) for each in overridden if each.id]
         found = self._evaluator.found(unit, expression)
         if len(found) == 1 and (only := found[0].declaration).kind not in _NOT_CALLED:
             return [(only.id, CERTAINTY_CERTAIN if found[0].sure else CERTAINTY_LIKELY)] if only.id else []
@@ -93,7 +108,9 @@ class Edges:
             declaration = value.declaration
             if value.form == SUPER:
                 called += [
-                    (base.declaration, True) for base in self._evaluator.classes.bases(declaration)[:1]
+                    (base.declaration, True)
+                    for base in self._evaluator.classes.bases(declaration)[:1]
+                    if base.declaration.kind != code.SYMBOL_KIND_INTERFACE
                 ]
             elif value.form == ITSELF and declaration.kind not in _NOT_CALLED:
                 if is_module:
@@ -105,11 +122,14 @@ class Edges:
     def _guess(self, unit: Unit, expression: int) -> Targets:
         """The only method of that name, if the receiver could be anything or is a mixin's `self`."""
         operation, receiver, name, _ = unit.expressions[expression]
+        if operation == facts.OVERLOAD:
+            operation, receiver, key, _ = unit.expressions[receiver]
+            name = key.removesuffix("()")
         if operation != facts.MEMBER or name in unit.language.common_methods:
             return []
         for value in self._evaluator.values(unit, receiver):
             if value.declaration is not ANYTHING and (
-                value.variable != facts.SELF_TYPE or value.form == SUPER
+                value.variable != facts.SELF_TYPE or value.form == SUPER or unit.language.static_types
             ):
                 return []
         methods = self._index.methods_named(unit.language.family, name)

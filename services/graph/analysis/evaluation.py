@@ -50,6 +50,10 @@ class Evaluator:
             result = self.modules.name(unit, text)
         elif operation == facts.MODULE:
             result = self.modules.imported(unit, text)
+        elif operation == facts.NEAREST:
+            result = self._nearest(unit, operands)
+        elif operation == facts.OVERLOAD:
+            result = tuple([self.calls.chosen(unit, each, operands) for each in self.found(unit, operand)])
         elif operation == facts.EITHER:
             options = [each for option in operands for each in self.found(unit, option)]
             result = tuple(
@@ -62,6 +66,20 @@ class Evaluator:
                     break
         evaluated[-expression] = result
         return result
+
+    def _nearest(self, unit: Unit, options: tuple[int, ...]) -> tuple[Found, ...]:
+        """A base from outside the repository may have a method of the name, but seldom anything else."""
+        passed: tuple[Found, ...] = ()
+        for option in options:
+            found = self.found(unit, option)
+            if found and found[0].declaration is not OUTSIDE:
+                if passed and found[0].declaration.kind in FUNCTIONS:
+                    return tuple(
+                        [Found(each.declaration, False, each.receiver, each.holder) for each in found]
+                    )
+                return found
+            passed = passed or found
+        return passed
 
     def members_of(self, owners: Values, name: str, asker: Unit) -> tuple[Found, ...]:
         found: list[Found] = []
@@ -197,6 +215,8 @@ class Evaluator:
                 return merged([result for value in inner for result in self._unwrapped(unit, value, text)])
             case facts.PARAMETER:
                 return self.calls.parameter(unit, inner, text)
+            case facts.NEAREST | facts.OVERLOAD:
+                return self.values_of(self.found(unit, expression))
             case facts.GUARDED:
                 return self.calls.guarded(unit, inner)
         return ()

@@ -80,8 +80,9 @@ class Expressions:
         return self.table.add(facts.NAME, UNKNOWN, scope.name)
 
     def imported(self, match: Match) -> int:
-        module = self._module(match, self.value)
-        name = self._syntax.named(match)
+        is_nested = "nested" in match.pattern.settings
+        module = self.value(match.part("module")) if is_nested else self._module(match, self.value)
+        name = self._syntax.key(match, self._syntax.named(match))
         return self.table.on(facts.MEMBER, module, name) if name else module
 
     def arguments(self, match: Match) -> list[Node]:
@@ -109,6 +110,18 @@ class Expressions:
         if name in self.names.tested_members:
             return self.names.narrowed(self._syntax.text(match.node), match.node.start_byte, member)
         return member
+
+    def _method(self, match: Match, read: Reader) -> int:
+        key, owner = self._syntax.key(match, self._syntax.named(match)), match.part("object")
+        if owner:
+            method = self.table.on(facts.MEMBER, self.value(owner), key)
+        else:
+            method = self.names.lookup(key, match.node.start_byte)
+        if "arguments" not in match.parts:
+            return method
+        return self.table.on(
+            facts.OVERLOAD, method, "", tuple([self.value(a) for a in self.arguments(match)])
+        )
 
     def _call(self, match: Match, read: Reader) -> int:
         callee = self.value(match.part("function"))
@@ -150,6 +163,8 @@ class Expressions:
     def _sequence(self, match: Match, read: Reader) -> int:
         settings = match.pattern.settings
         nodes = match.parts.get("value") or children(match.node)
+        if "each" in settings:
+            nodes = [node for node in nodes for _ in node.children_by_field_name(settings["each"]) or [node]]
         items = [read(node) for node in nodes[:MAX_ALTERNATIVES]]
         if "alike" in settings and read == self.value:
             return self.table.add(
@@ -207,6 +222,7 @@ class Expressions:
 
 _BUILDERS: dict[str, Callable[[Expressions, Match, Reader], int]] = {
     "expr.member": Expressions._member,
+    "expr.method": Expressions._method,
     "expr.call": Expressions._call,
     "expr.keyword": Expressions._keyword,
     "expr.index": Expressions._index,

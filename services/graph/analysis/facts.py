@@ -32,15 +32,21 @@ EXPECTED: Final = 19  # the type that a call expects for the argument whose posi
 PARAMETER: Final = 20  # the type of a function's parameter at position `text`
 GUARDED: Final = 21  # the type that a function vouches for, if it is a type guard
 PASSED: Final = 22  # what callers give a function at the position or keyword that `text` lists
+NEAREST: Final = 30  # the first of the operands that is declared: members of enclosing classes, then a name
+OVERLOAD: Final = 31  # the method that the operand names, or an inherited one that takes the operands better
 
 NEW: Final = "new"
 
 # Names that no source can spell.
 EXPORTED: Final = "^"  # before a name that other files may import, where a language has to say so
 WILDCARD: Final = "*"  # its values are the modules whose names are all imported
+OWN_NAME: Final = "?"  # its values are modules that are imported as NAME if they declare `?.NAME`
 WHOLE_MODULE: Final = "="  # exported in place of the module
 UNNAMED: Final = "\0"  # in the name of a function or type that is local or anonymous
 CALLS_TO: Final = "@"  # before a short name: its values are calls of it that may show a parameter's type
+# Before a method's name and arity, its values are the interfaces, or the other types, that have one.
+REQUIRES: Final = "@?"  # before an interface's name, they are its methods
+PROVIDES: Final = "@!"
 SELF_TYPE: Final = "Self"  # the type variable that stands for a method's receiver
 
 # A kind of declaration beside the SymbolKinds: another name for something, such as an import.

@@ -120,19 +120,27 @@ class Index:
 
     def shared(self, unit: Unit, name: str) -> tuple[Declaration, ...]:
         """In any file of the unit's space."""
-        if unit.space is None or unit.language.space_of is None or facts.UNNAMED in name:
+        if unit.space is None or facts.UNNAMED in name:
             return ()
-        self.memory.consult(SPACE + unit.space, name)
-        family = unit.language.family
+        found = self.in_space(unit.language, unit.path, name)
+        if len(found) > 1 and unit.language.packages:  # tests may be a package of their own in its folder
+            is_test = unit.language.is_test
+            return tuple([each for each in found if is_test(each.path) == is_test(unit.path)]) or found
+        return found
+
+    def in_space(self, language: Language, path: str, name: str) -> tuple[Declaration, ...]:
+        """In the space of a file or folder."""
+        if language.space_of is None:
+            return ()
+        family, space = language.family, language.space_of(path)
+        self.memory.consult(SPACE + space, name)
         if family not in self._spaces:
             self._spaces[family] = {}
-            for path in self.families[family]:
-                self._spaces[family].setdefault(unit.language.space_of(path), []).append(path)
-        if (family, unit.space) not in self._shared:
-            self._shared[family, unit.space] = _merged(
-                [self.unit(path) for path in self._spaces[family][unit.space]]
-            )
-        return self._shared[family, unit.space].get(name, ())
+            for each in self.families[family]:
+                self._spaces[family].setdefault(language.space_of(each), []).append(each)
+        if (family, space) not in self._shared:
+            self._shared[family, space] = _merged([self.unit(each) for each in self._spaces[family][space]])
+        return self._shared[family, space].get(name, ())
 
     def methods_named(self, family: str, name: str) -> list[tuple[str, str]]:
         """Paths and dotted names."""

@@ -42,7 +42,34 @@ class Modules:
                 tuple([d for d in declarations if d.kind != facts.ALIAS])
             )
             return self.followed(declarations)
+        if unit.language.packages:
+            return self._from_packages(unit, name)
         return () if unit.language.explicit_exports else self._through_wildcards(unit.path, name)
+
+    def _from_packages(self, unit: Unit, name: str) -> tuple[Found, ...]:
+        """An imported package that calls itself so, or else the first wildcard's member."""
+        own_name = f"{facts.OWN_NAME}.{name}"
+        for alias in self._index.declared(unit.path, facts.OWN_NAME):
+            for found in self._aliased(alias):
+                if (path := found.declaration.path) and self._index.declared(path, own_name):
+                    return (found,)
+        for alias in self._index.declared(unit.path, facts.WILDCARD):
+            members = self._evaluator.members_of(self._evaluator.values_of(self._aliased(alias)), name, unit)
+            if members and members[0].declaration is not OUTSIDE:
+                return members
+        return ()
+
+    def _in_package(self, module: Declaration, name: str, asker: Unit) -> tuple[Found, ...]:
+        """A package may go on in other folders."""
+        index, language = self._index, asker.language
+        if module.path == language.stub_path:
+            return self.builtin(asker, name) or _OUTSIDE
+        if module.id:
+            return self.followed(index.shared(index.unit(module.path), name))
+        declarations = index.in_space(language, module.path, name)
+        if not declarations and (path := index.imports[language.family].submodule(module.path, name, index)):
+            declarations = index.declared(path, name)
+        return self.followed(declarations) or _OUTSIDE
 
     def _fallback(self, unit: Unit, name: str) -> tuple[Found, ...]:
         if name in unit.declarations:  # as when a package imports its own module
@@ -86,6 +113,8 @@ class Modules:
         return (Found(self._folders.setdefault(path, Declaration("", SYMBOL_KIND_MODULE, path=path))),)
 
     def member(self, module: Declaration, name: str, asker: Unit) -> tuple[Found, ...]:
+        if asker.language.packages:
+            return self._in_package(module, name, asker)
         found = self._recall((module, name), self._offered, module, name)
         if found:
             return found

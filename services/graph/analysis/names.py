@@ -66,7 +66,11 @@ class Names:
                 if scope.owner and self._language.implicit_self and at >= scope.body:
                     classes.append(scope)
             elif sort == CLASS and self._language.implicit_self:
-                classes.append(scope)
+                # A class's bases are named from outside it.
+                if at >= scope.body or not scope.bases or at < scope.bases[0].node.start_byte:
+                    classes.append(scope)
+                    if bindings:
+                        break
             elif bindings and (
                 sort == MODULE or (self._language.explicit_self and not later and bindings[0].start <= at)
             ):
@@ -76,11 +80,13 @@ class Names:
         outer = self._table.add(facts.NAME, UNKNOWN, name)
         if classes:
             members = [self._table.on(facts.MEMBER, self._self(inner), name) for inner in classes]
-            return self._table.any_of(facts.FIRST, [*members, outer]), since
+            return self._table.any_of(facts.NEAREST, [*members[: MAX_ALTERNATIVES - 1], outer]), since
         return outer, since
 
     def _local(self, bindings: list[Binding], at: int, later: bool) -> tuple[int, int] | None:
         """None if the name belongs to an outer scope after all."""
+        if self._language.static_types:
+            return self._declared_before(bindings, at)
         first = bindings[0]
         if "outer" in first.match.pattern.settings:
             return None
@@ -106,6 +112,16 @@ class Names:
         held = [self.held(binding) for binding in reaching]
         latest = held[0] if len(held) == 1 else self._table.any_of(facts.EITHER, held)
         return self._table.any_of(facts.FIRST, [latest, declared]), since
+
+    def _declared_before(self, bindings: list[Binding], at: int) -> tuple[int, int] | None:
+        """A name does not hold in a signature or in its own type, as in `url url.URL`."""
+        count, scope = bisect_right(bindings, at, key=_START), bindings[0].scope
+        if not count or (scope.sort == FUNCTION and not 0 < scope.body <= at):
+            return None
+        latest = bindings[count - 1]
+        if written := latest.match.part("type"):
+            return (self.held(latest), latest.start) if latest.defines or at >= written.end_byte else None
+        return self.declared(bindings[0]) or self.held(latest), latest.start
 
     def _end_of_branch(self, binding: Binding) -> int:
         """Up to there, it hides the assignments before it."""

@@ -13,7 +13,8 @@ from teamlore.services.graph.analysis.table import MAX_ALTERNATIVES
 from teamlore.services.graph.analysis.targets import unwrapped
 from teamlore.v1 import code_pb2 as code
 
-_NAMING = frozenset({facts.NAME, facts.MEMBER, facts.FIRST})
+_NAMING = frozenset({facts.NAME, facts.MEMBER, facts.FIRST, facts.NEAREST})
+_MEMBERS = ("expr.member", "expr.method")
 
 
 class Sites:
@@ -33,6 +34,8 @@ class Sites:
         for scope in self._definitions.all:
             if scope.sort != OBJECT and scope.bases:
                 self._inheritance(scope)
+        if self._syntax.language.static_types:
+            self._methods()
         self._calls()
         self._references()
         return list(dict.fromkeys(self._all))
@@ -52,12 +55,16 @@ class Sites:
 
     def _inheritance(self, scope: Scope) -> None:
         for base in scope.bases[:MAX_ALTERNATIVES] if scope.id and scope.kind else ():
+            if "hidden" in base.pattern.settings:
+                continue
             node = base.part("value") or base.node
             shape = self._syntax.shapes.get(node.id)
             named = shape.parts["object"][0] if shape and shape.pattern.role == "expr.index" else node
             self._taken.add(named.id)
             parent = self._expressions.value(named)
             self._all.append((scope.id, node.start_point[0] + 1, code.RELATION_INHERITS, parent))
+            if self._syntax.language.static_types:
+                continue
             instance = self._table.on(facts.INSTANCE, parent)
             for name, bindings in scope.names.items():
                 method = bindings[-1].defines
@@ -70,6 +77,17 @@ class Sites:
                     line = bindings[-1].match.node.start_point[0] + 1
                     replaced = self._table.on(facts.MEMBER, instance, name)
                     self._all.append((method.id, line, code.RELATION_OVERRIDES, replaced))
+
+    def _methods(self) -> None:
+        """What each overrides depends on its signature, so the site names the method itself."""
+        for scope in self._definitions.all:
+            if scope.id and scope.match and scope.kind == code.SYMBOL_KIND_METHOD:
+                inherits = scope.parent and scope.parent.bases and not self._syntax.language.structural
+                if scope.owner or (inherits and not scope.flags & facts.STATIC):
+                    line = scope.match.node.start_point[0] + 1
+                    self._all.append(
+                        (scope.id, line, code.RELATION_OVERRIDES, self._expressions.defined(scope))
+                    )
 
     def _calls(self) -> None:
         shapes, value, source_at = self._syntax.shapes, self._expressions.value, self._sources.at
@@ -86,7 +104,7 @@ class Sites:
                 shape = shapes.get(node.id)
             self._taken.add(node.id)
             callee = value(node)
-            if not callee and shape and shape.pattern.role == "expr.member":
+            if not callee and shape and shape.pattern.role in _MEMBERS:
                 name = self._syntax.named(shape)
                 callee = self._table.add(facts.MEMBER, UNKNOWN, name) if is_distinctive(name) else UNKNOWN
             if callee and (shape or not self._is_variable(node, callee)):
@@ -112,7 +130,8 @@ class Sites:
 
     def _references(self) -> None:
         """One for each thing that a symbol names, at its first line."""
-        nodes = [match.node for match in self._syntax.by_role.get("expr.member", ())] + self._names()
+        nodes = [match.node for role in _MEMBERS for match in self._syntax.by_role.get(role, ())]
+        nodes += self._names()
         value, rows, taken = self._expressions.value, self._table.rows, self._taken
         starts, sources = self._sources.starts, self._sources.items
         first: dict[tuple[int, int], Node] = {}

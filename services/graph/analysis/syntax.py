@@ -87,6 +87,11 @@ class Syntax:
         nodes = match.parts.get(part)
         return self.text(nodes[0]) if nodes else match.pattern.settings.get(part, "")
 
+    def key(self, match: Match, name: str) -> str:
+        """What a name is looked up by, where a method and a variable may have the same one."""
+        settings = match.pattern.settings
+        return settings["key"].format(name) if "key" in settings else name
+
     def role_of(self, node: Node) -> str:
         shape = self.shapes.get(node.id)
         return shape.pattern.role if shape else ""

@@ -1,8 +1,10 @@
 """What the analysis needs to know about a language, beside its query."""
 
-from collections.abc import Callable, Mapping
+from bisect import bisect_left
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib.resources import files
+from os.path import commonprefix
 from typing import Protocol
 
 
@@ -55,7 +57,13 @@ class Language:
     hoists_definitions: bool = True  # a local function can be used above its definition
     assignments_narrow: bool = False  # an assignment says more about a variable than its declared type
     infers_fields: bool = False  # a field that keeps an untyped parameter holds what callers pass
+    # An import names a space, and offers what its files declare but nothing that they import.
+    packages: bool = False
+    # A variable has one type, and its name holds from its declaration on. Calling any type converts to it.
+    static_types: bool = False
+    structural: bool = False  # a type implements the interfaces whose methods it has, and its bases are parts
     class_methods: tuple[str, ...] = ()  # endings of dotted names whose receiver is always the class
+    is_private: Callable[[str], bool] = field(default=lambda name: False)  # to its space, of a method's name
     decorator_flag: Callable[[str], str] = field(default=lambda name: "")
 
     def query(self) -> str:
@@ -63,6 +71,17 @@ class Language:
 
     def stub(self) -> str:
         return _read(f"{self.family}.stub")
+
+
+def folder_of(path: str) -> str:
+    """With its slash. The root's is empty."""
+    return path[: path.rfind("/") + 1]
+
+
+def nearest(paths: Sequence[str], path: str) -> str:
+    """Of some sorted paths, the one that starts most like another."""
+    at = bisect_left(paths, path)
+    return max(paths[max(0, at - 1) : at + 1], key=lambda each: len(commonprefix([each, path])))
 
 
 def _read(name: str) -> str:
