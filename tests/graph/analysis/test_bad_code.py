@@ -3,6 +3,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.graph.analysis.linked import Linked
+from tests.graph.analysis.test_go import SHOP as GO
+from tests.graph.analysis.test_java import SHOP as JAVA
 from tests.graph.analysis.test_python import SHOP as PYTHON
 from tests.graph.analysis.test_typescript import SHOP as TYPESCRIPT
 
@@ -14,6 +16,11 @@ LONG = 5000
     [
         ("a.py", "def first(): ...\n\ndef broken(x:\n    y = [1,\n\ndef last():\n    first()\n"),
         ("a.ts", "function first() {}\n\nfunction broken( {\n  if (x {\n\nfunction last() { first() }\n"),
+        ("a.go", "func first() {}\n\nfunc broken( {\n  if (x {\n\nfunc last() { first() }\n"),
+        (
+            "A.java",
+            "class first {}\n\nclass broken { void f( {\n  if (x {\n\nclass last {{ new first(); }}\n",
+        ),
     ],
 )
 def test_an_error_hides_nothing_after_it(path, source):
@@ -66,10 +73,10 @@ def test_cycles_end():
     assert linked.called_by("A.run") == {"A", "A.again (likely)", "B.stop (likely)"}
 
 
-@settings(derandomize=True, max_examples=150, deadline=None)
-@given(st.sampled_from(["a.py", "a.ts", "a.test.tsx", "a.js"]), st.data())
+@settings(derandomize=True, max_examples=220, deadline=None)
+@given(st.sampled_from(["a.py", "a.ts", "a.test.tsx", "a.js", "a.go", "A.java"]), st.data())
 def test_mangled_code_never_raises(path, data):
-    source = PYTHON if path.endswith("py") else TYPESCRIPT
+    source = {"a.py": PYTHON, "a.go": GO, "A.java": JAVA}.get(path, TYPESCRIPT)
     for _ in range(4):
         start = data.draw(st.integers(0, len(source)))
         inserted = data.draw(st.sampled_from(["", "(", "}", "'", "\n\n", "é\0", "[REDACTED:key]", "=", "@"]))

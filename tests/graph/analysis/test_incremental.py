@@ -33,10 +33,36 @@ TYPESCRIPT = [
     "export const {f} = () => new {C}();",
     "export function {f}(x: {C}, y) {{ y.{m}(); return x.{m}(z => z.{m}()) ?? {f}().{m}() }}",
 ]
+GO = [
+    'import "x.io/m/{p}"',
+    'import . "x.io/m/{p}"',
+    'import {p} "x.io/m/a/{p}"',
+    "package {p}",
+    "type {C} struct {{ {C}; x *{p}.{C} }}",
+    "type {C} interface {{ {m}() {C} }}",
+    "type {C} interface {{ {C}; {C}() }}",
+    "type {C} = {p}.{C}",
+    "func (r *{C}) {m}() {C} {{ return r.x.{m}().{m}() }}",
+    "func (r {C}) {C}() {{ {p}.{C}().{m}() }}",
+    "func {f}(x []{C}) ({C}, error) {{ y, _ := {f}(); y.{m}(); x[0].{m}() }}",
+]
+JAVA = [
+    "package {p};",
+    "import {p}.{C};",
+    "import {p}.*;",
+    "import static {p}.{C}.*;",
+    "import static {p}.{C}.{f};",
+    "class {C} extends {C} {{ {C} {m}({C} x) {{ return {m}(x.{m}(this)).{m}({f}()); }} }}",
+    "class {C} implements {C}.{C} {{ static {C} {f}() {{ return new {C}(); }} class {C} extends {C} {{}} }}",
+    "interface {C} {{ {C} {m}({C} x); }}",
+    "class {C} {{ {C} x; void {m}() {{ x.{m}(y -> y.{m}()); {f}().{m}(x); }} }}",
+]
 STEMS = ["pkg/a", "pkg/b", "pkg/c", "pkg/sub/a", "a"]
 LANGUAGES = {
     "python": (PYTHON, [f"{stem}.py" for stem in (*STEMS, "pkg/__init__", "pkg/sub/__init__", "__init__")]),
     "typescript": (TYPESCRIPT, [*(f"{stem}.ts" for stem in (*STEMS, "pkg/sub/index")), "pkg/a.tsx"]),
+    "go": (GO, ["a/a.go", "a/b.go", "a/a_test.go", "a/sub/x.go", "b/x.go", "b/y.go"]),
+    "java": (JAVA, ["a/A.java", "a/B.java", "a/C.java", "test/a/C.java", "b/A.java", "b/B.java"]),
 }
 
 
@@ -59,6 +85,7 @@ def change(chance, files, manifests, templates, paths):
     elif roll < 0.13:
         folder = chance.choice(["pkg", "pkg/sub"])
         manifests["tsconfig.json"] = f'{{"compilerOptions": {{"paths": {{"@/*": ["{folder}/*"]}}}}}}'
+        manifests["go.mod"] = f"module x.io/{chance.choice('mmn')}"
     elif roll < 0.3 and lines:
         lines.pop(chance.randrange(len(lines)))
     else:
@@ -68,7 +95,7 @@ def change(chance, files, manifests, templates, paths):
 @pytest.mark.parametrize("language", LANGUAGES)
 @pytest.mark.parametrize("seed", range(5))
 def test_a_sync_gives_what_a_rebuild_gives(language, seed):
-    chance, files, manifests, previous = random.Random(seed), {}, {}, None
+    chance, files, manifests, previous = random.Random(seed), {}, {"go.mod": "module x.io/m"}, None
     for _ in range(60):
         for _ in range(chance.randint(1, 3)):
             change(chance, files, manifests, *LANGUAGES[language])
