@@ -175,7 +175,9 @@ class Calls:
             (holder, each)
             for holder in holders
             if holder.declaration.path
-            for each in self._classes.declarations(holder.declaration, f"{holder.declaration.name}.{name}")
+            for each in self._classes.declarations(holder.declaration, f"{holder.declaration.name}.{name}")[
+                : 4 * MAX_OVERLOADS
+            ]
             if _takes(each, len(arguments))
         ][:MAX_OVERLOADS]
         if not options:
@@ -197,7 +199,8 @@ class Calls:
         count = 0
         for parameter, argument in zip(signature.parameters, arguments, strict=False):
             wanted = [each.declaration for each in self._type(signature, parameter) if each.declaration.path]
-            count += any([each.declaration in wanted for each in self._evaluator.values(unit, argument)])
+            given = self._evaluator.values(unit, argument)
+            count += any(each.declaration in wanted for each in given)
         return count
 
     def _overload(self, unit: Unit, function: Declaration, arguments: Arguments) -> Declaration:
@@ -234,9 +237,7 @@ class Calls:
             )
         if unit.language.static_types and have.kind != code.SYMBOL_KIND_VARIABLE:
             # What it has from outside the repository may lead to a built-in type.
-            is_open_ended = not want.id and any(
-                [e.declaration is OUTSIDE for e in self._classes.ancestors(have)]
-            )
+            is_open_ended = not want.id and OUTSIDE in [e.declaration for e in self._classes.ancestors(have)]
             return is_open_ended or self._classes.as_ancestor(value, want) is not None
         if want.kind in FUNCTIONS:
             return bool(self._functions(unit, value))

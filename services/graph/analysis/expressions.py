@@ -129,6 +129,8 @@ class Expressions:
             return UNKNOWN
         if types := match.part("types"):
             callee = self.table.on(facts.APPLY, callee, "", tuple([self.type(t) for t in children(types)]))
+        elif "type" in match.parts:
+            callee = self.table.on(facts.APPLY, callee, "", (self.type(match.part("type")),))
         arguments = tuple([self.value(argument) for argument in self.arguments(match)])
         return self.table.on(
             facts.CALL, callee, facts.NEW if "new" in match.pattern.settings else "", arguments

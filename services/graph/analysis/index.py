@@ -123,7 +123,8 @@ class Index:
         if unit.space is None or facts.UNNAMED in name:
             return ()
         found = self.in_space(unit.language, unit.path, name)
-        if len(found) > 1 and unit.language.packages:  # tests may be a package of their own in its folder
+        # Tests may be a package of their own in its folder.
+        if unit.language.packages and found and found[0].path != found[-1].path:
             is_test = unit.language.is_test
             return tuple([each for each in found if is_test(each.path) == is_test(unit.path)]) or found
         return found

@@ -9,7 +9,7 @@ from teamlore.services.graph.analysis.facts import Declaration
 from teamlore.services.graph.analysis.index import Index, Unit
 from teamlore.services.graph.analysis.signatures import same_parameters, same_result
 from teamlore.services.graph.analysis.values import INSTANCE, OUTSIDE, Value
-from teamlore.v1.code_pb2 import SYMBOL_KIND_METHOD
+from teamlore.v1.code_pb2 import SYMBOL_KIND_CLASS, SYMBOL_KIND_METHOD
 
 # Of the types that have a method of one name, only so many of the nearest are compared.
 MAX_INTERFACES = 64
@@ -72,7 +72,8 @@ class Overriding:
             members = self._classes.member(Value(INSTANCE, owner), wanted.name.rpartition(".")[2])
             # A part from outside the repository may have a built-in interface's method.
             if not any(
-                self._matches(each.declaration, wanted) or (each.declaration is OUTSIDE and not wanted.id)
+                self._matches(each.declaration, wanted)
+                or (each.declaration is OUTSIDE and not wanted.id and owner.kind == SYMBOL_KIND_CLASS)
                 for each in members
             ):
                 return wanted

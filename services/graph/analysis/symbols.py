@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 
+from msgspec.structs import replace
 from tree_sitter import Node
 
 from teamlore.services.graph.analysis.facts import UNNAMED
@@ -14,6 +15,7 @@ from teamlore.v1.code_pb2 import SYMBOL_KIND_FUNCTION, SYMBOL_KIND_MODULE
 MAX_SIGNATURE = 200
 MAX_DOC = 300
 MAX_TITLE = 120
+_NOT_SPACE = re.compile(rb"\S")
 _COMMENT_MARKS = re.compile(r"^[ \t]*(?:/\*+!?|//+!?|#+:?|\*+(?!/))|\*/", re.MULTILINE)
 
 
@@ -33,7 +35,14 @@ class Symbols:
             for match in syntax.by_role.get("mark.doc", ())
         }
         self._comments = {node.end_point[0]: node for node in syntax.uses.get("use.comment", ())}
+        self._prefaces = {  # from the start of each to what follows it
+            node.start_byte: word.start()
+            for node in syntax.uses.get("use.preface", ())
+            if (word := _NOT_SPACE.search(syntax.source, node.end_byte))
+        }
         self.all = [file_symbol(path, syntax.source, self._doc(-1, 0), self.in_tests)]
+        for node in syntax.uses.get("use.heading", [])[:1]:
+            self.all[0] = replace(self.all[0], signature=self._line(*node.byte_range, MAX_SIGNATURE))
         self._unnamed: Counter[str] = Counter()
         self.sources = Regions(Source(self.all[0].id, "", 0))
 
@@ -42,6 +51,8 @@ class Symbols:
         row = first.start_point[0]
         last_row, last_column = node.end_point
         start = node.start_byte
+        while start in self._prefaces:
+            start = self._prefaces[start]
         signature = self._line(start, body if body > start else node.end_byte, MAX_SIGNATURE)
         symbol = Symbol(
             symbol_id(self._path, name),

@@ -81,7 +81,8 @@ def folder_of(path: str) -> str:
 def nearest(paths: Sequence[str], path: str) -> str:
     """Of some sorted paths, the one that starts most like another."""
     at = bisect_left(paths, path)
-    return max(paths[max(0, at - 1) : at + 1], key=lambda each: len(commonprefix([each, path])))
+    beside = paths[max(0, at - 1) : at + 1]
+    return max(beside, key=lambda each: len(commonprefix([each, path])))  # noqa: RUF071 (by letter will do)
 
 
 def _read(name: str) -> str:
