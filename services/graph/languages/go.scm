@@ -35,6 +35,7 @@
 ((variadic_parameter_declaration name: (_)? @name type: (_) @type) @bind.parameter
   (#set! variadic "_Slice") (#set! type "_Slice"))
 (comment) @use.comment
+(package_clause) @use.heading
 
 ; Variables
 
@@ -53,9 +54,9 @@
 ((field_declaration !name type: [(type_identifier) @name (qualified_type name: (_) @name)
   (generic_type type: [(type_identifier) @name (qualified_type name: (_) @name)])] @type) @bind.variable (#set! hidden))
 [(var_spec . name: (_) @name . value: (_) @value) (const_spec . name: (_) @name . value: (_) @value)] @bind.variable
-(const_declaration (const_spec type: (_) @type value: (_) @_value) (const_spec name: (identifier) @name !value) @bind.variable
-  (#match? @_value "iota"))
-[(var_spec name: (identifier) @name type: (_)? @type) (const_spec name: (identifier) @name type: (_)? @type)] @bind.variable
+(const_declaration (const_spec type: (_) @type value: (expression_list [(iota) (binary_expression (iota))]))
+  (const_spec name: (identifier) @name !value) @bind.variable)
+[(var_spec name: (identifier) @name type: (_)? @type) (const_spec (identifier) @name type: (_)? @type)] @bind.variable
 [(short_var_declaration left: (_) @name right: (_) @value) (receive_statement left: (_) @name ":=" right: (_) @value)] @bind.variable
 ((range_clause left: (expression_list . (_) @name) ":=" right: (_) @value) @bind.variable (#set! through "_key"))
 ((range_clause left: (expression_list (_) (_) @name) ":=" right: (_) @value) @bind.variable (#set! through "_value"))
@@ -79,7 +80,7 @@
 (qualified_type name: (_) @use.label)
 
 ((call_expression function: (identifier) @_name arguments: (argument_list . (_) @type)) @expr.cast (#any-of? @_name "new" "make"))
-(call_expression function: (index_expression operand: (_) @function) arguments: (_) @arguments) @expr.call
+(call_expression function: (index_expression operand: (_) @function index: (_) @type) arguments: (_) @arguments) @expr.call
 (call_expression function: (_) @function type_arguments: (_)? @types arguments: (_) @arguments) @expr.call
 (type_conversion_expression type: (generic_type type: (_) @function type_arguments: (_) @types) operand: (_) @argument) @expr.call
 (composite_literal type: [(type_identifier) @function (qualified_type) @function

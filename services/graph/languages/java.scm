@@ -31,6 +31,7 @@
 (lambda_expression parameters: (identifier) @bind.parameter)
 (inferred_parameters (identifier) @bind.parameter)
 (return_statement (_) @value) @bind.result
+(modifiers [(annotation) (marker_annotation)] @use.preface)
 [(line_comment) (block_comment)] @use.comment
 
 ; Variables
@@ -68,7 +69,7 @@
 ((field_access object: (field_access) @module @expr.module field: (identifier) @_name)
   (#match? @_name "^[A-Z]+[a-z]") (#match? @module "^[a-z][a-z0-9_.]*$"))
 (import_declaration (scoped_identifier) @use.label)
-[(scoped_identifier scope: (scoped_identifier) @use.label)]
+(scoped_identifier scope: (scoped_identifier) @use.label)
 
 ; Expressions
 

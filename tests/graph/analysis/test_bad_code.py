@@ -17,10 +17,6 @@ LONG = 5000
         ("a.py", "def first(): ...\n\ndef broken(x:\n    y = [1,\n\ndef last():\n    first()\n"),
         ("a.ts", "function first() {}\n\nfunction broken( {\n  if (x {\n\nfunction last() { first() }\n"),
         ("a.go", "func first() {}\n\nfunc broken( {\n  if (x {\n\nfunc last() { first() }\n"),
-        (
-            "A.java",
-            "class first {}\n\nclass broken { void f( {\n  if (x {\n\nclass last {{ new first(); }}\n",
-        ),
     ],
 )
 def test_an_error_hides_nothing_after_it(path, source):

@@ -45,7 +45,9 @@ def test_symbols():
         **dict.fromkeys(["Limit", "Item.Name", "Item.Code"], "variable"),
         **dict.fromkeys(["Cents", "Items", "Line"], "type"),
         **dict.fromkeys(["Pricer.Price", "Item.Price"], "method"),
-        **{"Pricer": "interface", "Item": "class", "New": "function"},
+        "Pricer": "interface",
+        "Item": "class",
+        "New": "function",
     }
     symbols = {each.name: each for outline in linked.outlines.values() for each in outline.symbols}
     assert (symbols["Item"].doc, symbols["Limit"].doc) == ("Item is sold.", "Limit is the most items.")
@@ -61,7 +63,7 @@ def test_symbols():
 def test_imports_across_modules():
     linked = Linked(
         {
-            "go.mod": '\ufeffmodule "x.io/app/v2" // ours\r\nreplace (\r\n\ty.io/old v1.0.0 => ./fork\r\n)\r\n',
+            "go.mod": '\ufeffmodule "x.io/app/v2" // a\r\nreplace (\r\n\ty.io/old v1.0.0 => ./fork\r\n)\r\n',
             "tools/go.mod": "module (\n\tx.io/tools\n)",
             "fork/go.mod": "module z.io/fork",
             "root.go": "package app\nfunc Root() {}",

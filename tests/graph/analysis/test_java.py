@@ -99,7 +99,8 @@ def test_imports():
                 import static org.lib.More.*;
                 class Main {
                     void main(org.x.Full full) {
-                        one(); two(MAX); two(); In.deep(); Far.three(); Same.go(); org.x.Full.four(); full.five();
+                        one(); two(MAX); two(); In.deep(); Far.three();
+                        Same.go(); org.x.Full.four(); full.five();
                     }
                 }
             """,
@@ -127,7 +128,7 @@ def test_imports():
         ("for (var b : all) b.run();", "List<? extends B> all;"),
         ("for (var e : m.entrySet()) e.getValue().run();", "Map<A, B> m;"),
         ("all[0].run();", "B[] all;"),
-        ("all.stream().filter(a -> true).map(a -> a.next()).forEach(b -> b.run());", "Set<A> all;"),
+        ("all.stream().filter(a -> true).forEach(a -> a.next().run());", "Set<A> all;"),
         ("all.stream().map(A::next).findFirst().get().run();", "List<A> all;"),
         ("all.stream().collect(Collectors.toList()).get(0).run();", "List<B> all;"),
         ("Stream.of(all).forEach(b -> b.run());", "B[] all;"),
@@ -155,12 +156,26 @@ def test_receivers(body, members):
     assert {call for call in linked.called_by("Use.use") if ".run" in call} == {"B.run"}
 
 
+def test_what_a_lambda_gives_is_likely():
+    use = "package p; class Use { void use(Stream<A> all) { all.map(a -> a.next()).forEach(b -> b.run()); } }"
+    assert Linked({"p/A.java": TYPES, "p/Use.java": use}).called_by("Use.use") == {"A.next", "B.run (likely)"}
+
+
+def test_an_error_hides_no_other_method():
+    linked = Linked(
+        {"A.java": "class A {\n void first() {}\n void bad() { x = (1 +; }\n void last() { first(); }\n}"}
+    )
+    assert linked.outlines["A.java"].has_errors
+    assert linked.calls == {"A.last -> A.first"}
+
+
 def test_overloads_are_chosen_across_a_hierarchy():
     linked = Linked(
         {
             "A.java": """
                 class Base {
-                    void put(String s) {} void put(int a, int b) {} void same(String s) {} static void make() {}
+                    void put(String s) {} void put(int a, int b) {}
+                    void same(String s) {} static void make() {}
                 }
                 class Sub extends Base {
                     void put(Sub s) {} void same(String s) { super.same(s); } static void make() {}
@@ -187,7 +202,9 @@ def test_bases_from_outside_and_bases_that_name_members():
                 class Outer extends Base<Outer.Part> {
                     static class Part { void fit() {} }
                     void help() { get().fit(); }
-                    class Inner extends Thread { void go(Part p) { help(); p.fit(); use(Part::new, Outer::help); } }
+                    class Inner extends Thread {
+                        void go(Part p) { help(); p.fit(); use(Part::new, Outer::help); }
+                    }
                 }
                 class Base<T> { T get() {} }
             """
