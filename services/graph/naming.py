@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from posixpath import dirname
 
 from teamlore.code_files import MAX_PATH_LENGTH, language_of
 from teamlore.services.graph.model import Symbol, symbol_id
@@ -9,6 +10,10 @@ from teamlore.services.graph.snapshot import Snapshot
 
 _FILE_AND_REST = re.compile(r"(?P<path>[^:#]+\.\w+)(?:::?|#)(?P<rest>.+)")
 _SEPARATOR = re.compile(r"::|->|[.#/]")
+# Go's `(*Cart).Total`, and Java's `total(int)`, `Cart.<init>` and `Cart::new`.
+_RECEIVER = re.compile(r"\(\*?(\w+)(?:\[[^][()]*\])?\)(?=\.)")
+_PARAMETERS = re.compile(r"\([^()]*\)$")
+_CONSTRUCTOR = re.compile(r"\b(\w+)(?:\.<init>|::new)$")
 # Files that stand for their folder.
 _FOLDERS_OWN = re.compile(r"/(?:__init__|index|mod)$")
 
@@ -57,10 +62,30 @@ def _definitions_named(snapshot: Snapshot, name: str, paths: set[str] | None) ->
         alike = snapshot.by_short_name.get(short_name.lower(), ())
         return [each for each in alike if each.name and (paths is None or each.path in paths)]
 
-    # A test's title is its name, and may hold any punctuation.
-    if titled := [each for each in among(name.rpartition(".")[2]) if each.name == name]:
-        return titled
-    parts = _SEPARATOR.split(name)
+    respelled = _RECEIVER.sub(r"\1", _PARAMETERS.sub("", name)).replace("$", ".")
+    respelled = _CONSTRUCTOR.sub(r"\1.\1", respelled)
+    for spelling in dict.fromkeys((name, respelled)):
+        # A test's title is its name, and may hold any punctuation.
+        titled = [each for each in among(spelling.rpartition(".")[2]) if each.name == spelling]
+        if found := titled or _matching(among, _SEPARATOR.split(spelling)):
+            return found
+    # No folder has to be named after a Go package, or after the module that its import path starts with.
+    folder, _, rest = respelled.rpartition("/")
+    package, _, inner = rest.partition(".")
+    found = [
+        each
+        for each in among(inner.rpartition(".")[2])
+        if each.name == inner and snapshot.outlines[each.path].symbols[0].signature == f"package {package}"
+    ]
+    if folder:  # the deepest package that the import path ends in
+        ending = [
+            e for e in found if "/" not in e.path or f"{folder}/{package}".endswith(f"/{dirname(e.path)}")
+        ]
+        return sorted(ending, key=lambda each: -each.path.count("/"))[:1] or found
+    return found
+
+
+def _matching(among: Callable[[str], list[Symbol]], parts: list[str]) -> list[Symbol]:
     alike = among(parts[-1])
     if len(parts) > 1:  # thousands may share a name like `__init__`, and this rules most of them out cheaply
         owner = parts[-2].casefold()
@@ -69,7 +94,9 @@ def _definitions_named(snapshot: Snapshot, name: str, paths: set[str] | None) ->
         wanted = list(map(fold, parts))
         for matches in (_ends_with, _is_under):
             if found := [each for each in alike if matches(each, wanted, fold)]:
-                return found
+                # A constructor that is named after its class does not make that name ambiguous.
+                made = {(each.path, f"{each.name}.{each.short_name}") for each in found}
+                return [each for each in found if (each.path, each.name) not in made]
     return []
 
 

@@ -24,11 +24,13 @@ _IGNORED = words(
 ) | {"\n"}
 _GROUPING = words(
     """parenthesized_expression parenthesized_type argument_list arguments formal_parameters
-    required_parameter case_pattern block statement_block compound_statement"""
+    required_parameter inferred_parameters case_pattern block statement_block compound_statement"""
 )
 _TUPLES = words("tuple expression_list pattern_list tuple_pattern")
 # With one member and no comma these are only a way of writing that member.
 _LISTS = _TUPLES | {"union_type", "intersection_type"}
+# Go may put declarations in a group, and what each declares says which sort it is.
+_GROUPS = words("const_declaration type_declaration var_declaration var_spec_list")
 _LOOPS = words("for_statement for_clause")  # where a semicolon says which part is which
 _NUMBERS = words("integer float number number_literal")
 _FREE_TEXT = words("jsx_text preproc_arg")
@@ -70,6 +72,12 @@ def _parts(node: Node, kind: str) -> list[Node | str]:
     children = node.children
     if kind in _GROUPING:
         return [*children]
+    if kind in _GROUPS:
+        return [*node.named_children]
+    if kind == "parameter_list" and node.parent and node == node.parent.child_by_field_name("result"):
+        results = node.named_children
+        if len(results) == 1 and results[0].child_count == 1:  # Go's `(int)`
+            return [*results[0].children]
     if kind in _STRINGS:
         return _string(node)
     if kind == "expression_statement" and len(children) == 1 and children[0].type in _STRINGS:

@@ -159,4 +159,6 @@ def certainty_of(edge: Edge, source: Symbol, toward: Reach) -> int:
     """A method that calls an overridden one of its own name mostly calls `super`, which runs no override."""
     if toward.edge or not toward.toward or source.kind != _METHOD:
         return edge.certainty
+    if language_of(source.path) == "go":  # which has no `super`
+        return edge.certainty
     return GUESS if source.short_name == toward.symbol.short_name else edge.certainty
