@@ -97,6 +97,8 @@
 (super) @expr.super
 
 ([(array_type element: (_) @value) (array_creation_expression type: (_) @value)] @expr.sequence (#set! type "$Array"))
+((integral_type "long") @expr.sequence (#set! type "$Long"))
+([(floating_point_type) (decimal_floating_point_literal)] @expr.sequence (#set! type "$Double"))
 ((class_literal) @expr.sequence (#set! type "Class"))
 [(parenthesized_expression (_) @value .) (assignment_expression left: (_) @value) (annotated_type (_) @value .)
   (wildcard (_) @value .)] @expr.same

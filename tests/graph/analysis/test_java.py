@@ -147,6 +147,7 @@ def test_imports():
         ("A x; class Local { B x; void go() { x.run(); } }", ""),
         ("new Thread() { void go() { Use.this.b.run(); } };", "B b;"),
         ("of(new A()).run();", "A of(B b) {} B of(A a) {}"),
+        ("of(1L + n).run(); of(n).run();", "long n; B of(long a) {} A of(int a) {}"),
         ("E.values()[0].b.run();", "enum E { X; B b; }"),
     ],
 )
