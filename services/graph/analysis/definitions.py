@@ -82,11 +82,11 @@ class Definitions:
         handlers: dict[str, Callable[[Match, Scope], None]] = {
             "scope.block": self._block,
             "bind.result": self._result,
+            "bind.parameter": self._parameter,
             **dict.fromkeys(_DEFINED, self._define),
             "bind.decorator": self._decorator,
             "bind.generic": self._generic,
             "bind.base": self._base,
-            "bind.parameter": self._parameter,
             "bind.import": self._import,
             "bind.export": self._export,
             "bind.variable": self._variable,

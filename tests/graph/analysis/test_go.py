@@ -157,7 +157,7 @@ def test_interfaces_are_implemented_without_saying_so():
                 package api
                 import "io"
                 type Getter interface { Get(key string) (int, error) }
-                type Store interface { Getter; Put(key string) }
+                type Store interface { Getter; Put(string, func(int)) }
                 type Log interface { io.Writer; Sync() }
                 type sealed interface { mark() }
                 type Source[T any] interface { Next() T }
@@ -166,11 +166,11 @@ def test_interfaces_are_implemented_without_saying_so():
             "db/types.go": "package db\ntype Base struct{}\ntype Disk struct{ *Base }\ntype Odd int",
             "db/methods.go": """
                 package db
-                func (*Base) Put(name string) {}
+                func (*Base) Put(name string, done func(n int)) {}
                 func (Disk) Get(string) (n int, err error) { return }
                 func (Disk) Next() Odd
                 func (Odd) Get(key int) (int, error)
-                func (Odd) Put(key string)
+                func (Odd) Put(key string, done func(int))
                 func (Odd) Sync()
                 func (Odd) mark()
             """,
