@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 
+from msgspec.structs import replace
 from tree_sitter import Node
 
 from teamlore.services.graph.analysis.facts import UNNAMED
@@ -40,7 +41,14 @@ class Symbols:
             for node in self._comments.values()
             if (space := _SPACE.match(syntax.source, node.end_byte))
         }
+        self._prefaces = {  # from the start of each to what follows it
+            node.start_byte: space.end()
+            for node in syntax.uses.get("use.preface", ())
+            if (space := _SPACE.match(syntax.source, node.end_byte))
+        }
         self.all = [file_symbol(path, syntax.source, self._doc(-1, 0), self.in_tests)]
+        for node in syntax.uses.get("use.heading", [])[:1]:
+            self.all[0] = replace(self.all[0], signature=self._line(*node.byte_range, MAX_SIGNATURE))
         self._unnamed: Counter[str] = Counter()
         self.sources = Regions(Source(self.all[0].id, "", 0))
 
@@ -51,6 +59,8 @@ class Symbols:
         row = first.start_point[0]
         last_row, last_column = node.end_point
         start, end = node.start_byte, body
+        while start in self._prefaces:
+            start = self._prefaces[start]
         while end in self._comment_before:
             end = self._comment_before[end]
         signature = self._line(start, end if end > start else node.end_byte, MAX_SIGNATURE)
