@@ -10,6 +10,6 @@ from teamlore.services.graph.analysis.linking import Previous, link
 from teamlore.services.graph.analysis.parsing import parse
 
 # Raise it whenever stored facts or links would differ.
-VERSION = 1
+VERSION = 2
 
 __all__ = ["VERSION", "Previous", "extract", "link", "parse"]

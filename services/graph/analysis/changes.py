@@ -38,6 +38,8 @@ def changed_keys(old: Index, new: Index, changed: list[str]) -> set[int]:
         keys.update(
             key_of(place, name) for name in before.keys() ^ after.keys() for place in (TOP_LEVEL, CALLERS)
         )
+        if language.paths:  # where a wildcard may import from inside a file
+            keys.update(key_of(TOP_LEVEL, name.rpartition(".")[2]) for name in before.keys() ^ after.keys())
         methods = [set(index.stored[path].methods if path in index.stored else ()) for index in (old, new)]
         keys.update(key_of(METHOD, name.rpartition(".")[2]) for name in methods[0] ^ methods[1])
     return keys

@@ -19,7 +19,7 @@ from teamlore.services.graph.analysis.scopes import (
 )
 from teamlore.services.graph.analysis.symbols import Symbols
 from teamlore.services.graph.analysis.syntax import Match, Syntax
-from teamlore.services.graph.analysis.targets import bare_value, is_imported, unpack, unwrapped
+from teamlore.services.graph.analysis.targets import Steps, bare_value, is_imported, unpack, unwrapped
 from teamlore.v1 import code_pb2 as code
 
 _DEFINED = {
@@ -38,6 +38,7 @@ _FLAGS = {
     "class": facts.CLASS_METHOD,
     "setter": facts.SETTER,
     "guard": facts.GUARD,
+    "macro": facts.MACRO,
     "prototype": facts.PROTOTYPE,
 }
 _END = 1 << 61
@@ -252,7 +253,7 @@ class Definitions:
         if binding.scope is self.module and ("export" in settings or binding.match.node.id in self._exported):
             self.exports.append((settings.get("export") or name, binding))
 
-    def _binding(self, match: Match, scope: Scope, steps: tuple[int | str, ...] = ()) -> Binding:
+    def _binding(self, match: Match, scope: Scope, steps: Steps = ()) -> Binding:
         start = (match.part("value") or match.part("name") or match.node).end_byte
         return Binding(match, scope, start, steps)
 

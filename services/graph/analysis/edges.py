@@ -4,6 +4,7 @@ from teamlore.services.graph.analysis import facts
 from teamlore.services.graph.analysis.evaluation import Evaluator
 from teamlore.services.graph.analysis.facts import Declaration
 from teamlore.services.graph.analysis.index import Index, Unit
+from teamlore.services.graph.analysis.items.evaluation import ItemEvaluator
 from teamlore.services.graph.analysis.values import ANYTHING, ITSELF, SUPER
 from teamlore.services.graph.model import Links, pack_edges, symbol_id
 from teamlore.v1 import code_pb2 as code
@@ -25,10 +26,12 @@ class Edges:
     def __init__(self, index: Index) -> None:
         self._index = index
         self._evaluator = Evaluator(index)
+        self._evaluators = {False: self._evaluator, True: ItemEvaluator(index)}
 
     def of(self, path: str) -> Links:
         self._index.memory.begin()
         unit = self._index.unit(path)
+        self._evaluator = self._evaluators[unit.language.paths]
         known: dict[tuple[int, int], Targets] = {}
         edges: dict[tuple[int, int, int, int], int] = {}
         references: dict[tuple[int, int], tuple[int, int]] = {}

@@ -9,7 +9,7 @@ from teamlore.services.graph.analysis import facts
 from teamlore.services.graph.analysis.definitions import Definitions
 from teamlore.services.graph.analysis.facts import UNKNOWN
 from teamlore.services.graph.analysis.names import Names
-from teamlore.services.graph.analysis.scopes import Scope
+from teamlore.services.graph.analysis.scopes import MODULE, Scope
 from teamlore.services.graph.analysis.syntax import Match, children
 from teamlore.services.graph.analysis.table import MAX_ALTERNATIVES, Table
 
@@ -144,6 +144,29 @@ class Expressions:
         generic = self.value(match.part("object"))
         return self.table.on(facts.APPLY, generic, "", tuple([self.type(t) for t in self.arguments(match)]))
 
+    def _generic(self, match: Match, read: Reader) -> int:
+        given = [node for node in self.arguments(match) if self._syntax.role_of(node) != "expr.omitted"]
+        generic = self.value(match.part("object"))
+        return self.table.on(facts.APPLY, generic, "", tuple([self.type(node) for node in given]))
+
+    def _marked(self, match: Match, read: Reader) -> int:
+        settings = match.pattern.settings
+        name = self._syntax.text(match.part("name") or match.node)
+        name = settings.get("before", "") + name + settings.get("after", "")
+        if owner := match.part("object"):
+            return self.table.on(facts.MEMBER, self.value(owner), name)
+        return self.names.lookup(name, match.node.start_byte)
+
+    def _namespace(self, match: Match, read: Reader) -> int:
+        """The one around it, or with the setting `outer` the one around that or around its `object`."""
+        scope = self._definitions.scopes.at(match.node.start_byte)
+        while scope.parent and scope.sort != MODULE:
+            scope = scope.parent
+        inner = self.value(match.part("object")) if "object" in match.parts else self.defined(scope)
+        return (
+            self.table.on(facts.MEMBER, inner, facts.PARENT) if "outer" in match.pattern.settings else inner
+        )
+
     def _lookup(self, match: Match, read: Reader) -> int:
         return self.table.on(facts.MEMBER, self.type(match.part("type")), self._syntax.named(match))
 
@@ -210,6 +233,12 @@ _BUILDERS: dict[str, Callable[[Expressions, Match, Reader], int]] = {
     "expr.call": Expressions._call,
     "expr.keyword": Expressions._keyword,
     "expr.index": Expressions._index,
+    "expr.apply": Expressions._generic,
+    "expr.name": Expressions._marked,
+    "expr.namespace": Expressions._namespace,
+    "expr.code": Expressions._same,
+    "expr.pattern": Expressions._opaque,
+    "expr.omitted": Expressions._opaque,
     "expr.lookup": Expressions._lookup,
     "expr.sequence": Expressions._sequence,
     "expr.fields": Expressions._opaque,

@@ -12,6 +12,10 @@ from teamlore.services.graph.analysis.definitions import Definitions
 from teamlore.services.graph.analysis.expressions import Expressions
 from teamlore.services.graph.analysis.facts import Body, Facts
 from teamlore.services.graph.analysis.interpreter import deep_recursion
+from teamlore.services.graph.analysis.items.declarations import ItemDeclarations
+from teamlore.services.graph.analysis.items.definitions import ItemDefinitions
+from teamlore.services.graph.analysis.items.names import ItemNames
+from teamlore.services.graph.analysis.items.sites import ItemSites
 from teamlore.services.graph.analysis.parsing import parse
 from teamlore.services.graph.analysis.sites import Sites, is_distinctive
 from teamlore.services.graph.analysis.symbols import file_symbol
@@ -39,13 +43,21 @@ def extract_stub(language: Language) -> bytes:
         return encode(_read("", Syntax(language, content, parse(language.stub_path, content)))[1])
 
 
-def _read(path: str, syntax: Syntax) -> tuple[list[Symbol], Facts]:
+def _readers(path: str, syntax: Syntax) -> tuple[Definitions, Expressions, Declarations, Sites]:
+    if syntax.language.paths:
+        items = ItemDefinitions(path, syntax)
+        expressions = Expressions(items)
+        expressions.names = ItemNames(items, expressions)
+        return items, expressions, ItemDeclarations(items, expressions), ItemSites(items, expressions)
     definitions = Definitions(path, syntax)
     expressions = Expressions(definitions)
-    declared = Declarations(definitions, expressions)
+    return definitions, expressions, Declarations(definitions, expressions), Sites(definitions, expressions)
+
+
+def _read(path: str, syntax: Syntax) -> tuple[list[Symbol], Facts]:
+    definitions, expressions, declared, finder = _readers(path, syntax)
     # Declarations bring the names in quoted types to light, and sites the local definitions that matter.
     declared.add_named()
-    finder = Sites(definitions, expressions)
     sites = finder.collect()
     declarations = declared.finish(finder.telling)
     rows, symbols = expressions.table.rows, definitions.symbols.all

@@ -41,6 +41,7 @@ WILDCARD: Final = "*"  # its values are the modules whose names are all imported
 WHOLE_MODULE: Final = "="  # exported in place of the module
 UNNAMED: Final = "\0"  # in the name of a function or type that is local or anonymous
 CALLS_TO: Final = "@"  # before a short name: its values are calls of it that may show a parameter's type
+PARENT: Final = "<"  # the member of a module that is the module around it
 SELF_TYPE: Final = "Self"  # the type variable that stands for a method's receiver
 
 # A kind of declaration beside the SymbolKinds: another name for something, such as an import.
@@ -55,6 +56,7 @@ ASSIGNED: Final = 16  # a field that is only known from assignments to it
 GUARD: Final = 32  # a function whose type is what it proves of its first argument
 SETTER: Final = 64
 PROTOTYPE: Final = 128  # declared here and defined elsewhere in its space
+MACRO: Final = 1 << 12  # a function whose name only a call of a macro can mean
 
 
 class Parameter(Struct, frozen=True, array_like=True, gc=False):

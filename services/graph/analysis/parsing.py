@@ -39,7 +39,20 @@ def pieces(language: str, source: bytes, tree: Tree) -> list[Node]:
     parts = [parse_part(language, source, part).root_node for part in _parts(source, roots[0])]
     if parts and _damage(parts) < _damage(roots):
         roots = parts
-    return [node for root in roots for node in _narrow(root)]
+    return [node for root in roots for node in narrow(root)]
+
+
+def items_in(language: str, source: bytes, tokens: Node, depth: int) -> list[Node]:
+    """What is between some brackets, if it is sound code. Or else what is, between braces inside them."""
+    if tokens.child_count < 3:
+        return []
+    first, last = tokens.children[0], tokens.children[-1]
+    inside = Range(first.end_point, last.start_point, first.end_byte, last.start_byte)
+    root = parse_part(language, source, inside).root_node
+    if not root.has_error:
+        return [root]
+    inner = [child for child in tokens.named_children if depth and source[child.start_byte] == ord("{")]
+    return [node for child in inner for node in items_in(language, source, child, depth - 1)]
 
 
 def _parts(source: bytes, root: Node) -> list[Range]:
@@ -67,7 +80,7 @@ def _damage(roots: list[Node]) -> int:
     return sum(error.end_byte - error.start_byte for error in _errors(roots))
 
 
-def _narrow(root: Node) -> list[Node]:
+def narrow(root: Node) -> list[Node]:
     """The root, or else the largest nodes under it that hold no wide error."""
     wide = sorted(error.start_byte for error in _errors([root]) if error.child_count > MAX_ERROR_WIDTH)
     nodes, waiting = [], [root]

@@ -91,7 +91,7 @@ class Binding(Struct, eq=False):
     match: Match
     scope: Scope  # where that is written
     start: int  # it holds from here
-    steps: tuple[int | str, ...] = ()  # the items and members that unpacking takes from the value
+    steps: tuple[int | str | Node, ...] = ()  # the items and members that unpacking takes from the value
     defines: Scope | None = None
     position: int = -1  # of a parameter
     id: int = 0  # of a variable that is a symbol

@@ -30,9 +30,11 @@ class Symbols:
         # Docstrings, by where the body that they open starts.
         self._docs = {
             body.start_byte if (body := match.part("body")) else -1: match.node
-            for match in syntax.by_role.get("mark.doc", ())
+            for match in reversed(syntax.by_role.get("mark.doc", ()))
         }
-        self._comments = {node.end_point[0]: node for node in syntax.uses.get("use.comment", ())}
+        self._comments = {  # by their last line. Some take in the end of that line
+            node.end_point[0] - (not node.end_point[1]): node for node in syntax.uses.get("use.comment", ())
+        }
         self.all = [file_symbol(path, syntax.source, self._doc(-1, 0), self.in_tests)]
         self._unnamed: Counter[str] = Counter()
         self.sources = Regions(Source(self.all[0].id, "", 0))

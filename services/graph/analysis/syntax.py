@@ -8,11 +8,12 @@ from operator import attrgetter
 from msgspec import Struct
 from tree_sitter import Node, Query, QueryCursor, Tree
 
-from teamlore.services.graph.analysis.parsing import grammar, parse_part, pieces
+from teamlore.services.graph.analysis.parsing import grammar, items_in, narrow, parse_part, pieces
 from teamlore.services.graph.languages import Language
 
 # Matching costs more for every level that is open, so code nested deeper than this is not read.
 MAX_DEPTH = 250
+MAX_CODE_DEPTH = 8  # each level of macros parses again what is inside it
 MAX_NAME = 300  # bytes
 _ROLE = re.compile(r"@(\w+\.\w+)")
 _COMMENT = re.compile(r"^\s*;.*", re.MULTILINE)
@@ -75,6 +76,7 @@ class Syntax:
         self._cursor = QueryCursor(_query_without(language, tuple(idle)))
         self._cursor.set_max_start_depth(MAX_DEPTH)
         self._read(pieces(language.name, source, tree))
+        self._read_code()
 
     def text(self, node: Node) -> str:
         start, end = node.byte_range
@@ -100,6 +102,27 @@ class Syntax:
             return None
         self._read([root])
         return statement.named_child(0)
+
+    def _read_code(self) -> None:
+        """Parses the tokens that may be code where they stand, and then those inside them."""
+        done = 0
+        for _ in range(MAX_CODE_DEPTH):
+            waiting = self.by_role.get("expr.code", [])[done:]
+            done += len(waiting)
+            roots = []
+            for match in waiting:
+                if self.shapes[match.node.id] is not match:
+                    continue
+                if "items" in match.pattern.settings:
+                    roots += items_in(self.language.name, self.source, match.node, MAX_CODE_DEPTH)
+                else:
+                    tree = parse_part(self.language.name, self.source, match.node.range)
+                    roots += narrow(tree.root_node)
+                    if whole := tree.root_node.descendant_for_byte_range(*match.node.byte_range):
+                        match.parts["value"] = [whole]
+            if not roots:
+                return
+            self._read(roots)
 
     def _read(self, roots: list[Node]) -> None:
         self._roots += roots

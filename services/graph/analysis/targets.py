@@ -4,7 +4,7 @@ from tree_sitter import Node
 
 from teamlore.services.graph.analysis.syntax import Match, Syntax, children
 
-Steps = tuple[int | str, ...]
+Steps = tuple[int | str | Node, ...]  # a node names the type that the next steps are taken from
 # A step to something that is not followed, such as the rest of a sequence.
 UNFOLLOWED = "..."
 
@@ -22,6 +22,8 @@ def unpack(syntax: Syntax, target: Node, steps: Steps = ()) -> list[tuple[Node, 
             parts = [(child, (*steps, position)) for position, child in enumerate(children(target))]
         case "expr.fields":
             parts = [(child, (*steps, _key(syntax, child))) for child in children(target)]
+        case "expr.pattern":
+            parts = _pattern_parts(syntax, shape, steps)
         case "expr.same" | "expr.keyword":
             parts = [(shape.parts["value"][0], steps)]
         case "expr.spread":
@@ -29,6 +31,24 @@ def unpack(syntax: Syntax, target: Node, steps: Steps = ()) -> list[tuple[Node, 
         case _:
             return []
     return [place for node, inner in parts for place in unpack(syntax, node, inner)]
+
+
+def _pattern_parts(syntax: Syntax, pattern: Match, steps: Steps) -> list[tuple[Node, Steps]]:
+    named, settings = pattern.part("type"), pattern.pattern.settings
+    inner = [child for child in children(pattern.node) if child != named]
+    if "step" in settings:
+        return [(child, (*steps, *settings["step"].split())) for child in inner]
+    steps = (named,) if named else steps
+    if "keyed" in settings:
+        return [(child, (*steps, _key(syntax, child))) for child in inner]
+    parts: list[tuple[Node, Steps]] = []
+    position, is_counted = 0, True
+    for child in pattern.node.children:
+        position += child.type == ","  # a placeholder need not be a named node
+        is_counted &= syntax.role_of(child) != "expr.omitted"
+        if child.is_named and not child.is_extra and child != named:
+            parts.append((child, (*steps, position if is_counted else UNFOLLOWED)))
+    return parts
 
 
 def _key(syntax: Syntax, field: Node) -> str:

@@ -5,6 +5,10 @@ from dataclasses import dataclass, field
 from importlib.resources import files
 from typing import Protocol
 
+# What the import rules of a language with `paths` are also asked for: the module around a file, and the root
+# of its tree. They may answer with a file's path, INSIDE, and the dotted name of a module in that file.
+PARENT, ROOT, INSIDE = "<parent>", "<root>", "\n"
+
 
 class Layout(Protocol):
     """The repository's source files. A folder's path ends in a slash."""
@@ -44,11 +48,13 @@ class Language:
     call_member: str = ""  # what calling an instance calls
     index_member: str = ""  # what `instance[key]` calls
     element: str = ""  # the way from a container to what a loop takes from it, such as `iterator() next()`
+    pointer_member: str = ""  # with `paths`, the method that gives what an instance passes its members on to
     forwarders: frozenset[str] = frozenset()  # members of a function that call it
     common_methods: frozenset[str] = frozenset()  # of the standard library, which are never guessed
 
     # Files in one space share their top-level names and their types' members. It takes a path.
     space_of: Callable[[str], str] | None = None
+    paths: bool = False  # its code is items in a tree of modules, as `analysis/items` describes
     explicit_exports: bool = False  # only what a file exports can be imported
     explicit_self: bool = False  # a method's first parameter is the receiver, and a class body runs like code
     implicit_self: bool = False  # a plain name may be a member of the enclosing class
