@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from tests.graph.analysis.linked import Linked
 from tests.graph.analysis.test_python import SHOP as PYTHON
+from tests.graph.analysis.test_rust import SHOP as RUST
 from tests.graph.analysis.test_typescript import SHOP as TYPESCRIPT
 
 LONG = 5000
@@ -14,6 +15,7 @@ LONG = 5000
     [
         ("a.py", "def first(): ...\n\ndef broken(x:\n    y = [1,\n\ndef last():\n    first()\n"),
         ("a.ts", "function first() {}\n\nfunction broken( {\n  if (x {\n\nfunction last() { first() }\n"),
+        ("a.rs", "fn first() {}\n\nfn broken( {\n  if (x {\n\nfn last() { first() }\n"),
     ],
 )
 def test_an_error_hides_nothing_after_it(path, source):
@@ -32,6 +34,12 @@ def test_an_error_hides_nothing_after_it(path, source):
 def test_deep_nesting(path, code):
     first = "def first(): first()" if path.endswith("py") else "function first() { first() }"
     assert Linked({path: f"{first}\n\nx = {code}\n"}).calls == {"first -> first"}
+
+
+@pytest.mark.parametrize("opening", ["(", "m!(", "m!{", "mod a {", "|a| {", "use a::{"])
+def test_deep_nesting_in_rust(opening):
+    code = opening * LONG + (")" if opening.endswith("(") else "}") * LONG
+    assert Linked({"a.rs": f"fn first() {{ first() }}\n\nfn x() {{ {code} }}\n"}).calls == {"first -> first"}
 
 
 def test_a_long_chain_of_aliases_is_followed():
@@ -67,9 +75,9 @@ def test_cycles_end():
 
 
 @settings(derandomize=True, max_examples=150, deadline=None)
-@given(st.sampled_from(["a.py", "a.ts", "a.test.tsx", "a.js"]), st.data())
+@given(st.sampled_from(["a.py", "a.ts", "a.test.tsx", "a.js", "a.rs"]), st.data())
 def test_mangled_code_never_raises(path, data):
-    source = PYTHON if path.endswith("py") else TYPESCRIPT
+    source = {"py": PYTHON, "rs": RUST}.get(path[-2:], TYPESCRIPT)
     for _ in range(4):
         start = data.draw(st.integers(0, len(source)))
         inserted = data.draw(st.sampled_from(["", "(", "}", "'", "\n\n", "é\0", "[REDACTED:key]", "=", "@"]))

@@ -33,10 +33,27 @@ TYPESCRIPT = [
     "export const {f} = () => new {C}();",
     "export function {f}(x: {C}, y) {{ y.{m}(); return x.{m}(z => z.{m}()) ?? {f}().{m}() }}",
 ]
+RUST = [
+    "mod a; mod b; mod c; mod sub;",
+    "pub use crate::{p}::{{{C}, {f}}};",
+    "pub use super::*;",
+    "pub use {p}::*;",
+    "use pkg::{p}::{C}::*;",
+    "pub mod {p} {{ pub use super::*; pub fn {f}() -> {C} {{ {f}!() }} }}",
+    "pub type {C} = Box<{C}>;",
+    "pub struct {C} {{ x: {C} }}",
+    "pub enum {C} {{ {C}({C}) }}",
+    "pub trait {C}: {C} {{ fn {m}(&self) -> Self; }}",
+    "impl {C} {{ fn {m}(&self) -> {C} {{ self.x.{m}().{m}() }} }}",
+    "impl {C} for crate::{C} {{ fn deref(&self) -> {C} {{ Self::{m}() }} }}",
+    "macro_rules! {f} {{ () => {{ $crate::{f}() }} }}",
+    "pub fn {f}(x: {C}) -> {C} {{ assert!(x.{m}(), {f}().{m}(), {C}({p}::{f}!().{m}())) }}",
+]
 STEMS = ["pkg/a", "pkg/b", "pkg/c", "pkg/sub/a", "a"]
 LANGUAGES = {
     "python": (PYTHON, [f"{stem}.py" for stem in (*STEMS, "pkg/__init__", "pkg/sub/__init__", "__init__")]),
     "typescript": (TYPESCRIPT, [*(f"{stem}.ts" for stem in (*STEMS, "pkg/sub/index")), "pkg/a.tsx"]),
+    "rust": (RUST, [f"{stem}.rs" for stem in (*STEMS, "pkg/lib", "pkg/sub/mod")]),
 }
 
 
@@ -59,6 +76,7 @@ def change(chance, files, manifests, templates, paths):
     elif roll < 0.13:
         folder = chance.choice(["pkg", "pkg/sub"])
         manifests["tsconfig.json"] = f'{{"compilerOptions": {{"paths": {{"@/*": ["{folder}/*"]}}}}}}'
+        manifests["Cargo.toml"] = f'package.name = "pkg"\nlib.path = "{folder}/lib.rs"'
     elif roll < 0.3 and lines:
         lines.pop(chance.randrange(len(lines)))
     else:
