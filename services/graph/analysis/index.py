@@ -46,6 +46,15 @@ class Unit:
                 self.declarations[name] = (declaration,)
         self.declarations.update({name: tuple(several) for name, several in repeated.items()})
 
+    @cached_property
+    def members(self) -> dict[str, list[str]]:
+        """The short names, by the dotted name of what they are in. Whoever reads it consults TOP_LEVEL."""
+        members: dict[str, list[str]] = {}
+        for name in self.declarations:
+            around, _, short_name = name.rpartition(".")
+            members.setdefault(around, []).append(short_name)
+        return members
+
     def sites(self) -> list[Site]:
         return _decode_sites(self._stored.sites)
 

@@ -55,7 +55,9 @@ def test_symbols():
         **dict.fromkeys(["Cart", "Item", "Event"], "class"),
         **dict.fromkeys(["Priced.price", "Priced.twice", "Cart.new", "Cart.total", "Item.price"], "method"),
         **dict.fromkeys(["cart", "tests.helper", "tests.adds", "real", "alone"], "function"),
-        **{"Carts": "type", "Priced": "interface", "tests": "module"},
+        "Carts": "type",
+        "Priced": "interface",
+        "tests": "module",
     }
     symbols = {symbol.name: symbol for symbol in linked.outlines["src/lib.rs"].symbols}
     assert {name: symbol.doc for name, symbol in symbols.items() if symbol.doc} == {
@@ -93,6 +95,11 @@ def test_edges():
         *("Cart -> Item", "Event.Added -> Item", "Event.Moved -> Cart", "Carts -> Cart", "cart -> Cart"),
         *("Cart.total -> LIMIT", "tests.helper -> Cart"),
     }
+
+
+def test_a_file_saved_on_windows_reads_the_same():
+    plain, saved = lib(SHOP), lib("\ufeff" + SHOP.lstrip().replace("\n", "\r\n"))
+    assert (saved.outlines, saved.edges) == (plain.outlines, plain.edges)
 
 
 def test_the_module_tree():
@@ -162,7 +169,10 @@ def test_a_workspace():
                 shop-core.workspace = true
                 notes = { path = "../log", package = "log" }
             """,
-            "app/src/lib.rs": "use shop_core::sum; pub fn run() { ::shop_core::total(); sum!(); notes::log(); }",
+            "app/src/lib.rs": """
+                use shop_core::sum;
+                pub fn run() { ::shop_core::total(); sum!(); notes::log(); }
+            """,
             "app/src/main.rs": "use app::run; fn main() { run(); log::log(); }",
             "app/tests/it.rs": """
                 #[macro_use] extern crate shop_core as base;
@@ -186,17 +196,27 @@ def test_blocks_in_any_file():
                 mod more; mod twin;
                 pub struct Cart; pub trait Named { fn name(&self); fn greet(&self) {} }
                 fn f(cart: Cart, text: &str) { cart.total(); cart.name(); cart.greet(); text.name(); }
+                fn g(cart: Cart) { String::from("a"); cart.again(); }
             """,
             "src/more.rs": """
                 use crate::Cart;
                 impl Cart { fn total(&self) { Self::name(self) } }
                 impl crate::Named for super::Cart { fn name(&self) {} }
+                impl From<Cart> for String { fn from(cart: Cart) -> Self {} }
+                use crate::Cart as Basket;
+                impl Basket { fn again(&self) {} }
                 impl crate::Named for str { fn name(&self) {} }
             """,
             "src/twin.rs": "struct Cart; impl Cart { fn total(&self) {} }",
         }
     )
-    assert linked.called_by("f") == {"src/more.rs:Cart.total", "Cart.name", "Named.greet", "str.name"}
+    assert linked.called_by("f") == {
+        "src/more.rs:Cart.total",
+        "Cart.name",
+        "Named.greet",
+        "str.name (likely)",
+    }
+    assert linked.called_by("g") == {"Basket.again"}
     assert linked.called_by("src/more.rs:Cart.total") == {"Cart.name"}
     assert linked.overrides == {"Cart.name -> Named.name", "str.name -> Named.name"}
 
@@ -259,7 +279,7 @@ def test_receivers(parameter, body):
         type Fallible<T> = std::result::Result<T, A>;
         enum Shape {{ Pair(B, A), Named {{ a: A }} }}
         struct Holder {{ run: A }}
-        impl std::ops::Deref for Holder {{ type Target = A; fn deref(&self) -> &Self::Target {{ &self.run }} }}
+        impl std::ops::Deref for Holder {{ type Target = A; fn deref(&self) -> &Self::Target {{}} }}
         impl Iterator for Holder {{ type Item = A; }}
         fn f(x: {parameter}) {{ {body} }}"""
     )

@@ -3,13 +3,13 @@
 from teamlore.services.graph.analysis import facts
 from teamlore.services.graph.analysis.classes import MAX_ANCESTORS, Classes
 from teamlore.services.graph.analysis.facts import Declaration
-from teamlore.services.graph.analysis.index import Unit
+from teamlore.services.graph.analysis.index import TOP_LEVEL, Unit
 from teamlore.services.graph.analysis.items.marks import BLOCKS, FAR_BLOCKS
 from teamlore.services.graph.analysis.modules import MAX_DEFINITIONS
 from teamlore.services.graph.analysis.values import INSTANCE, Found, Value, Values
 from teamlore.v1.code_pb2 import SYMBOL_KIND_VARIABLE
 
-_Type = tuple[str, str]  # a path and a name, which definitions under different conditions share
+_Place = tuple[str, str]  # a path and a name, which definitions under different conditions share
 
 
 class ItemClasses(Classes):
@@ -25,13 +25,15 @@ class ItemClasses(Classes):
     def _own(self, holder: Value, name: str) -> tuple[Found, ...]:
         owner, declared = holder.declaration, self._index.declared
         near = declared(owner.path, f"{owner.name}.{name}")[:1]
+        self._index.memory.consult(TOP_LEVEL, name)
         far = [
             each
-            for block in self._far_blocks(owner)
-            for each in declared(block.path, f"{block.generics[0]}.{name}")[:1]
+            for members in self._recall((owner, FAR_BLOCKS), self._far_members, owner, MAX_DEFINITIONS)
+            for place in members.get(name, ())
+            for each in declared(*place)[:1]
         ]
-        # A block for a built-in type is mostly for some of its type arguments only.
-        sure = bool(near or owner.id or not owner.generics)
+        # A built-in type has methods that the stub leaves out, and a block may be for some of its uses only.
+        sure = bool(near or owner.id)
         members = near if near and not owner.id else dict.fromkeys([*near, *far])
         return tuple([Found(each, sure, None, holder) for each in members][:MAX_DEFINITIONS])
 
@@ -53,6 +55,14 @@ class ItemClasses(Classes):
     def generics(self, owner: Declaration) -> tuple[str, ...]:
         return owner.generics
 
+    def _far_members(self, owner: Declaration, most: int) -> tuple[dict[str, list[_Place]]]:
+        members: dict[str, list[_Place]] = {}
+        for path, block in dict.fromkeys([(each.path, each.generics[0]) for each in self._far_blocks(owner)]):
+            for name in self._index.unit(path).members.get(block, ()):
+                if len(places := members.setdefault(name, [])) < most:
+                    places.append((path, f"{block}.{name}"))
+        return (members,)
+
     def _far_blocks(self, owner: Declaration) -> list[Declaration]:
         if facts.UNNAMED in owner.name:
             return []
@@ -60,11 +70,17 @@ class ItemClasses(Classes):
         by_type = self._recall(name, self._blocks_by_type, self._index.unit(owner.path), name)
         return by_type[0].get((owner.path, owner.name), []) if by_type else []
 
-    def _blocks_by_type(self, asker: Unit, name: str) -> tuple[dict[_Type, list[Declaration]]]:
-        blocks: dict[_Type, list[Declaration]] = {}
+    def _blocks_by_type(self, asker: Unit, name: str) -> tuple[dict[_Place, list[Declaration]]]:
+        blocks: dict[_Place, list[Declaration]] = {}
         for path in self._index.callers(name):
             for block in self._index.declared(path, name):
                 for value in self._evaluator.declared(self._index.unit(path), block.type):
-                    if not value.variable:
+                    if not value.variable and (value.declaration.id or self._is_for_own_interface(block)):
                         blocks.setdefault((value.declaration.path, value.declaration.name), []).append(block)
         return (blocks,)
+
+    def _is_for_own_interface(self, block: Declaration) -> bool:
+        """A built-in type has many blocks for a standard interface, so a call seldom means this one."""
+        unit = self._index.unit(block.path)
+        bases = [value for base in block.bases for value in self._evaluator.declared(unit, base)]
+        return any(base.declaration.id for base in bases)

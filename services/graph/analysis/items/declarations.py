@@ -19,10 +19,9 @@ class ItemDeclarations(Declarations):
     def add_named(self) -> None:
         super().add_named()
         for scope in self._items.all:
-            short_name = scope.name.rpartition(".")[2]
             if scope.id and scope.flags & facts.MACRO:
                 defined = self._expressions.defined(scope)
-                self._all.append(Declaration(MACROS + short_name, 0, values=(defined,)))
+                self._all.append(Declaration(MACROS + scope.name.rpartition(".")[2], 0, values=(defined,)))
             elif scope.id and scope in self._items.blocks:
                 bases = alternatives([self._implemented(scope)])
                 beside = self._items.type_beside(scope)
@@ -30,9 +29,8 @@ class ItemDeclarations(Declarations):
                     self._all.append(Declaration(scope.name + BLOCKS, 0, bases=bases))
                 else:
                     own = self._names.receiver(scope.body)
-                    self._all.append(
-                        Declaration(FAR_BLOCKS + short_name, 0, type=own, generics=(scope.name,), bases=bases)
-                    )
+                    name = FAR_BLOCKS + self._items.proper_name(scope)
+                    self._all.append(Declaration(name, 0, type=own, generics=(scope.name,), bases=bases))
 
     def _implemented(self, block: Scope) -> int:
         """An interface that is given no type arguments takes the types that the block declares."""

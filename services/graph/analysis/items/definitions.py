@@ -8,7 +8,6 @@ from operator import attrgetter
 from msgspec.structs import replace
 from tree_sitter import Node
 
-from teamlore.services.graph.analysis import facts
 from teamlore.services.graph.analysis.definitions import Definitions
 from teamlore.services.graph.analysis.items.marks import FIELD
 from teamlore.services.graph.analysis.scopes import BLOCK, CLASS, MODULE, OBJECT, Binding, Regions, Scope
@@ -87,6 +86,15 @@ class ItemDefinitions(Definitions):
             scope.kind = 0
             if parent.sort == MODULE and (parent.id or parent is self.module):
                 self._extend(scope, parent.qualify(self._short_name(extended)))
+
+    def proper_name(self, block: Scope) -> str:
+        """The short name of a block's type, past an alias that the same module gives it."""
+        name = block.name.rpartition(".")[2]
+        for binding in block.parent.names.get(name, ()) if block.parent else ():
+            match = binding.match
+            if aliased := match.part("type" if match.pattern.role == "define.type" else "value"):
+                return self._short_name(aliased)
+        return name
 
     def _short_name(self, type_: Node) -> str:
         node = self.named_part(type_)

@@ -1,18 +1,15 @@
 """Follows a path through the tree of modules."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from teamlore.services.graph.analysis import facts
 from teamlore.services.graph.analysis.facts import Declaration
-from teamlore.services.graph.analysis.index import TOP_LEVEL, Index, Unit
+from teamlore.services.graph.analysis.index import TOP_LEVEL, Unit
 from teamlore.services.graph.analysis.items.marks import MACRO, MACROS, QUALIFIER
 from teamlore.services.graph.analysis.modules import MAX_DEFINITIONS, MAX_WILDCARD_HOPS, Modules
 from teamlore.services.graph.analysis.values import OUTSIDE, Found
 from teamlore.services.graph.languages.language import INSIDE, PARENT, ROOT
 from teamlore.v1 import code_pb2 as code
-
-if TYPE_CHECKING:
-    from teamlore.services.graph.analysis.evaluation import Evaluator
 
 # The path of a wildcard import may itself pass through wildcard imports. Each round sees only those of the
 # round before, so none waits for itself.
@@ -33,10 +30,6 @@ class _Wanted(NamedTuple):
 
 
 class ItemModules(Modules):
-    def __init__(self, index: Index, evaluator: "Evaluator") -> None:
-        super().__init__(index, evaluator)
-        self._short_names: dict[str, dict[str, list[str]]] = {}
-
     def name(self, unit: Unit, name: str) -> tuple[Found, ...]:
         return self._recall((unit, name), self._named, unit, _wanted(name))
 
@@ -86,16 +79,35 @@ class ItemModules(Modules):
             return found
         if module.path == unit.language.stub_path:  # which stands for all its own modules
             return (Found(module),) if wanted.name.islower() and wanted.mark != MACRO else _OUTSIDE
-        if wanted.rounds and self._index.declared(module.path, _within(module, facts.WILDCARD)):
-            (offers,) = self._recall((module, wanted.rounds), self._offers, module, wanted.rounds - 1) or (
-                {},
-            )
-            nearest = None
-            for hops, offering in offers.get(wanted.name, ())[:MAX_DEFINITIONS]:
-                if nearest in (None, hops) and (own := self._own(offering, wanted)):
-                    nearest, found = hops, found + own
-            self._index.memory.consult(TOP_LEVEL, wanted.name)
-        return _distinct(found)
+        return self._by_wildcards(module, wanted) if wanted.rounds else ()
+
+    def _by_wildcards(self, module: Declaration, wanted: _Wanted) -> tuple[Found, ...]:
+        """The nearest that are offered. Many modules import from the same few, so those keep the lists."""
+        self._index.memory.consult(TOP_LEVEL, wanted.name)
+        offered: list[tuple[int, Declaration]] = []
+        for source in self._sources(module, wanted.rounds - 1):
+            for offers in self._recall(
+                (source, TOP_LEVEL, wanted.rounds), self._offers, source, wanted.rounds - 1
+            ):
+                offered += offers.get(wanted.name, [])[:MAX_DEFINITIONS]
+        for nearest in sorted({hops for hops, _ in offered}):
+            others = [each for hops, each in offered if hops == nearest and each is not module]
+            if found := [found for each in others for found in self._own(each, wanted)]:
+                return _distinct(tuple(found))
+        return ()
+
+    def _sources(self, module: Declaration, rounds: int) -> tuple[Declaration, ...]:
+        """What it imports every name from."""
+        if not self._index.declared(module.path, _within(module, facts.WILDCARD)):
+            return ()
+        return self._recall((module, facts.WILDCARD, rounds), self._follow_wildcards, module, rounds)
+
+    def _follow_wildcards(self, module: Declaration, rounds: int) -> tuple[Declaration, ...]:
+        unit = self._index.unit(module.path)
+        sources: list[Found] = []
+        for wildcard in self._index.declared(unit.path, _within(module, facts.WILDCARD)):
+            sources += self._path(unit, wildcard.values[0], _Wanted("", QUALIFIER, rounds))
+        return tuple([each.declaration for each in sources if each.declaration.id])
 
     def _own(self, module: Declaration, wanted: _Wanted) -> tuple[Found, ...]:
         """What it defines, or else what it imports by name."""
@@ -130,32 +142,18 @@ class ItemModules(Modules):
         return _distinct(tuple(found))
 
     def _offers(self, module: Declaration, rounds: int) -> tuple[dict[str, list[tuple[int, Declaration]]]]:
-        """The modules that its wildcards lead to, by the names that they have, nearest first."""
+        """It and the modules that its wildcards lead to, by the names that they have, nearest first."""
         offers: dict[str, list[tuple[int, Declaration]]] = {}
         seen, reached = {module}, [module]
         for hops in range(MAX_WILDCARD_HOPS):
-            further = []
-            for importer in reached:
-                unit = self._index.unit(importer.path)
-                for wildcard in self._index.declared(unit.path, _within(importer, facts.WILDCARD)):
-                    for found in self._path(unit, wildcard.values[0], _Wanted("", QUALIFIER, rounds)):
-                        if found.declaration.id and found.declaration not in seen:
-                            seen.add(found.declaration)
-                            further.append(found.declaration)
-            for offering in further:
-                for name in self._members(offering.path).get(offering.name, ()):
+            further: list[Declaration] = []
+            for offering in reached:
+                for name in self._index.unit(offering.path).members.get(offering.name, ()):
                     offers.setdefault(name, []).append((hops, offering))
-            reached = further
+                further += self._sources(offering, rounds)
+            reached = [each for each in dict.fromkeys(further) if each not in seen]
+            seen.update(reached)
         return (offers,)
-
-    def _members(self, path: str) -> dict[str, list[str]]:
-        """The short names in a file, by what they are inside."""
-        if path not in self._short_names:
-            members = self._short_names[path] = {}
-            for name in self._index.unit(path).declarations:
-                around, _, short_name = name.rpartition(".")
-                members.setdefault(around, []).append(short_name)
-        return self._short_names[path]
 
     def _macro_in_sight(self, unit: Unit, name: str) -> tuple[Found, ...]:
         """In its file, its tree, or one whose macros its root imports. Their order is not followed."""
