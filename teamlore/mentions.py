@@ -10,7 +10,7 @@ MAX_NAME_LENGTH = 300
 # Names are ASCII, so that one ends where Chinese text runs straight on. Only quotes let in other letters.
 _CANDIDATE = re.compile(
     r"""File\ "(?P<file>[^"\n]{1,300}+)",\ line\ \d++(?:,\ in\ (?P<function>\w++))?
-      | `(?P<quoted>(?u:[\w$./:\#-]){1,300}+(?:\(\))?)`
+      | `(?P<quoted>(?u:[\w$./:\#-]){1,300}+(?:\(\))?)!?`
       | (?<![\w$]) (?![A-Z]?[a-z]++[\ ,\n])  # most words end here
         (?P<bare>[\w$]++(?:(?:[./\\:\#@-]++|->)[\w$]++)*+) (?P<call>\((?!e?s\)))?
     """,

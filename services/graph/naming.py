@@ -9,6 +9,8 @@ from teamlore.services.graph.snapshot import Snapshot
 
 _FILE_AND_REST = re.compile(r"(?P<path>[^:#]+\.\w+)(?:::?|#)(?P<rest>.+)")
 _SEPARATOR = re.compile(r"::|->|[.#/]")
+# In `crate::a::b`, `Self::b`, `<A as T>::b`, `A::<T>::b` and `b!`.
+_RUST_TRIMMINGS = re.compile(r"^(?:(?:crate|super|self|Self)::)++|^<(?=\w+ as )| as [\w:]++>|::<[^<>]*+>|!$")
 # Files that stand for their folder.
 _FOLDERS_OWN = re.compile(r"/(?:__init__|index|mod)$")
 
@@ -60,7 +62,7 @@ def _definitions_named(snapshot: Snapshot, name: str, paths: set[str] | None) ->
     # A test's title is its name, and may hold any punctuation.
     if titled := [each for each in among(name.rpartition(".")[2]) if each.name == name]:
         return titled
-    parts = _SEPARATOR.split(name)
+    parts = _SEPARATOR.split(_RUST_TRIMMINGS.sub("", name))
     alike = among(parts[-1])
     if len(parts) > 1:  # thousands may share a name like `__init__`, and this rules most of them out cheaply
         owner = parts[-2].casefold()
@@ -86,4 +88,6 @@ def _is_under(symbol: Symbol, wanted: list[str], fold: Callable[[str], str]) -> 
 
 def _full_name(symbol: Symbol, fold: Callable[[str], str]) -> list[str]:
     module = _FOLDERS_OWN.sub("", symbol.path.rpartition(".")[0])
+    if symbol.path.endswith(".rs"):  # as code names a crate
+        module = module.replace("-", "_")
     return _SEPARATOR.split(fold(f"{module}.{symbol.name}"))

@@ -30,6 +30,11 @@ _TUPLES = words("tuple expression_list pattern_list tuple_pattern")
 # With one member and no comma these are only a way of writing that member.
 _LISTS = _TUPLES | {"union_type", "intersection_type"}
 _LOOPS = words("for_statement for_clause")  # where a semicolon says which part is which
+# Rust reads these as statements once a formatter puts braces around them.
+_BLOCK_LIKE = words(
+    "if_expression match_expression for_expression while_expression loop_expression unsafe_block"
+)
+_REPEATS = words("array_expression token_tree")  # `[0; 3]` is not `[0, 3]`
 _NUMBERS = words("integer float number number_literal")
 _FREE_TEXT = words("jsx_text preproc_arg")
 _STRINGS = words("string concatenated_string")
@@ -76,6 +81,10 @@ def _parts(node: Node, kind: str) -> list[Node | str]:
         return (
             [] if children[0].children[0].type in ("string_start", "string") else [*children]
         )  # a docstring
+    if kind == "expression_statement" and len(children) == 1 and children[0].type in _BLOCK_LIKE:
+        return [*children]
+    if kind in _REPEATS and any(each.type == ";" for each in children):
+        return [STRUCTURE + kind, *(";" if each.type == ";" else each for each in children), STRUCTURE]
     if kind == "jsx_expression" and text_of(node) in ('{" "}', "{' '}"):
         return []
     if kind in _LISTS:

@@ -169,6 +169,12 @@ def test_deep_nesting_is_compared():
         ("a.tsx", "f(<p>a b <i/></p>)", 'f(\n<p>\n  a\n  b{" "}\n  <i />\n</p>,\n);', "f(<p>a c <i/></p>)"),
         ("a.go", "func f() { g(1, 2) }", "func f() {\n\tg(\n1,\n2,\n)\n}\n", "func f() { g(2, 1) }"),
         ("a.rs", "fn f() -> u8 { g(1) }", "fn f() -> u8 {\n  g(1,) // one\n}", "fn f() -> u8 { g(1); }"),
+        (
+            "a.rs",
+            "fn f() { g(|x| if x { vec![0; 3] } else { h() }) }",
+            "fn f() {\n  g(|x| {\n    if x { vec![0; 3] } else { h() }\n  })\n}",
+            "fn f() { g(|x| if x { vec![0, 3] } else { h() }) }",
+        ),
         ("a.c", "int f(){return(1);}", "int f()\n{\n  /* one */\n  return 1;\n}", "int f(){return(2);}"),
     ],
 )

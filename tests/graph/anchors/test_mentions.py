@@ -8,6 +8,7 @@ from teamlore.memory_roles import role_of
 from teamlore.mentions import MAX_NAMES, code_names
 from teamlore.services.graph import analysis
 from teamlore.services.graph.anchors.mentions import mentioned_symbols
+from teamlore.services.graph.naming import symbols_named
 from teamlore.services.graph.snapshot import Snapshot
 from teamlore.v1.asset_pb2 import Asset, Usage
 
@@ -98,3 +99,20 @@ def test_a_text_gives_a_limited_number_of_names():
 def test_wording_says_what_sort_of_memory_it_is(text, role):
     assert role_of(Asset(text=text)).value == role
     assert role_of(Asset(text=text, usage=Usage(tags=["web", "Post-mortem"]))).value == "incident"
+
+
+@pytest.mark.parametrize(
+    ("written", "name"),
+    [
+        ("crate::cart::Cart::total", "Cart.total"),
+        ("shop_core::Cart::<u8>::total", "Cart.total"),
+        ("<Cart as shop::Priced>::total()", "Cart.total"),
+        ("sum!", "sum"),
+    ],
+)
+def test_names_as_rust_writes_them(written, name):
+    path = "shop-core/src/cart.rs"
+    outline, _ = analysis.extract(path, "impl Cart { fn total() {} } macro_rules! sum { () => {} }")
+    snapshot = Snapshot(None, "", 0, {}, {path: outline})
+    assert [each.name for each in symbols_named(snapshot, written)] == [name]
+    assert [each.name for each in mentioned_symbols(snapshot, "Prefer `sum!` here.")] == ["sum"]
