@@ -134,6 +134,8 @@
   (generic_function function: (field_expression value: (_) @object field: (_) @name) @expr.member)]
 ((field_expression value: (_) @object field: (_) @name) @expr.name (#set! before "#"))
 
+; A second star goes past a reference, to what may be another type.
+(unary_expression "*" (unary_expression "*")) @expr.opaque
 (index_expression . (_) @value . (range_expression)) @expr.same
 (index_expression . (_) @object) @expr.index
 ((try_expression . (_) @value) @expr.await (#set! name "#value"))

@@ -352,6 +352,21 @@ def test_only_an_unknown_receiver_is_guessed_at():
     assert linked.calls == {"f -> A.add_item (guess)"}
 
 
+def test_a_type_that_each_block_names_differently_is_not_certain():
+    linked = lib(
+        TYPES
+        + """
+        struct All;
+        impl Index<u8> for All { type Output = A; fn index(&self, at: u8) -> &Self::Output {} }
+        impl Index<i8> for All { type Output = B; fn index(&self, at: i8) -> &Self::Output {} }
+        fn f(all: All, at: i8) { all[at].run() }
+        fn g(a: &A) { (**a).run() }
+        """
+    )
+    assert linked.called_by("f") == {"A.run (likely)", "B.run (likely)"}
+    assert not linked.called_by("g")
+
+
 def test_cycles_end():
     linked = Linked(
         {

@@ -7,7 +7,7 @@ from teamlore.services.graph.analysis.index import TOP_LEVEL, Unit
 from teamlore.services.graph.analysis.items.marks import BLOCKS, FAR_BLOCKS
 from teamlore.services.graph.analysis.modules import MAX_DEFINITIONS
 from teamlore.services.graph.analysis.values import INSTANCE, Found, Value, Values
-from teamlore.v1.code_pb2 import SYMBOL_KIND_VARIABLE
+from teamlore.v1.code_pb2 import SYMBOL_KIND_TYPE, SYMBOL_KIND_VARIABLE
 
 _Place = tuple[str, str]  # a path and a name, which definitions under different conditions share
 
@@ -24,7 +24,9 @@ class ItemClasses(Classes):
 
     def _own(self, holder: Value, name: str) -> tuple[Found, ...]:
         owner, declared = holder.declaration, self._index.declared
-        near = declared(owner.path, f"{owner.name}.{name}")[:1]
+        near = declared(owner.path, f"{owner.name}.{name}")
+        # Methods of one name are one symbol, but each block means its own type by a name.
+        near = near[: MAX_DEFINITIONS if near and near[0].kind == SYMBOL_KIND_TYPE else 1]
         self._index.memory.consult(TOP_LEVEL, name)
         far = [
             each
@@ -33,8 +35,8 @@ class ItemClasses(Classes):
             for each in declared(*place)[:1]
         ]
         # A built-in type has methods that the stub leaves out, and a block may be for some of its uses only.
-        sure = bool(near or owner.id)
         members = near if near and not owner.id else dict.fromkeys([*near, *far])
+        sure = bool(near or owner.id) and len(members) == 1
         return tuple([Found(each, sure, None, holder) for each in members][:MAX_DEFINITIONS])
 
     def bases(self, owner: Declaration) -> Values:

@@ -16,6 +16,7 @@ from teamlore.services.graph.analysis.values import (
     Found,
     Value,
     Values,
+    inferred,
     merged,
 )
 from teamlore.v1 import code_pb2 as code
@@ -109,7 +110,7 @@ class ItemEvaluator(Evaluator):
         results: list[Value] = []
         for value in types:
             if value.declaration.kind == code.SYMBOL_KIND_TYPE:  # though blocks may give it members
-                results += self._aliased(value)
+                results += self._aliased(value) if value.sure else inferred(self._aliased(value))
             else:
                 results += super().instances((value,))
         return merged(results)
