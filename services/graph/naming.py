@@ -14,6 +14,8 @@ _SEPARATOR = re.compile(r"::|->|[.#/]")
 _RECEIVER = re.compile(r"\(\*?(\w+)(?:\[[^][()]*\])?\)(?=\.)")
 _PARAMETERS = re.compile(r"\([^()]*\)$")
 _CONSTRUCTOR = re.compile(r"\b(\w+)(?:\.<init>|::new)$")
+# In `crate::a::b`, `Self::b`, `<A as T>::b`, `A::<T>::b` and `b!`.
+_RUST_TRIMMINGS = re.compile(r"^(?:(?:crate|super|self|Self)::)++|^<(?=\w+ as )| as [\w:]++>|::<[^<>]*+>|!$")
 # Files that stand for their folder.
 _FOLDERS_OWN = re.compile(r"/(?:__init__|index|mod)$")
 
@@ -63,6 +65,7 @@ def _definitions_named(snapshot: Snapshot, name: str, paths: set[str] | None) ->
         return [each for each in alike if each.name and (paths is None or each.path in paths)]
 
     respelled = _RECEIVER.sub(r"\1", _PARAMETERS.sub("", name)).replace("$", ".")
+    respelled = _RUST_TRIMMINGS.sub("", respelled)
     respelled = _CONSTRUCTOR.sub(r"\1.\1", respelled)
     for spelling in dict.fromkeys((name, respelled)):
         # A test's title is its name, and may hold any punctuation.
@@ -114,4 +117,6 @@ def _is_under(symbol: Symbol, wanted: list[str], fold: Callable[[str], str]) -> 
 
 def _full_name(symbol: Symbol, fold: Callable[[str], str]) -> list[str]:
     module = _FOLDERS_OWN.sub("", symbol.path.rpartition(".")[0])
+    if symbol.path.endswith(".rs"):  # as code names a crate
+        module = module.replace("-", "_")
     return _SEPARATOR.split(fold(f"{module}.{symbol.name}"))

@@ -49,6 +49,7 @@ FIXTURE_NAMED: Final = "%"  # before a fixture's name: a variable that holds wha
 # Before a method's name and arity, its values are the interfaces, or the other types, that have one.
 REQUIRES: Final = "@?"  # before an interface's name, they are its methods
 PROVIDES: Final = "@!"
+PARENT: Final = "<"  # the member of a module that is the module around it
 SELF_TYPE: Final = "Self"  # the type variable that stands for a method's receiver
 
 # A kind of declaration beside the SymbolKinds: another name for something, such as an import.
@@ -63,6 +64,7 @@ ASSIGNED: Final = 16  # a field that is only known from assignments to it
 GUARD: Final = 32  # a function whose type is what it proves of its first argument
 SETTER: Final = 64
 PROTOTYPE: Final = 128  # declared here and defined elsewhere in its space
+MACRO: Final = 256  # a function whose name only a call of a macro can mean
 
 
 class Parameter(Struct, frozen=True, array_like=True, gc=False):

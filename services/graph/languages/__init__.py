@@ -16,6 +16,7 @@ from teamlore.services.graph.languages.go import GO
 from teamlore.services.graph.languages.java import JAVA
 from teamlore.services.graph.languages.language import Language
 from teamlore.services.graph.languages.python import PYTHON
+from teamlore.services.graph.languages.rust import RUST
 
 GRAMMARS: dict[str, Callable[[], object]] = {
     "python": tree_sitter_python.language,
@@ -28,6 +29,6 @@ GRAMMARS: dict[str, Callable[[], object]] = {
     "c": tree_sitter_c.language,
     "cpp": tree_sitter_cpp.language,
 }
-LANGUAGES = {language.name: language for language in (PYTHON, TYPESCRIPT, TSX, JAVASCRIPT, GO, JAVA)}
+LANGUAGES = {language.name: language for language in (PYTHON, TYPESCRIPT, TSX, JAVASCRIPT, GO, JAVA, RUST)}
 
 __all__ = ["GRAMMARS", "LANGUAGES", "Language"]

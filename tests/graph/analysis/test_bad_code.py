@@ -6,6 +6,7 @@ from tests.graph.analysis.linked import Linked
 from tests.graph.analysis.test_go import SHOP as GO
 from tests.graph.analysis.test_java import SHOP as JAVA
 from tests.graph.analysis.test_python import SHOP as PYTHON
+from tests.graph.analysis.test_rust import SHOP as RUST
 from tests.graph.analysis.test_typescript import SHOP as TYPESCRIPT
 
 LONG = 5000
@@ -17,6 +18,7 @@ LONG = 5000
         ("a.py", "def first(): ...\n\ndef broken(x:\n    y = [1,\n\ndef last():\n    first()\n"),
         ("a.ts", "function first() {}\n\nfunction broken( {\n  if (x {\n\nfunction last() { first() }\n"),
         ("a.go", "func first() {}\n\nfunc broken( {\n  if (x {\n\nfunc last() { first() }\n"),
+        ("a.rs", "fn first() {}\n\nfn broken( {\n  if (x {\n\nfn last() { first() }\n"),
     ],
 )
 def test_an_error_hides_nothing_after_it(path, source):
@@ -35,6 +37,12 @@ def test_an_error_hides_nothing_after_it(path, source):
 def test_deep_nesting(path, code):
     first = "def first(): first()" if path.endswith("py") else "function first() { first() }"
     assert Linked({path: f"{first}\n\nx = {code}\n"}).calls == {"first -> first"}
+
+
+@pytest.mark.parametrize("opening", ["(", "m!(", "m!{", "mod a {", "|a| {", "use a::{"])
+def test_deep_nesting_in_rust(opening):
+    code = opening * LONG + (")" if opening.endswith("(") else "}") * LONG
+    assert Linked({"a.rs": f"fn first() {{ first() }}\n\nfn x() {{ {code} }}\n"}).calls == {"first -> first"}
 
 
 def test_a_long_chain_of_aliases_is_followed():
@@ -69,10 +77,10 @@ def test_cycles_end():
     assert linked.called_by("A.run") == {"A", "A.again (likely)", "B.stop (likely)"}
 
 
-@settings(derandomize=True, max_examples=220, deadline=None)
-@given(st.sampled_from(["a.py", "a.ts", "a.test.tsx", "a.js", "a.go", "A.java"]), st.data())
+@settings(derandomize=True, max_examples=260, deadline=None)
+@given(st.sampled_from(["a.py", "a.ts", "a.test.tsx", "a.js", "a.go", "A.java", "a.rs"]), st.data())
 def test_mangled_code_never_raises(path, data):
-    source = {"a.py": PYTHON, "a.go": GO, "A.java": JAVA}.get(path, TYPESCRIPT)
+    source = {"a.py": PYTHON, "a.go": GO, "A.java": JAVA, "a.rs": RUST}.get(path, TYPESCRIPT)
     for _ in range(4):
         start = data.draw(st.integers(0, len(source)))
         inserted = data.draw(st.sampled_from(["", "(", "}", "'", "\n\n", "é\0", "[REDACTED:key]", "=", "@"]))
