@@ -29,6 +29,7 @@ class Symbol(Struct, frozen=True, array_like=True, gc=False):
     signature: str
     doc: str  # the start of its docstring or leading comment
     is_test: bool
+    is_prototype: bool = False  # it is only declared here
 
     @property
     def short_name(self) -> str:

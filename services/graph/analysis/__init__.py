@@ -7,9 +7,9 @@
 
 from teamlore.services.graph.analysis.extraction import extract
 from teamlore.services.graph.analysis.linking import Previous, link
-from teamlore.services.graph.analysis.parsing import parse
+from teamlore.services.graph.analysis.parsing import parse, readable
 
 # Raise it whenever stored facts or links would differ.
-VERSION = 1
+VERSION = 2
 
-__all__ = ["VERSION", "Previous", "extract", "link", "parse"]
+__all__ = ["VERSION", "Previous", "extract", "link", "parse", "readable"]

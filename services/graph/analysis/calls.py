@@ -158,11 +158,11 @@ class Calls:
         signatures = self._classes.declarations(function, function.name)
         if len(signatures) > 1:
             for signature in signatures[:MAX_OVERLOADS]:
-                if signature.kind in FUNCTIONS and self._fits(unit, signature, arguments):
+                if signature.kind in FUNCTIONS and self.fits(unit, signature, arguments):
                     return signature
         return function
 
-    def _fits(self, unit: Unit, signature: Declaration, arguments: Arguments) -> bool:
+    def fits(self, unit: Unit, signature: Declaration, arguments: Arguments) -> bool:
         if len(arguments) < len([parameter for parameter in signature.parameters if not parameter.optional]):
             return False
         for parameter, argument in self._paired(unit, signature, arguments):

@@ -75,6 +75,8 @@ class Classes:
         """Those of a dotted name in the space of another declaration, or else in its file."""
         index = self._index
         unit = index.unit(beside.path)
+        if unit.language.is_header:
+            return self._evaluator.includes.members(beside, name)
         return (unit.space is not None and index.shared(unit, name)) or index.declared(beside.path, name)
 
     def ancestors(self, owner: Declaration) -> Values:

@@ -6,7 +6,7 @@ from teamlore.services.graph.analysis import facts
 from teamlore.services.graph.analysis.definitions import Definitions
 from teamlore.services.graph.analysis.expressions import Expressions
 from teamlore.services.graph.analysis.facts import UNKNOWN, Declaration, Parameter
-from teamlore.services.graph.analysis.scopes import FUNCTION, OBJECT, Binding, Scope
+from teamlore.services.graph.analysis.scopes import FUNCTION, MODULE, OBJECT, Binding, Scope
 from teamlore.services.graph.analysis.syntax import Match
 from teamlore.services.graph.analysis.table import MAX_ALTERNATIVES, alternatives
 from teamlore.v1.code_pb2 import SYMBOL_KIND_MODULE, SYMBOL_KIND_TYPE, SYMBOL_KIND_VARIABLE
@@ -70,12 +70,24 @@ class Declarations:
         if scope.sort != FUNCTION:
             declaration.type = self._expressions.type(scope.declared) if scope.sort == OBJECT else UNKNOWN
             self._members(scope)
+            if scope.sort == MODULE:
+                self._outer_namespaces(scope)
         elif scope.kind == SYMBOL_KIND_TYPE:
             aliased = self._expressions.type(match.part("type"))
             operation, _, _, options = self._table.rows[aliased]
             declaration.values = options if operation == facts.UNION else alternatives([aliased])
         else:
             self._function(declaration, scope, match)
+
+    def _outer_namespaces(self, scope: Scope) -> None:
+        """Opening `a.b` at once opens `a` too."""
+        name = scope.name
+        while (
+            self._syntax.language.is_header
+            and scope.parent
+            and len(name := name.rpartition(".")[0]) > len(scope.parent.name)
+        ):
+            self._all.append(Declaration(name, SYMBOL_KIND_MODULE))
 
     def _function(self, declaration: Declaration, scope: Scope, match: Match) -> None:
         returned = match.part("type")
@@ -146,12 +158,15 @@ class Declarations:
             assigned += [self._passed(binding) for binding in bindings]
         values = alternatives(assigned)
         symbol = max([binding.id for binding in bindings])
+        marked = 0
+        if self._syntax.language.is_header:
+            marked = min([self._definitions.flags.get(each.match.node.id, 0) for each in bindings])
         self._all.append(
             Declaration(
                 name,
                 SYMBOL_KIND_VARIABLE,
                 symbol,
-                0 if declared else flags,
+                marked if declared else flags | marked,
                 declared[0] if declared else UNKNOWN,
                 values,
             )

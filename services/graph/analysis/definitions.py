@@ -39,6 +39,10 @@ _FLAGS = {
     "setter": facts.SETTER,
     "guard": facts.GUARD,
     "prototype": facts.PROTOTYPE,
+    "internal": facts.INTERNAL,
+    "virtual": facts.VIRTUAL,
+    "conditional": facts.CONDITIONAL,
+    "enum": facts.ENUM,
 }
 _END = 1 << 61
 
@@ -113,6 +117,8 @@ class Definitions:
             self._inline.add((body or node).id)
             return
         sort, kind = _DEFINED[role]
+        if match.pattern.settings:
+            parent = self._home(match, parent)
         scope = Scope(sort, parent, match, kind=kind, body=body.start_byte if body else 0)
         scope.flags = self.flags.get(node.id, 0)
         first = self._decorate(scope, node)
@@ -120,7 +126,8 @@ class Definitions:
         if name_node := match.part("name"):
             self.binders.add(name_node.id)
         if role == "define.test":
-            self.symbols.add_test(name, match.parts["call"][0], scope.body)
+            self.symbols.add_test(name, match.parts["call"][0], scope.body, self.syntax.named(match, "owner"))
+            scope.owner = match.part("owner")
         elif node.id in self._given:
             self._adopt(scope, name, *self._given[node.id])
         elif "extends" in match.pattern.settings:
@@ -136,6 +143,14 @@ class Definitions:
         self.by_node[node.id] = scope
         self.all.append(scope)
         self.scopes.open(node.start_byte, node.end_byte, scope)
+
+    def _home(self, match: Match, scope: Scope) -> Scope:
+        """The scope that something belongs to, which need not be the one that it is written in."""
+        if "global" in match.pattern.settings:
+            return self.module
+        while "outside" in match.pattern.settings and scope.sort != MODULE and scope.parent:
+            scope = scope.parent
+        return scope
 
     def _adopt(self, scope: Scope, own_name: str, name: str, binding: Binding) -> None:
         """Names an anonymous definition after the variable that holds it."""
@@ -157,13 +172,14 @@ class Definitions:
         if parent.sort > OBJECT:
             return
         if owner := match.part("owner"):
-            scope.owner = owner
-            name = f"{self.syntax.text(owner)}.{name}"
+            scope.owner = match.parts["owner"][-1]
+            name = ".".join([*map(self.syntax.text, match.parts["owner"]), name])
         if scope.kind == code.SYMBOL_KIND_FUNCTION and (owner or parent.sort != MODULE):
             scope.kind = code.SYMBOL_KIND_METHOD
         scope.name = parent.qualify(name)
         if (parent.id or parent is self.module) and "hidden" not in match.pattern.settings:
-            scope.id = self.symbols.add(scope.name, scope.kind, first, match.node, scope.body)
+            is_prototype = bool(scope.flags & facts.PROTOTYPE)
+            scope.id = self.symbols.add(scope.name, scope.kind, first, match.node, scope.body, is_prototype)
 
     def _bind_definition(self, name: str, match: Match, parent: Scope, scope: Scope) -> None:
         if not scope.owner:
@@ -238,7 +254,9 @@ class Definitions:
         if "exported" in match.pattern.settings:
             self.exports.append((name, binding))
         elif name:
-            (self.module if name == facts.WILDCARD else scope).names.setdefault(name, []).append(binding)
+            (self.module if name in (facts.WILDCARD, facts.PERHAPS) else scope).names.setdefault(
+                name, []
+            ).append(binding)
 
     def _export(self, match: Match, scope: Scope) -> None:
         if alias := match.part("alias"):
@@ -282,6 +300,8 @@ class Definitions:
         settings = match.pattern.settings
         if "hoist" in settings:
             scope = binding.scope = scope.outside_blocks()
+        elif "global" in settings:
+            scope = binding.scope = self.module
         elif "field" in settings:
             scope = binding.scope = scope.parent or scope
         elif "assign" in settings or scope.is_outer(name):
@@ -313,5 +333,8 @@ class Definitions:
                 return
         elif is_public and not owner and "hidden" not in settings:
             node = match.node
-            binding.id = self.symbols.add(scope.qualify(name), code.SYMBOL_KIND_VARIABLE, node, node, 0)
+            is_prototype = bool(self.flags.get(node.id, 0) & facts.PROTOTYPE)
+            binding.id = self.symbols.add(
+                scope.qualify(name), code.SYMBOL_KIND_VARIABLE, node, node, 0, is_prototype
+            )
         scope.names.setdefault(f"{owner}.{name}" if owner else name, []).append(binding)

@@ -105,6 +105,8 @@ class Edges:
     def _guess(self, unit: Unit, expression: int) -> Targets:
         """The only method of that name, if the receiver could be anything or is a mixin's `self`."""
         operation, receiver, name, _ = unit.expressions[expression]
+        if operation == facts.CALLED:
+            return self._guess(unit, receiver)
         if operation != facts.MEMBER or name in unit.language.common_methods:
             return []
         for value in self._evaluator.values(unit, receiver):

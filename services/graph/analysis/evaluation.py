@@ -4,6 +4,8 @@ from teamlore.services.graph.analysis import facts
 from teamlore.services.graph.analysis.calls import FUNCTIONS, Calls
 from teamlore.services.graph.analysis.classes import Classes
 from teamlore.services.graph.analysis.facts import Declaration
+from teamlore.services.graph.analysis.headers import Headers
+from teamlore.services.graph.analysis.includes import Includes
 from teamlore.services.graph.analysis.index import Index, Unit
 from teamlore.services.graph.analysis.modules import Modules
 from teamlore.services.graph.analysis.values import (
@@ -26,6 +28,7 @@ from teamlore.services.graph.analysis.values import (
 from teamlore.v1 import code_pb2 as code
 
 TYPES = (code.SYMBOL_KIND_CLASS, code.SYMBOL_KIND_INTERFACE, code.SYMBOL_KIND_TYPE)
+_SEE_TYPE_ARGUMENTS = (*FUNCTIONS, code.SYMBOL_KIND_TYPE)
 MAX_FOUND = 8
 
 
@@ -36,6 +39,8 @@ class Evaluator:
         self.modules = Modules(index, self)
         self.classes = Classes(index, self)
         self.calls = Calls(index, self)
+        self.includes = Includes(index, self)
+        self.headers = Headers(index, self)
 
     def found(self, unit: Unit, expression: int) -> tuple[Found, ...]:
         """The declarations that an expression names. Nothing, unless it is a name of some sort."""
@@ -55,6 +60,8 @@ class Evaluator:
             result = tuple(
                 [Found(each.declaration, False, each.receiver, each.holder) for each in options][:MAX_FOUND]
             )
+        elif operation >= facts.SCOPED:
+            result = self.headers.found(unit, expression)
         else:
             result = ()
             for option in operands if operation == facts.FIRST else ():
@@ -71,12 +78,19 @@ class Evaluator:
                 found.append(Found(OUTSIDE))
             elif not declaration.name:
                 found += self.modules.member(declaration, name, asker)
+            elif declaration.flags & facts.NAMESPACE:
+                found += self.headers.member(declaration, name, asker)
             elif declaration is not ANYTHING:
                 members = self.classes.member(owner, name)
                 if members:
                     found += members
                 elif declaration.kind in FUNCTIONS and name in asker.language.forwarders:
                     found.append(Found(declaration, owner.sure))
+                elif declaration.kind == code.SYMBOL_KIND_TYPE and asker.language.is_header:
+                    aliased = [
+                        each for each in self.instances((owner,)) if each.declaration.kind != declaration.kind
+                    ]
+                    found += self.members_of(tuple(aliased), name, asker)
                 elif declaration.path == asker.language.stub_path:
                     found.append(Found(OUTSIDE))
         return tuple(found[:MAX_FOUND])
@@ -94,7 +108,7 @@ class Evaluator:
                 results += values if each.sure else inferred(values)
             else:
                 value = Value(ITSELF, declaration, (), "", each.sure)
-                if each.receiver and declaration.kind in FUNCTIONS:
+                if each.receiver and declaration.kind in _SEE_TYPE_ARGUMENTS:
                     value = bound(value, tuple(self.classes.bindings(each).items()))
                 results.append(value)
                 if not declaration.name and self._index.is_unit(declaration.path):
@@ -199,6 +213,8 @@ class Evaluator:
                 return self.calls.parameter(unit, inner, text)
             case facts.GUARDED:
                 return self.calls.guarded(unit, inner)
+            case facts.SCOPED:
+                return self.values_of(self.found(unit, expression))
         return ()
 
     def _first(self, unit: Unit, options: tuple[int, ...]) -> Values:
@@ -227,7 +243,7 @@ class Evaluator:
         if value.form == ITSELF and value.declaration.kind in TYPES:
             return (self.classes.applied(value, [self.instances(self.values(unit, key)) for key in keys]),)
         for name, items in value.bindings:
-            if name == position:
+            if name.removeprefix("$") == position:
                 return items if value.sure else inferred(items)
         getters = self.values_of(self.members_of((value,), unit.language.index_member, unit))
         return self.calls.result(unit, getters, keys)

@@ -125,6 +125,8 @@ class Expressions:
         return self.table.add(facts.KEYWORD, self.value(match.part("value")), self._syntax.named(match))
 
     def _index(self, match: Match, read: Reader) -> int:
+        if "generic" in match.pattern.settings:
+            return self._apply(match, read)
         container = self.value(match.part("object"))
         if not container:
             return UNKNOWN

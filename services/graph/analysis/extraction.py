@@ -12,7 +12,7 @@ from teamlore.services.graph.analysis.definitions import Definitions
 from teamlore.services.graph.analysis.expressions import Expressions
 from teamlore.services.graph.analysis.facts import Body, Facts
 from teamlore.services.graph.analysis.interpreter import deep_recursion
-from teamlore.services.graph.analysis.parsing import parse
+from teamlore.services.graph.analysis.parsing import parse, readable
 from teamlore.services.graph.analysis.sites import Sites, is_distinctive
 from teamlore.services.graph.analysis.symbols import file_symbol
 from teamlore.services.graph.analysis.syntax import Syntax
@@ -24,19 +24,20 @@ from teamlore.v1.code_pb2 import SYMBOL_KIND_METHOD
 def extract(path: str, source: str) -> tuple[Outline, bytes]:
     """The file's outline, and its facts for `link`. Code with errors yields what it can."""
     name, content = language_of(path), source.replace("\0", " ").encode(errors="replace")
-    tree = parse(path, content)
+    parsed = readable(name, content)
+    tree = parse(path, parsed)
     symbols = [file_symbol(path, content, "", False)]
     found = Facts([], [], [], Raw(encode(Body([], []))), Raw(encode([])))
     if name in LANGUAGES:
         with deep_recursion(), suppress(RecursionError):
-            symbols, found = _read(path, Syntax(LANGUAGES[name], content, tree))
+            symbols, found = _read(path, Syntax(LANGUAGES[name], content, tree, parsed))
     return Outline(name, tree.root_node.has_error, symbols), encode(found)
 
 
 def extract_stub(language: Language) -> bytes:
     content = language.stub().encode()
     with deep_recursion():
-        return encode(_read("", Syntax(language, content, parse(language.stub_path, content)))[1])
+        return encode(_read("", Syntax(language, content, parse(language.stub_path, content), content))[1])
 
 
 def _read(path: str, syntax: Syntax) -> tuple[list[Symbol], Facts]:

@@ -33,11 +33,19 @@ PARAMETER: Final = 20  # the type of a function's parameter at position `text`
 GUARDED: Final = 21  # the type that a function vouches for, if it is a type guard
 PASSED: Final = 22  # what callers give a function at the position or keyword that `text` lists
 
+# For languages with headers.
+SCOPED: Final = 40  # a plain name in the operands' classes, or else in the namespace that `text` starts with
+CALLED: Final = 41  # whichever of the operand's overloads take the operands. With NEW, only a class
+DECLARING: Final = 42  # the prototypes of this file's definition `text`
+OVERRIDDEN: Final = 43  # the virtual method `text` of the operand's bases
+
 NEW: Final = "new"
 
 # Names that no source can spell.
 EXPORTED: Final = "^"  # before a name that other files may import, where a language has to say so
 WILDCARD: Final = "*"  # its values are the modules whose names are all imported
+PERHAPS: Final = "?"  # its values are the files that are included only on some condition
+USING: Final = "+"  # its values are the namespaces whose names a scope takes in
 WHOLE_MODULE: Final = "="  # exported in place of the module
 UNNAMED: Final = "\0"  # in the name of a function or type that is local or anonymous
 CALLS_TO: Final = "@"  # before a short name: its values are calls of it that may show a parameter's type
@@ -55,6 +63,11 @@ ASSIGNED: Final = 16  # a field that is only known from assignments to it
 GUARD: Final = 32  # a function whose type is what it proves of its first argument
 SETTER: Final = 64
 PROTOTYPE: Final = 128  # declared here and defined elsewhere in its space
+INTERNAL: Final = 1 << 12  # only for its own file, and those that include it
+VIRTUAL: Final = 1 << 13
+ENUM: Final = 1 << 14
+CONDITIONAL: Final = 1 << 16  # only some builds have it
+NAMESPACE: Final = 1 << 15  # one that any file may add to
 
 
 class Parameter(Struct, frozen=True, array_like=True, gc=False):

@@ -89,6 +89,7 @@ class Index:
         }
         self._units: dict[str, Unit] = {}
         self._spaces: dict[str, dict[str, list[str]]] = {}  # paths, by family and space
+        self._declaring: dict[str, dict[str, dict[str, tuple[Declaration, ...]]]] = {}
         self._shared: dict[tuple[str, str], dict[str, tuple[Declaration, ...]]] = {}
 
     def release(self) -> None:
@@ -133,6 +134,17 @@ class Index:
                 [self.unit(path) for path in self._spaces[family][unit.space]]
             )
         return self._shared[family, unit.space].get(name, ())
+
+    def declaring(self, unit: Unit, name: str) -> dict[str, tuple[Declaration, ...]]:
+        """By path, in a family that is all one space."""
+        self.memory.consult(f"{SPACE}{unit.space}", name)
+        family = unit.language.family
+        if family not in self._declaring:
+            names = self._declaring[family] = {}
+            for path in self.families[family]:
+                for each, declarations in self.unit(path).declarations.items():
+                    names.setdefault(each, {})[path] = declarations
+        return self._declaring[family].get(name, {})
 
     def methods_named(self, family: str, name: str) -> list[tuple[str, str]]:
         """Paths and dotted names."""

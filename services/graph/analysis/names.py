@@ -50,6 +50,8 @@ class Names:
 
     def _bound(self, name: str, at: int, scope: Scope | None) -> tuple[int, int]:
         """The expression, and where the name was last assigned if that matters."""
+        if self._language.is_header:
+            return self._scoped(name, at, scope), 0
         later = False  # whether this code runs after the scope's own has
         since = _ALWAYS
         classes: list[Scope] = []
@@ -78,6 +80,29 @@ class Names:
             members = [self._table.on(facts.MEMBER, self._self(inner), name) for inner in classes]
             return self._table.any_of(facts.FIRST, [*members, outer]), since
         return outer, since
+
+    def _scoped(self, name: str, at: int, scope: Scope | None) -> int:
+        """Where namespaces are open, only linking can tell which of those around it has the name."""
+        around: list[int] = []
+        while scope and scope.sort != MODULE:
+            if name in scope.generics:
+                return self._generic(name, scope.generics[name])
+            if scope.sort >= FUNCTION:
+                bindings = scope.names.get(name, [])
+                if count := bisect_right(bindings, at, key=_START):
+                    binding = bindings[count - 1]
+                    is_qualifier = self._syntax.source.startswith(b"::", at + len(name))
+                    if not is_qualifier or binding.defines or "renames" in binding.match.pattern.settings:
+                        return self.held(binding)
+                directives = scope.names.get(facts.USING, [])[:MAX_ALTERNATIVES]
+                around += [self.held(each) for each in directives if each.start <= at]
+                if scope.owner and at > scope.owner.end_byte:
+                    around.append(self._self(scope))
+            elif scope.body and at >= scope.body:
+                around.append(self._table.add(facts.SELF, self._expressions.defined(scope)))
+            scope = scope.parent
+        text = f"{scope.name if scope else ''} {name}"
+        return self._table.add(facts.SCOPED, UNKNOWN, text, tuple(filter(None, around)))
 
     def _local(self, bindings: list[Binding], at: int, later: bool) -> tuple[int, int] | None:
         """None if the name belongs to an outer scope after all."""
@@ -205,6 +230,8 @@ class Names:
             if is_function and scope.match and "closure" not in scope.match.pattern.settings:
                 if explicit := scope.names.get("this"):
                     return self.held(explicit[0])
+                if scope.owner:
+                    break
                 if not scope.id and not self._language.explicit_self and scope.kind != SYMBOL_KIND_METHOD:
                     return self._table.on(facts.PARAMETER, self._expected(scope.match.node), "this")
                 if not self._language.explicit_self or scope.kind == SYMBOL_KIND_METHOD:

@@ -9,7 +9,7 @@ from tree_sitter import Language as Grammar
 from tree_sitter import Node, Parser, Range, Tree
 
 from teamlore.code_files import language_of
-from teamlore.services.graph.languages import GRAMMARS
+from teamlore.services.graph.languages import GRAMMARS, LANGUAGES
 
 # A query takes time by the square of an error's children, so those of a wider one are read one by one.
 MAX_ERROR_WIDTH = 500
@@ -26,6 +26,12 @@ def parse(path: str, source: bytes) -> Tree:
     return Parser(grammar(language_of(path))).parse(source)
 
 
+def readable(language: str, source: bytes) -> bytes:
+    """What to parse in place of the source."""
+    blank = LANGUAGES[language].readable if language in LANGUAGES else None
+    return blank(source) if blank else source
+
+
 def parse_part(language: str, source: bytes, part: Range) -> Tree:
     """Its nodes have their positions in the whole source."""
     return Parser(grammar(language), included_ranges=[part]).parse(source)
@@ -39,7 +45,7 @@ def pieces(language: str, source: bytes, tree: Tree) -> list[Node]:
     parts = [parse_part(language, source, part).root_node for part in _parts(source, roots[0])]
     if parts and _damage(parts) < _damage(roots):
         roots = parts
-    return [node for root in roots for node in _narrow(root)]
+    return [node for root in roots for node in narrow(root)]
 
 
 def _parts(source: bytes, root: Node) -> list[Range]:
@@ -67,7 +73,7 @@ def _damage(roots: list[Node]) -> int:
     return sum(error.end_byte - error.start_byte for error in _errors(roots))
 
 
-def _narrow(root: Node) -> list[Node]:
+def narrow(root: Node) -> list[Node]:
     """The root, or else the largest nodes under it that hold no wide error."""
     wide = sorted(error.start_byte for error in _errors([root]) if error.child_count > MAX_ERROR_WIDTH)
     nodes, waiting = [], [root]

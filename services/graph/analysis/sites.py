@@ -9,11 +9,12 @@ from teamlore.services.graph.analysis.definitions import Definitions
 from teamlore.services.graph.analysis.expressions import Expressions
 from teamlore.services.graph.analysis.facts import UNKNOWN, Site
 from teamlore.services.graph.analysis.scopes import OBJECT, Scope
+from teamlore.services.graph.analysis.syntax import Match
 from teamlore.services.graph.analysis.table import MAX_ALTERNATIVES
 from teamlore.services.graph.analysis.targets import unwrapped
 from teamlore.v1 import code_pb2 as code
 
-_NAMING = frozenset({facts.NAME, facts.MEMBER, facts.FIRST})
+_NAMING = frozenset({facts.NAME, facts.MEMBER, facts.FIRST, facts.SCOPED})
 
 
 class Sites:
@@ -33,6 +34,8 @@ class Sites:
         for scope in self._definitions.all:
             if scope.sort != OBJECT and scope.bases:
                 self._inheritance(scope)
+            if self._syntax.language.is_header and scope.id:
+                self._counterparts(scope)
         self._calls()
         self._references()
         return list(dict.fromkeys(self._all))
@@ -52,12 +55,14 @@ class Sites:
 
     def _inheritance(self, scope: Scope) -> None:
         for base in scope.bases[:MAX_ALTERNATIVES] if scope.id and scope.kind else ():
-            node = base.part("value") or base.node
+            node = unwrapped(self._syntax, base.part("value") or base.node)
             shape = self._syntax.shapes.get(node.id)
             named = shape.parts["object"][0] if shape and shape.pattern.role == "expr.index" else node
             self._taken.add(named.id)
             parent = self._expressions.value(named)
             self._all.append((scope.id, node.start_point[0] + 1, code.RELATION_INHERITS, parent))
+            if self._syntax.language.is_header:
+                continue
             instance = self._table.on(facts.INSTANCE, parent)
             for name, bindings in scope.names.items():
                 method = bindings[-1].defines
@@ -71,6 +76,24 @@ class Sites:
                     replaced = self._table.on(facts.MEMBER, instance, name)
                     self._all.append((method.id, line, code.RELATION_OVERRIDES, replaced))
 
+    def _counterparts(self, scope: Scope) -> None:
+        """A function depends on its prototypes, and a method overrides wherever it is written."""
+        if scope.match is None or scope.kind not in (code.SYMBOL_KIND_FUNCTION, code.SYMBOL_KIND_METHOD):
+            return
+        line = scope.match.node.start_point[0] + 1
+        if not scope.flags & facts.PROTOTYPE:
+            prototypes = self._table.add(facts.DECLARING, UNKNOWN, scope.name)
+            self._all.append((scope.id, line, code.RELATION_REFERENCES, prototypes))
+        if scope.owner or (scope.parent and scope.parent.bases):
+            receiver = self._expressions.names.receiver(scope.match.node.end_byte - 1)
+            replaced = self._table.on(facts.OVERRIDDEN, receiver, scope.name.rpartition(".")[2])
+            self._all.append((scope.id, line, code.RELATION_OVERRIDES, replaced))
+
+    def _overload(self, call: Match, callee: int) -> int:
+        arguments = tuple([self._expressions.value(each) for each in self._expressions.arguments(call)])
+        how = facts.NEW if "implied" in call.pattern.settings else ""
+        return self._table.on(facts.CALLED, callee, how, arguments)
+
     def _calls(self) -> None:
         shapes, value, source_at = self._syntax.shapes, self._expressions.value, self._sources.at
         rows, infers = (
@@ -78,13 +101,15 @@ class Sites:
             self._syntax.language.infers_fields and not self._definitions.symbols.in_tests,
         )
         telling = {node.id for node in self._syntax.uses.get("use.telling", ())}
+        has_headers = self._syntax.language.is_header is not None
         for match in self._syntax.by_role.get("expr.call", ()):
             node = match.parts["function"][0]
             shape = shapes.get(node.id)
             if shape and shape.pattern.role == "expr.same":
                 node = unwrapped(self._syntax, node)
                 shape = shapes.get(node.id)
-            self._taken.add(node.id)
+            if not (has_headers and "implied" in match.pattern.settings):
+                self._taken.add(node.id)
             callee = value(node)
             if not callee and shape and shape.pattern.role == "expr.member":
                 name = self._syntax.named(shape)
@@ -93,7 +118,11 @@ class Sites:
                 at = node.start_byte
                 source = source_at(at)
                 # Decorators and default values run when it is defined, not when it is called.
-                relation = code.RELATION_CALLS if at >= source.body else code.RELATION_REFERENCES
+                relation = (
+                    code.RELATION_CALLS if at >= source.body or has_headers else code.RELATION_REFERENCES
+                )
+                if has_headers:
+                    callee = self._overload(match, callee)
                 self._all.append((source.id, node.end_point[0] + 1, relation, callee))
                 name = rows[callee][2]
                 if infers and (
@@ -104,7 +133,7 @@ class Sites:
     def _is_variable(self, name: Node, callee: int) -> bool:
         """Whether it is a local variable. What that holds is referred to where it is assigned."""
         operation, operand, text, _ = self._table.rows[callee]
-        if operation == facts.NAME or (
+        if operation in (facts.NAME, facts.SCOPED) or (
             operation == facts.MEMBER and self._table.rows[operand][0] != facts.MODULE
         ):
             return not text.endswith(self._syntax.text(name))

@@ -37,7 +37,9 @@ class Symbols:
         self._unnamed: Counter[str] = Counter()
         self.sources = Regions(Source(self.all[0].id, "", 0))
 
-    def add(self, name: str, kind: int, first: Node, node: Node, body: int) -> int:
+    def add(
+        self, name: str, kind: int, first: Node, node: Node, body: int, is_prototype: bool = False
+    ) -> int:
         """`first` is its first decorator or else `node`. Its signature ends where its `body` starts."""
         row = first.start_point[0]
         last_row, last_column = node.end_point
@@ -53,15 +55,16 @@ class Symbols:
             signature.rstrip(":;{ "),
             self._doc(body, row),
             self.in_tests,
+            is_prototype,
         )
         self.all.append(symbol)
         self.sources.open(first.start_byte, node.end_byte, Source(symbol.id, name, body))
         return symbol.id
 
-    def add_test(self, title: str, call: Node, body: int) -> None:
+    def add_test(self, title: str, call: Node, body: int, fixture: str = "") -> None:
         """It goes by its title, after those of the suites around it."""
         title = " ".join(title[1:-1].replace(".", " ").split())[:MAX_TITLE] or "test"
-        suite = self.sources.advance(call.start_byte).name
+        suite = ".".join(filter(None, (self.sources.advance(call.start_byte).name, fixture)))
         self.add(f"{suite}.{title}" if suite else title, SYMBOL_KIND_FUNCTION, call, call, body)
 
     def unnamed(self, position: int) -> str:

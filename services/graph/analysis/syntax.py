@@ -6,15 +6,17 @@ from itertools import repeat
 from operator import attrgetter
 
 from msgspec import Struct
+from msgspec.structs import replace
 from tree_sitter import Node, Query, QueryCursor, Tree
 
-from teamlore.services.graph.analysis.parsing import grammar, parse_part, pieces
+from teamlore.services.graph.analysis.parsing import grammar, narrow, parse_part, pieces
 from teamlore.services.graph.languages import Language
 
 # Matching costs more for every level that is open, so code nested deeper than this is not read.
 MAX_DEPTH = 250
 MAX_NAME = 300  # bytes
 _ROLE = re.compile(r"@(\w+\.\w+)")
+_WORD = re.compile(rb"\b[A-Za-z_]")
 _COMMENT = re.compile(r"^\s*;.*", re.MULTILINE)
 _TEXT_TEST = re.compile(r'#(?:eq|any-of)\? @[\w.]+((?:\s+"[^"\\]*")+)')
 
@@ -63,7 +65,7 @@ def _query_without(language: Language, positions: tuple[int, ...]) -> Query:
 class Syntax:
     """The matches of one file, sorted by what they are for."""
 
-    def __init__(self, language: Language, source: bytes, tree: Tree) -> None:
+    def __init__(self, language: Language, source: bytes, tree: Tree, parsed: bytes) -> None:
         self.language = language
         self.source = source
         self.shapes: dict[int, Match] = {}  # of expressions, by node. The earliest pattern wins
@@ -74,7 +76,9 @@ class Syntax:
         idle = [p.position for p in self._patterns if p.words and not any(map(source.__contains__, p.words))]
         self._cursor = QueryCursor(_query_without(language, tuple(idle)))
         self._cursor.set_max_start_depth(MAX_DEPTH)
-        self._read(pieces(language.name, source, tree))
+        self._read(pieces(language.name, parsed, tree))
+        if code := self.by_role.get("mark.code"):
+            self._read_inside([match.node for match in code], parsed)
 
     def text(self, node: Node) -> str:
         start, end = node.byte_range
@@ -101,6 +105,32 @@ class Syntax:
         self._read([root])
         return statement.named_child(0)
 
+    def _read_inside(self, nodes: list[Node], parsed: bytes) -> None:
+        """Text that the grammar left unread uses names and has variables, but defines no symbol."""
+        counts = {role: len(matches) for role, matches in self.by_role.items()}
+        name = self.language.name
+        trees = [
+            parse_part(name, parsed, node.range) for node in nodes if _WORD.search(parsed, *node.byte_range)
+        ]
+        self._read([root for tree in trees for root in narrow(tree.root_node)])
+        for role, matches in self.by_role.items():
+            if role.startswith("define.") or role in ("bind.generic", "bind.base", "bind.parameter"):
+                del matches[counts.get(role, 0) :]
+        for match in self.by_role.get("bind.variable", [])[counts.get("bind.variable", 0) :]:
+            match.pattern = replace(match.pattern, settings={**match.pattern.settings, "hidden": ""})
+
+    def _run_reader(self, pattern: Pattern, nodes: list[Node]) -> None:
+        reader = self.language.readers[pattern.role]
+        for role, node, parts, settings in (each for one in nodes for each in reader(one, self.source)):
+            family = role.partition(".")[0]
+            if family == "use":
+                self.uses.setdefault(role, []).append(node)
+                continue
+            match = Match(Pattern(pattern.position, role, family, settings, ()), node, parts)
+            self.by_role.setdefault(role, []).append(match)
+            if family == "expr" and "implied" not in settings:
+                self.shapes[node.id] = match
+
     def _read(self, roots: list[Node]) -> None:
         self._roots += roots
         patterns = self._patterns
@@ -115,6 +145,9 @@ class Syntax:
             nodes = [parts[role][0] for parts in group]
             if pattern.family == "use":
                 self.uses.setdefault(role, []).extend(nodes)
+                continue
+            if pattern.family == "read":
+                self._run_reader(pattern, nodes)
                 continue
             matches = list(map(Match, repeat(pattern), nodes, group))
             self.by_role.setdefault(role, []).extend(matches)

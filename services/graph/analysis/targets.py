@@ -57,6 +57,8 @@ def bare_value(syntax: Syntax, assignment: Match) -> Node | None:
 
 def is_imported(syntax: Syntax, value: Node, renames: bool) -> bool:
     """Whether it is a module or a member of one. With `renames`, any plain or dotted name will do."""
-    while (shape := syntax.shapes.get(value.id)) and shape.pattern.role == "expr.member":
+    while (shape := syntax.shapes.get(value.id)) and (
+        shape.pattern.role == "expr.member" or "generic" in shape.pattern.settings
+    ):
         value = shape.parts["object"][0]
     return syntax.role_of(value) == "expr.module" or (renames and value.type in syntax.language.names)

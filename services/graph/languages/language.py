@@ -1,9 +1,23 @@
 """What the analysis needs to know about a language, beside its query."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from importlib.resources import files
-from typing import Protocol
+from typing import NamedTuple, Protocol
+
+from tree_sitter import Node
+
+
+class Reading(NamedTuple):
+    """What a pattern would give, if one could be written."""
+
+    role: str
+    node: Node
+    parts: dict[str, list[Node]]
+    settings: dict[str, str]
+
+
+Reader = Callable[[Node, bytes], Iterable[Reading]]  # of a captured node and the file's source
 
 
 class Layout(Protocol):
@@ -57,6 +71,11 @@ class Language:
     infers_fields: bool = False  # a field that keeps an untyped parameter holds what callers pass
     class_methods: tuple[str, ...] = ()  # endings of dotted names whose receiver is always the class
     decorator_flag: Callable[[str], str] = field(default=lambda name: "")
+
+    readable: Callable[[bytes], bytes] | None = None  # blanks what the grammar cannot read, and moves nothing
+    readers: Mapping[str, Reader] = field(default_factory=dict)  # by their `read` role
+    # Of a path. With it, names are found through included files and open namespaces: see `headers.py`.
+    is_header: Callable[[str], bool] | None = None
 
     def query(self) -> str:
         return "\n".join(map(_read, self.queries))
