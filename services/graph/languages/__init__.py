@@ -11,6 +11,7 @@ import tree_sitter_python
 import tree_sitter_rust
 import tree_sitter_typescript
 
+from teamlore.services.graph.languages.cpp import CPP, C
 from teamlore.services.graph.languages.ecmascript import JAVASCRIPT, TSX, TYPESCRIPT
 from teamlore.services.graph.languages.language import Language
 from teamlore.services.graph.languages.python import PYTHON
@@ -26,6 +27,6 @@ GRAMMARS: dict[str, Callable[[], object]] = {
     "c": tree_sitter_c.language,
     "cpp": tree_sitter_cpp.language,
 }
-LANGUAGES = {language.name: language for language in (PYTHON, TYPESCRIPT, TSX, JAVASCRIPT)}
+LANGUAGES = {language.name: language for language in (PYTHON, TYPESCRIPT, TSX, JAVASCRIPT, C, CPP)}
 
 __all__ = ["GRAMMARS", "LANGUAGES", "Language"]

@@ -3,6 +3,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.graph.analysis.linked import Linked
+from tests.graph.analysis.test_c import LIST
+from tests.graph.analysis.test_cpp import SHAPES
 from tests.graph.analysis.test_python import SHOP as PYTHON
 from tests.graph.analysis.test_typescript import SHOP as TYPESCRIPT
 
@@ -14,6 +16,8 @@ LONG = 5000
     [
         ("a.py", "def first(): ...\n\ndef broken(x:\n    y = [1,\n\ndef last():\n    first()\n"),
         ("a.ts", "function first() {}\n\nfunction broken( {\n  if (x {\n\nfunction last() { first() }\n"),
+        ("a.c", "void first() {}\n\nvoid broken( {\n  if (x {\n\nvoid last() { first(); }\n"),
+        ("a.cc", "void first() {}\n\nvoid broken( {\n  if (x {\n\nvoid last() { first(); }\n"),
     ],
 )
 def test_an_error_hides_nothing_after_it(path, source):
@@ -67,9 +71,9 @@ def test_cycles_end():
 
 
 @settings(derandomize=True, max_examples=150, deadline=None)
-@given(st.sampled_from(["a.py", "a.ts", "a.test.tsx", "a.js"]), st.data())
+@given(st.sampled_from(["a.py", "a.ts", "a.test.tsx", "a.js", "a.c", "a.cc"]), st.data())
 def test_mangled_code_never_raises(path, data):
-    source = PYTHON if path.endswith("py") else TYPESCRIPT
+    source = {"a.py": PYTHON, "a.c": LIST, "a.cc": SHAPES}.get(path, TYPESCRIPT)
     for _ in range(4):
         start = data.draw(st.integers(0, len(source)))
         inserted = data.draw(st.sampled_from(["", "(", "}", "'", "\n\n", "é\0", "[REDACTED:key]", "=", "@"]))

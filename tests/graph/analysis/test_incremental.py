@@ -33,10 +33,26 @@ TYPESCRIPT = [
     "export const {f} = () => new {C}();",
     "export function {f}(x: {C}, y) {{ y.{m}(); return x.{m}(z => z.{m}()) ?? {f}().{m}() }}",
 ]
+CPP = [
+    '#include "{p}.h"',
+    "#ifdef X\n#include <sub/{p}.h>\n#endif",
+    "using namespace {p};",
+    "namespace {p} {{ using namespace {p}; using {p}::{C}; {C}* {f}(); }}",
+    "namespace {p} {{ struct {C} : {C} {{ virtual {C}* {m}(); }}; }}",
+    "struct {C} : {p}::{C} {{ {C}* {m}() {{ return {m}()->{m}(); }} }};",
+    "struct {C}; typedef {C} {C};",
+    "struct {C} {{ virtual {C}* {m}(); }};",
+    "{C}* {C}::{m}() {{ {f}()->{m}(); {m}(); }}",
+    "{C}* {f}();",
+    "static {C}* {f}() {{ return new {C}; }}",
+    "{C}* {f}() {{ {p}::{f}()->{m}(); {f}(1); }}",
+    "#define {f}(x) {f}(x)",
+]
 STEMS = ["pkg/a", "pkg/b", "pkg/c", "pkg/sub/a", "a"]
 LANGUAGES = {
     "python": (PYTHON, [f"{stem}.py" for stem in (*STEMS, "pkg/__init__", "pkg/sub/__init__", "__init__")]),
     "typescript": (TYPESCRIPT, [*(f"{stem}.ts" for stem in (*STEMS, "pkg/sub/index")), "pkg/a.tsx"]),
+    "cpp": (CPP, [*(f"{stem}.h" for stem in STEMS), "pkg/a.cc", "pkg/sub/b.cc", "b.c"]),
 }
 
 
