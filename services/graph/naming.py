@@ -6,9 +6,11 @@ from collections.abc import Callable
 from teamlore.code_files import MAX_PATH_LENGTH, language_of
 from teamlore.services.graph.model import Symbol, symbol_id
 from teamlore.services.graph.snapshot import Snapshot
+from teamlore.v1.code_pb2 import SYMBOL_KIND_METHOD
 
 _FILE_AND_REST = re.compile(r"(?P<path>[^:#]+\.\w+)(?:::?|#)(?P<rest>.+)")
 _SEPARATOR = re.compile(r"::|->|[.#/]")
+_EMPTY_CALL = re.compile(r"(?<!::operator)\(\)$")
 # Files that stand for their folder.
 _FOLDERS_OWN = re.compile(r"/(?:__init__|index|mod)$")
 
@@ -25,14 +27,44 @@ def symbols_named(snapshot: Snapshot, text: str) -> list[Symbol]:
             exact := snapshot.symbols.get(symbol_id(path, text[colon.end() :]))
         ):
             return [exact]
-    text = text.strip().removesuffix("()").replace("\\", "/").removeprefix("./")
+    text = _EMPTY_CALL.sub("", text.strip()).replace("\\", "/").removeprefix("./")
     split = _FILE_AND_REST.fullmatch(text)
     if split and language_of(split["path"]):
         files = _files_named(snapshot, split["path"])
         if split["rest"].isdecimal() and len(split["rest"]) < 10:
             return [symbol_at(snapshot, file.path, int(split["rest"])) for file in files]
         return _definitions_named(snapshot, split["rest"], {file.path for file in files})
-    return _files_named(snapshot, text) or _definitions_named(snapshot, text, None)
+    return _files_named(snapshot, text) or _defined(
+        snapshot, _definitions_named(snapshot, text.removeprefix("::"), None)
+    )
+
+
+def _defined(snapshot: Snapshot, found: list[Symbol]) -> list[Symbol]:
+    """A prototype gives way to its definitions, and a constructor to its class."""
+    names = {each.name for each in found}
+    found = [each for each in found if not _is_constructor_of(each, names)]
+    declared = {each.name for each in found if each.is_prototype}
+    if not declared:
+        return found
+    # After `using namespace`, a method is defined without the start of its name.
+    endings = {name: name for name in declared} | {
+        name.split(".", at)[-1]: name for name in declared for at in range(name.count("."))
+    }
+    alike = snapshot.by_short_name[found[0].short_name.lower()]
+    definitions = [
+        each
+        for each in alike
+        if each.name in endings and not each.is_prototype and language_of(each.path) in ("c", "cpp")
+    ]
+    defined = {endings[each.name] for each in definitions}
+    kept = [each for each in found if not (each.is_prototype and each.name in defined)]
+    return sorted({*kept, *definitions}, key=lambda each: (each.path, each.start))
+
+
+def _is_constructor_of(symbol: Symbol, names: set[str]) -> bool:
+    owner = symbol.name.rpartition(".")[0]
+    is_named_after_it = owner.rpartition(".")[2] == symbol.short_name and symbol.kind == SYMBOL_KIND_METHOD
+    return is_named_after_it and any(f".{name}".endswith(f".{owner}") for name in names)
 
 
 def symbol_at(snapshot: Snapshot, path: str, line: int) -> Symbol:

@@ -7,6 +7,7 @@ from functools import cached_property
 from tree_sitter import Node, Tree
 
 from teamlore import ids
+from teamlore.code_files import language_of
 from teamlore.services.graph import analysis
 from teamlore.services.graph.anchors.tokens import text_of, tokens_of, words
 from teamlore.services.graph.model import Symbol, symbol_id
@@ -32,6 +33,7 @@ class Code:
         self.symbols = {key: alike[-1] for key, alike in self._definitions.items()}
         self._lines: dict[str, list[str]] = {}
         self._trees: dict[str, Tree] = {}
+        self._blanked: dict[str, list[str]] = {}  # by line, what the parser was not shown
         self._tokens: dict[int, list[str]] = {}
 
     def container(self, symbol: Symbol) -> Symbol | None:
@@ -68,7 +70,12 @@ class Code:
 
     def tokens(self, symbol: Symbol) -> list[str]:
         if symbol.id not in self._tokens:
-            self._tokens[symbol.id] = tokens_of(self._nodes(symbol))
+            self._tokens[symbol.id] = tokens = tokens_of(self._nodes(symbol))
+            lines = self._blanked.get(symbol.path, [])
+            if blanked := "".join(
+                line for each in self._definitions[symbol.id] for line in lines[each.start - 1 : each.end]
+            ):
+                tokens.append(blanked)
         return self._tokens[symbol.id]
 
     def own_tokens(self, symbol: Symbol) -> list[str]:
@@ -87,11 +94,20 @@ class Code:
     def _nodes(self, symbol: Symbol) -> list[Node]:
         path = symbol.path
         if path not in self._trees:
-            self._trees[path] = analysis.parse(path, self._sources[path].encode())
+            source = self._sources[path].encode()
+            parsed = analysis.readable(language_of(path), source)
+            self._trees[path] = analysis.parse(path, parsed)
+            if parsed != source:
+                self._blanked[path] = list(map(_left_out, source.split(b"\n"), parsed.split(b"\n")))
         root = self._trees[path].root_node
         if not symbol.name:
             return root.children
         return [node for each in self._definitions[symbol.id] for node in _definition(root, each)]
+
+
+def _left_out(line: bytes, parsed: bytes) -> str:
+    pairs = zip(line, parsed, strict=True) if line != parsed else ()
+    return "".join(bytes(own for own, shown in pairs if own != shown).decode(errors="replace").split())
 
 
 def _definition(root: Node, symbol: Symbol) -> list[Node]:
@@ -124,9 +140,15 @@ def _starting_on(root: Node, first: int, last: int) -> Iterator[Node]:
 
 def _declares(node: Node, name: str) -> bool:
     inner = node
-    while part := next(filter(None, map(inner.child_by_field_name, _NAMING_FIELDS)), None):
+    while part := _naming_part(inner):
         inner = part
     return inner != node and text_of(inner).strip("'\"") == name
+
+
+def _naming_part(node: Node) -> Node | None:
+    if node.type in ("reference_declarator", "parenthesized_declarator"):  # which have no fields
+        return node.named_child(0)
+    return next(filter(None, map(node.child_by_field_name, _NAMING_FIELDS)), None)
 
 
 def _with_trimmings(node: Node) -> list[Node]:

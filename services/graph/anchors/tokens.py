@@ -31,7 +31,7 @@ _TUPLES = words("tuple expression_list pattern_list tuple_pattern")
 _LISTS = _TUPLES | {"union_type", "intersection_type"}
 _LOOPS = words("for_statement for_clause")  # where a semicolon says which part is which
 _NUMBERS = words("integer float number number_literal")
-_FREE_TEXT = words("jsx_text preproc_arg")
+_FREE_TEXT = words("jsx_text preproc_arg preproc_directive")
 _STRINGS = words("string concatenated_string")
 _ESCAPE = re.compile(r"\\(?:x..|u.{4}|U.{8}|.)", re.DOTALL)
 
@@ -63,7 +63,8 @@ def _leaf(node: Node, kind: str) -> str:
         with suppress(ValueError):  # hexadecimal, or with a suffix
             number = float(text)
             return text if text.isdecimal() else str(number).removesuffix(".0" if kind == "number" else "")
-    return "".join(text.replace("\\\n", "").split()) if kind in _FREE_TEXT else text
+    is_free = kind in _FREE_TEXT or kind.startswith("#")
+    return "".join(text.replace("\\\n", "").split()) if is_free else text
 
 
 def _parts(node: Node, kind: str) -> list[Node | str]:
@@ -72,6 +73,8 @@ def _parts(node: Node, kind: str) -> list[Node | str]:
         return [*children]
     if kind in _STRINGS:
         return _string(node)
+    if kind == "string_literal" and children[0].type == '"':
+        return ['"' + _value(text_of(node)[1:-1], "")]
     if kind == "expression_statement" and len(children) == 1 and children[0].type in _STRINGS:
         return (
             [] if children[0].children[0].type in ("string_start", "string") else [*children]
@@ -114,6 +117,8 @@ def _string(node: Node) -> list[Node | str]:
             elif piece.type == "interpolation":
                 parts += ['"' + "".join(text), piece]
                 text = []
+            elif piece.type == "string_literal":
+                text.append(_value(text_of(piece).removeprefix('"')[:-1], ""))
             elif piece.type != "string_end" and not piece.is_extra:
                 text.append(_value(text_of(piece), prefix))
     is_a_key = parent and node in (parent.child_by_field_name("key"), parent.child_by_field_name("name"))

@@ -62,8 +62,9 @@ def _type_elsewhere(method: Symbol, name: str, alike: list[Symbol]) -> Symbol | 
     types = [
         each
         for each in alike
-        if each.kind in TYPES and each.name == name and language_of(each.path) == language
+        if each.kind in TYPES and f".{each.name}".endswith(f".{name}") and language_of(each.path) == language
     ]
+    types = [each for each in types if each.name == name] or types  # the rest is for `using namespace`
     folder = method.path.rpartition("/")[0]
     nearest = [each for each in types if each.path.rpartition("/")[0] == folder] or types
     return nearest[0] if len(nearest) == 1 else None

@@ -1,6 +1,7 @@
 """Follows edges back from some symbols to all that depend on them."""
 
 import asyncio
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 
@@ -18,6 +19,8 @@ GUESS, LIKELY, CERTAIN = code.CERTAINTY_GUESS, code.CERTAINTY_LIKELY, code.CERTA
 EVERY_RELATION = frozenset({CALLS, IMPORTS, INHERITS, REFERENCES, OVERRIDES})
 _NOTHING = frozenset[int]()
 _CLASS, _METHOD = code.SYMBOL_KIND_CLASS, code.SYMBOL_KIND_METHOD
+# Python's special methods, and the destructors and operators of C++.
+_CALLED_UNSEEN = re.compile(r"__$|\.(?:~|operator\W)")
 
 # A store chooses what to leave out of a step that is cut. So steps are small and their limit is high, and a
 # walk stops between them, where it is the same on every store.
@@ -101,7 +104,7 @@ class Walk:
                         options.append((self._nesting.owners[symbol.id], reach, CERTAIN))
                         continue
                     methods[symbol.id] = reach
-                    if not reach.toward and symbol.name.endswith("__"):  # Python calls these unseen
+                    if not reach.toward and _CALLED_UNSEEN.search(symbol.name):
                         options.append((self._nesting.owners[symbol.id], reach, LIKELY))
                 elif reach.toward and not reach.edge:
                     classes[symbol.id] = reach

@@ -175,3 +175,39 @@ def test_deep_nesting_is_compared():
 def test_other_languages_are_compared_alike(path, before, formatted, changed):
     assert fate(path, before, formatted) == (path, False)
     assert fate(path, before, changed) == (path, True)
+
+
+CART = """
+#define TWICE(x) \\
+  ((x) * 2)
+namespace shop {
+SHOP_API const Item& Cart::first(int n) const {
+#if LOUD
+  log("first of all", n);
+#endif
+  return items_[n];
+}
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "name", "is_changed"),
+    [
+        (
+            "const Item& Cart::first(int n) const {",
+            "const Item &\nCart::first( int n ) const\n{",
+            "first",
+            False,
+        ),
+        ("#if LOUD", "#  if LOUD", "first", False),
+        ('"first of all"', '"first "\n "of all"', "first", False),
+        ("Cart::first", "Cart::front", "front", False),
+        ("items_[n]", "items_[n + 1]", "first", True),
+        ("SHOP_API", "SHOP_LOCAL", "first", True),
+        ("first of", "last of", "first", True),
+    ],
+)
+def test_cpp(old, new, name, is_changed):
+    found = fate("cart.cc:shop.Cart.first", CART, CART.replace(old, new))
+    assert found == (f"cart.cc:shop.Cart.{name}", is_changed)

@@ -10,6 +10,8 @@ from teamlore.services.graph import analysis
 from teamlore.services.graph.anchors.mentions import mentioned_symbols
 from teamlore.services.graph.snapshot import Snapshot
 from teamlore.v1.asset_pb2 import Asset, Usage
+from tests.graph.analysis.linked import Linked
+from tests.graph.analysis.test_cpp import GEO
 
 FILES = {
     "shop/cart.py": "MAX_ITEMS = 9\nlimit = 1\nclass Cart:\n def total(s): 1\n def apply_discount(s): 2",
@@ -98,3 +100,19 @@ def test_a_text_gives_a_limited_number_of_names():
 def test_wording_says_what_sort_of_memory_it_is(text, role):
     assert role_of(Asset(text=text)).value == role
     assert role_of(Asset(text=text, usage=Usage(tags=["web", "Post-mortem"]))).value == "incident"
+
+
+@pytest.mark.parametrize(
+    ("text", "address"),
+    [
+        ("`Shape::draw`", "src/shape.cc:geo.Shape.draw"),
+        ("`geo::Square::area`", "src/square.cc:Square.area"),
+        ("`Shape::Shape`", "src/shape.cc:geo.Shape.Shape"),
+        ("`Shape::area`", "include/geo/shape.h:geo.Shape.area"),
+        ("`geo::Square`", "include/geo/shape.h:geo.Square"),
+        ("`Shape`", "include/geo/shape.h:geo.Shape"),
+    ],
+)
+def test_a_cpp_name_means_its_definition(text, address):
+    geo = Snapshot(None, "", 0, {}, Linked(GEO).outlines)
+    assert [each.address for each in mentioned_symbols(geo, text)] == [address]
