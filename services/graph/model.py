@@ -30,6 +30,7 @@ class Symbol(Struct, frozen=True, array_like=True, gc=False):
     doc: str  # the start of its docstring or leading comment
     is_test: bool
     is_local: bool = False  # defined inside a function, at any depth
+    is_prototype: bool = False  # it is only declared here
 
     @property
     def short_name(self) -> str:

@@ -182,7 +182,7 @@ class Calls:
         ][:MAX_OVERLOADS]
         if not options:
             return Found(OUTSIDE)
-        fitting = [option for option in options if self._fits(unit, option[1], arguments)]
+        fitting = [option for option in options if self.fits(unit, option[1], arguments)]
         scores = [self._exact(unit, each, arguments) for _, each in fitting or options]
         most = max(scores)
         best = [option for option, score in zip(fitting or options, scores, strict=True) if score == most]
@@ -208,11 +208,11 @@ class Calls:
         signatures = self._classes.declarations(function, function.name)
         if len(signatures) > 1:
             for signature in signatures[:MAX_OVERLOADS]:
-                if signature.kind in FUNCTIONS and self._fits(unit, signature, arguments):
+                if signature.kind in FUNCTIONS and self.fits(unit, signature, arguments):
                     return signature
         return function
 
-    def _fits(self, unit: Unit, signature: Declaration, arguments: Arguments) -> bool:
+    def fits(self, unit: Unit, signature: Declaration, arguments: Arguments) -> bool:
         if len(arguments) < len([parameter for parameter in signature.parameters if not parameter.optional]):
             return False
         for parameter, argument in self._paired(unit, signature, arguments):

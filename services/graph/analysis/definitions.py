@@ -40,6 +40,10 @@ _FLAGS = {
     "guard": facts.GUARD,
     "macro": facts.MACRO,
     "prototype": facts.PROTOTYPE,
+    "internal": facts.INTERNAL,
+    "virtual": facts.VIRTUAL,
+    "conditional": facts.CONDITIONAL,
+    "enum": facts.ENUM,
 }
 _LOCAL_KINDS = (code.SYMBOL_KIND_FUNCTION, code.SYMBOL_KIND_METHOD, code.SYMBOL_KIND_CLASS)
 _END = 1 << 61
@@ -121,6 +125,8 @@ class Definitions:
             self._inline.add((body or node).id)
             return
         sort, kind = _DEFINED[role]
+        if match.pattern.settings:
+            parent = self._home(match, parent)
         scope = Scope(sort, parent, match, kind=kind, body=body.start_byte if body else 0)
         scope.flags = self.flags.get(node.id, 0)
         first = self._decorate(scope, node)
@@ -128,7 +134,8 @@ class Definitions:
         if name_node := match.part("name"):
             self.binders.add(name_node.id)
         if role == "define.test":
-            self.symbols.add_test(name, match.parts["call"][0], scope.body)
+            self.symbols.add_test(name, match.parts["call"][0], scope.body, self.syntax.named(match, "owner"))
+            scope.owner = match.part("owner")
         elif node.id in self._given:
             self._adopt(scope, name, *self._given[node.id])
         elif "extends" in match.pattern.settings:
@@ -158,6 +165,14 @@ class Definitions:
         target = binding.match.parts["name"][0]
         return binding if target.id in self.binders else None
 
+    def _home(self, match: Match, scope: Scope) -> Scope:
+        """The scope that something belongs to, which need not be the one that it is written in."""
+        if "global" in match.pattern.settings:
+            return self.module
+        while "outside" in match.pattern.settings and scope.sort != MODULE and scope.parent:
+            scope = scope.parent
+        return scope
+
     def _adopt(self, scope: Scope, own_name: str, name: str, binding: Binding) -> None:
         """Names an anonymous definition after the variable that holds it."""
         match = binding.match
@@ -179,15 +194,16 @@ class Definitions:
             self._add_local(scope, name, match, parent, first)
             return
         if owner := match.part("owner"):
-            scope.owner = owner
-            name = f"{self.syntax.text(owner)}.{name}"
+            scope.owner = match.parts["owner"][-1]
+            name = ".".join([*map(self.syntax.text, match.parts["owner"]), name])
         if scope.kind == code.SYMBOL_KIND_FUNCTION and (owner or parent.sort != MODULE):
             scope.kind = code.SYMBOL_KIND_METHOD
         scope.name = parent.qualify(name)
         if parent.id and facts.UNNAMED in parent.name:
             self._add_local(scope, name, match, parent, first)
         elif (parent.id or parent is self.module) and "hidden" not in match.pattern.settings:
-            scope.id = self.symbols.add(scope.name, scope.kind, first, match.node, scope.body)
+            is_prototype = bool(scope.flags & facts.PROTOTYPE)
+            scope.id = self.symbols.add(scope.name, scope.kind, first, match.node, scope.body, is_prototype)
 
     def _add_local(self, scope: Scope, name: str, match: Match, parent: Scope, first: Node) -> None:
         """Its symbol is named after the one around it. Its declaration has a name that no code can spell."""
@@ -198,7 +214,7 @@ class Definitions:
         if "hidden" not in match.pattern.settings:
             scope.name = scope.name or self.symbols.unnamed(first.start_byte) + name
             scope.id = self.symbols.add(
-                f"{around.name}.{name}", scope.kind, first, match.node, scope.body, definer
+                f"{around.name}.{name}", scope.kind, first, match.node, scope.body, definer=definer
             )
             self.locals.append((definer.id, name, scope))
 
@@ -275,7 +291,9 @@ class Definitions:
         if "exported" in match.pattern.settings:
             self.exports.append((name, binding))
         elif name:
-            (self.module if name == facts.WILDCARD else scope).names.setdefault(name, []).append(binding)
+            (self.module if name in (facts.WILDCARD, facts.PERHAPS) else scope).names.setdefault(
+                name, []
+            ).append(binding)
 
     def _export(self, match: Match, scope: Scope) -> None:
         if alias := match.part("alias"):
@@ -319,6 +337,8 @@ class Definitions:
         settings = match.pattern.settings
         if "hoist" in settings:
             scope = binding.scope = scope.outside_blocks()
+        elif "global" in settings:
+            scope = binding.scope = self.module
         elif "field" in settings:
             scope = binding.scope = scope.parent or scope
         elif "assign" in settings or scope.is_outer(name):
@@ -356,5 +376,8 @@ class Definitions:
                 return
         elif is_public and not owner and not is_hidden:
             node = match.node
-            binding.id = self.symbols.add(scope.qualify(name), code.SYMBOL_KIND_VARIABLE, node, node, 0)
+            is_prototype = bool(self.flags.get(node.id, 0) & facts.PROTOTYPE)
+            binding.id = self.symbols.add(
+                scope.qualify(name), code.SYMBOL_KIND_VARIABLE, node, node, 0, is_prototype
+            )
         scope.names.setdefault(f"{owner}.{name}" if owner else name, []).append(binding)

@@ -125,6 +125,8 @@ class Edges:
     def _guess(self, unit: Unit, expression: int) -> Targets:
         """The only method of that name, if the receiver could be anything or is a mixin's `self`."""
         operation, receiver, name, _ = unit.expressions[expression]
+        if operation == facts.CALLED:
+            return self._guess(unit, receiver)
         if operation == facts.OVERLOAD:
             operation, receiver, key, _ = unit.expressions[receiver]
             name = key.removesuffix("()")

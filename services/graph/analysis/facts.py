@@ -36,12 +36,20 @@ FIXTURE: Final = 23  # the fixture `text` as the classes in operands see it, oth
 NEAREST: Final = 24  # the first of the operands that is declared: members of enclosing classes, then a name
 OVERLOAD: Final = 25  # the method that the operand names, or an inherited one that takes the operands better
 
+# For languages with headers. These come last.
+SCOPED: Final = 26  # a plain name in the operands' classes, or else in the namespace that `text` starts with
+CALLED: Final = 27  # whichever of the operand's overloads take the operands. With NEW, only a class
+DECLARING: Final = 28  # the prototypes of this file's definition `text`
+OVERRIDDEN: Final = 29  # the virtual method `text` of the operand's bases
+
 NEW: Final = "new"
 
 # Names that no source can spell.
 EXPORTED: Final = "^"  # before a name that other files may import, where a language has to say so
 WILDCARD: Final = "*"  # its values are the modules whose names are all imported
 OWN_NAME: Final = "?"  # its values are modules that are imported as NAME if they declare `?.NAME`
+PERHAPS: Final = "*?"  # its values are the files that are included only on some condition
+USING: Final = "+"  # its values are the namespaces whose names a scope takes in
 WHOLE_MODULE: Final = "="  # exported in place of the module
 UNNAMED: Final = "\0"  # in the name of a function or type that is local or anonymous
 CALLS_TO: Final = "@"  # before a short name: its values are calls of it that may show a parameter's type
@@ -65,6 +73,11 @@ GUARD: Final = 32  # a function whose type is what it proves of its first argume
 SETTER: Final = 64
 PROTOTYPE: Final = 128  # declared here and defined elsewhere in its space
 MACRO: Final = 256  # a function whose name only a call of a macro can mean
+INTERNAL: Final = 512  # only for its own file, and those that include it
+VIRTUAL: Final = 1024
+ENUM: Final = 2048
+CONDITIONAL: Final = 4096  # only some builds have it
+NAMESPACE: Final = 8192  # one that any file may add to
 
 
 class Parameter(Struct, frozen=True, array_like=True, gc=False):

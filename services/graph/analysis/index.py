@@ -98,6 +98,7 @@ class Index:
         }
         self._units: dict[str, Unit] = {}
         self._spaces: dict[str, dict[str, list[str]]] = {}  # paths, by family and space
+        self._declaring: dict[str, dict[str, dict[str, tuple[Declaration, ...]]]] = {}
         self._shared: dict[tuple[str, str], dict[str, tuple[Declaration, ...]]] = {}
 
     def release(self) -> None:
@@ -151,6 +152,17 @@ class Index:
         if (family, space) not in self._shared:
             self._shared[family, space] = _merged([self.unit(each) for each in self._spaces[family][space]])
         return self._shared[family, space].get(name, ())
+
+    def declaring(self, unit: Unit, name: str) -> dict[str, tuple[Declaration, ...]]:
+        """By path, in a family that is all one space."""
+        self.memory.consult(f"{SPACE}{unit.space}", name)
+        family = unit.language.family
+        if family not in self._declaring:
+            names = self._declaring[family] = {}
+            for path in self.families[family]:
+                for each, declarations in self.unit(path).declarations.items():
+                    names.setdefault(each, {})[path] = declarations
+        return self._declaring[family].get(name, {})
 
     def methods_named(self, family: str, name: str) -> list[tuple[str, str]]:
         """Paths and dotted names."""

@@ -9,7 +9,7 @@ from tree_sitter import Language as Grammar
 from tree_sitter import Node, Parser, Range, Tree
 
 from teamlore.code_files import language_of
-from teamlore.services.graph.languages import GRAMMARS
+from teamlore.services.graph.languages import GRAMMARS, LANGUAGES
 
 # A query takes time by the square of an error's children, so those of a wider one are read one by one.
 MAX_ERROR_WIDTH = 500
@@ -24,6 +24,12 @@ def grammar(language: str) -> Grammar:
 
 def parse(path: str, source: bytes) -> Tree:
     return Parser(grammar(language_of(path))).parse(source)
+
+
+def readable(language: str, source: bytes) -> bytes:
+    """What to parse in place of the source."""
+    blank = LANGUAGES[language].readable if language in LANGUAGES else None
+    return blank(source) if blank else source
 
 
 def parse_part(language: str, source: bytes, part: Range) -> Tree:

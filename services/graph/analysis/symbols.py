@@ -55,7 +55,14 @@ class Symbols:
         self.sources = Regions(Source(self.all[0].id, "", 0))
 
     def add(
-        self, name: str, kind: int, first: Node, node: Node, body: int, definer: Source | None = None
+        self,
+        name: str,
+        kind: int,
+        first: Node,
+        node: Node,
+        body: int,
+        is_prototype: bool = False,
+        definer: Source | None = None,
     ) -> int:
         """`first` is its first decorator or else `node`. Its signature ends where its `body` starts."""
         row = first.start_point[0]
@@ -77,15 +84,16 @@ class Symbols:
             self._doc(body, row),
             self.in_tests,
             definer is not None,
+            is_prototype,
         )
         self.all.append(symbol)
         self.sources.open(first.start_byte, node.end_byte, Source(symbol.id, name, body, definer))
         return symbol.id
 
-    def add_test(self, title: str, call: Node, body: int) -> None:
+    def add_test(self, title: str, call: Node, body: int, fixture: str = "") -> None:
         """It goes by its title, after those of the suites around it."""
         title = " ".join(title[1:-1].replace(".", " ").split())[:MAX_TITLE] or "test"
-        suite = self.sources.advance(call.start_byte).name
+        suite = ".".join(filter(None, (self.sources.advance(call.start_byte).name, fixture)))
         self.add(f"{suite}.{title}" if suite else title, SYMBOL_KIND_FUNCTION, call, call, body)
 
     def unnamed(self, position: int) -> str:

@@ -38,7 +38,7 @@ _BLOCK_LIKE = words(
 )
 _REPEATS = words("array_expression token_tree")  # `[0; 3]` is not `[0, 3]`
 _NUMBERS = words("integer float number number_literal")
-_FREE_TEXT = words("jsx_text preproc_arg")
+_FREE_TEXT = words("jsx_text preproc_arg preproc_directive")
 _STRINGS = words("string concatenated_string")
 _ESCAPE = re.compile(r"\\(?:x..|u.{4}|U.{8}|.)", re.DOTALL)
 
@@ -70,7 +70,8 @@ def _leaf(node: Node, kind: str) -> str:
         with suppress(ValueError):  # hexadecimal, or with a suffix
             number = float(text)
             return text if text.isdecimal() else str(number).removesuffix(".0" if kind == "number" else "")
-    return "".join(text.replace("\\\n", "").split()) if kind in _FREE_TEXT else text
+    is_free = kind in _FREE_TEXT or kind.startswith("#")
+    return "".join(text.replace("\\\n", "").split()) if is_free else text
 
 
 def _parts(node: Node, kind: str) -> list[Node | str]:
@@ -85,6 +86,8 @@ def _parts(node: Node, kind: str) -> list[Node | str]:
             return [*results[0].children]
     if kind in _STRINGS:
         return _string(node)
+    if kind == "string_literal" and children[0].type == '"':
+        return ['"' + _value(text_of(node)[1:-1], "")]
     if kind == "expression_statement" and len(children) == 1 and children[0].type in _STRINGS:
         return (
             [] if children[0].children[0].type in ("string_start", "string") else [*children]
@@ -131,6 +134,8 @@ def _string(node: Node) -> list[Node | str]:
             elif piece.type == "interpolation":
                 parts += ['"' + "".join(text), piece]
                 text = []
+            elif piece.type == "string_literal":
+                text.append(_value(text_of(piece).removeprefix('"')[:-1], ""))
             elif piece.type != "string_end" and not piece.is_extra:
                 text.append(_value(text_of(piece), prefix))
     is_a_key = parent and node in (parent.child_by_field_name("key"), parent.child_by_field_name("name"))

@@ -11,6 +11,7 @@ import tree_sitter_python
 import tree_sitter_rust
 import tree_sitter_typescript
 
+from teamlore.services.graph.languages.cpp import CPP, C
 from teamlore.services.graph.languages.ecmascript import JAVASCRIPT, TSX, TYPESCRIPT
 from teamlore.services.graph.languages.go import GO
 from teamlore.services.graph.languages.java import JAVA
@@ -29,6 +30,8 @@ GRAMMARS: dict[str, Callable[[], object]] = {
     "c": tree_sitter_c.language,
     "cpp": tree_sitter_cpp.language,
 }
-LANGUAGES = {language.name: language for language in (PYTHON, TYPESCRIPT, TSX, JAVASCRIPT, GO, JAVA, RUST)}
+LANGUAGES = {
+    language.name: language for language in (PYTHON, TYPESCRIPT, TSX, JAVASCRIPT, GO, JAVA, RUST, C, CPP)
+}
 
 __all__ = ["GRAMMARS", "LANGUAGES", "Language"]

@@ -1,11 +1,25 @@
 """What the analysis needs to know about a language, beside its query."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib.resources import files
 from os.path import commonprefix
-from typing import Protocol
+from typing import NamedTuple, Protocol
+
+from tree_sitter import Node
+
+
+class Reading(NamedTuple):
+    """What a pattern would give, if one could be written."""
+
+    role: str
+    node: Node
+    parts: dict[str, list[Node]]
+    settings: dict[str, str]
+
+
+Reader = Callable[[Node, bytes], Iterable[Reading]]  # of a captured node and the file's source
 
 # What the import rules of a language with `paths` are also asked for: the module around a file, and the root
 # of its tree. They may answer with a file's path, INSIDE, and the dotted name of a module in that file.
@@ -89,6 +103,11 @@ class Language:
     class_methods: tuple[str, ...] = ()  # endings of dotted names whose receiver is always the class
     is_private: Callable[[str], bool] = field(default=lambda name: False)  # to its space, of a method's name
     decorator_flag: Callable[[str], str] = field(default=lambda name: "")
+
+    readable: Callable[[bytes], bytes] | None = None  # blanks what the grammar cannot read, and moves nothing
+    readers: Mapping[str, Reader] = field(default_factory=dict)  # by their `read` role
+    # Of a path. With it, names are found through included files and open namespaces: see `headers.py`.
+    is_header: Callable[[str], bool] | None = None
 
     def query(self) -> str:
         return "\n".join(map(_read, self.queries))

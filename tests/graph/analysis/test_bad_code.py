@@ -3,6 +3,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.graph.analysis.linked import Linked
+from tests.graph.analysis.test_c import LIST
+from tests.graph.analysis.test_cpp import SHAPES
 from tests.graph.analysis.test_go import SHOP as GO
 from tests.graph.analysis.test_java import SHOP as JAVA
 from tests.graph.analysis.test_python import SHOP as PYTHON
@@ -19,6 +21,8 @@ LONG = 5000
         ("a.ts", "function first() {}\n\nfunction broken( {\n  if (x {\n\nfunction last() { first() }\n"),
         ("a.go", "func first() {}\n\nfunc broken( {\n  if (x {\n\nfunc last() { first() }\n"),
         ("a.rs", "fn first() {}\n\nfn broken( {\n  if (x {\n\nfn last() { first() }\n"),
+        ("a.c", "void first() {}\n\nvoid broken( {\n  if (x {\n\nvoid last() { first(); }\n"),
+        ("a.cc", "void first() {}\n\nvoid broken( {\n  if (x {\n\nvoid last() { first(); }\n"),
     ],
 )
 def test_an_error_hides_nothing_after_it(path, source):
@@ -77,10 +81,15 @@ def test_cycles_end():
     assert linked.called_by("A.run") == {"A", "A.again (likely)", "B.stop (likely)"}
 
 
-@settings(derandomize=True, max_examples=260, deadline=None)
-@given(st.sampled_from(["a.py", "a.ts", "a.test.tsx", "a.js", "a.go", "A.java", "a.rs"]), st.data())
+@settings(derandomize=True, max_examples=330, deadline=None)
+@given(
+    st.sampled_from(["a.py", "a.ts", "a.test.tsx", "a.js", "a.go", "A.java", "a.rs", "a.c", "a.cc"]),
+    st.data(),
+)
 def test_mangled_code_never_raises(path, data):
-    source = {"a.py": PYTHON, "a.go": GO, "A.java": JAVA, "a.rs": RUST}.get(path, TYPESCRIPT)
+    source = {"a.py": PYTHON, "a.go": GO, "A.java": JAVA, "a.rs": RUST, "a.c": LIST, "a.cc": SHAPES}.get(
+        path, TYPESCRIPT
+    )
     for _ in range(4):
         start = data.draw(st.integers(0, len(source)))
         inserted = data.draw(st.sampled_from(["", "(", "}", "'", "\n\n", "é\0", "[REDACTED:key]", "=", "@"]))

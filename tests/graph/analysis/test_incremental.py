@@ -86,6 +86,21 @@ RUST = [
     "macro_rules! {f} {{ () => {{ $crate::{f}() }} }}",
     "pub fn {f}(x: {C}) -> {C} {{ assert!(x.{m}(), {f}().{m}(), {C}({p}::{f}!().{m}())) }}",
 ]
+CPP = [
+    '#include "{p}.h"',
+    "#ifdef X\n#include <sub/{p}.h>\n#endif",
+    "using namespace {p};",
+    "namespace {p} {{ using namespace {p}; using {p}::{C}; {C}* {f}(); }}",
+    "namespace {p} {{ struct {C} : {C} {{ virtual {C}* {m}(); }}; }}",
+    "struct {C} : {p}::{C} {{ {C}* {m}() {{ return {m}()->{m}(); }} }};",
+    "struct {C}; typedef {C} {C};",
+    "struct {C} {{ virtual {C}* {m}(); }};",
+    "{C}* {C}::{m}() {{ {f}()->{m}(); {m}(); }}",
+    "{C}* {f}();",
+    "static {C}* {f}() {{ return new {C}; }}",
+    "{C}* {f}() {{ {p}::{f}()->{m}(); {f}(1); }}",
+    "#define {f}(x) {f}(x)",
+]
 STEMS = ["pkg/a", "pkg/b", "pkg/c", "pkg/sub/a", "a"]
 LANGUAGES = {
     "python": (PYTHON, [f"{stem}.py" for stem in (*STEMS, "pkg/__init__", "pkg/sub/__init__", "__init__")]),
@@ -97,6 +112,7 @@ LANGUAGES = {
     "go": (GO, ["a/a.go", "a/b.go", "a/a_test.go", "a/sub/x.go", "b/x.go", "b/y.go"]),
     "java": (JAVA, ["a/A.java", "a/B.java", "a/C.java", "test/a/C.java", "b/A.java", "b/B.java"]),
     "rust": (RUST, [f"{stem}.rs" for stem in (*STEMS, "pkg/lib", "pkg/sub/mod")]),
+    "cpp": (CPP, [*(f"{stem}.h" for stem in STEMS), "pkg/a.cc", "pkg/sub/b.cc", "b.c"]),
 }
 
 

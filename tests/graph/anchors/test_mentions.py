@@ -11,6 +11,8 @@ from teamlore.services.graph.anchors.mentions import mentioned_symbols
 from teamlore.services.graph.naming import symbols_named
 from teamlore.services.graph.snapshot import Snapshot
 from teamlore.v1.asset_pb2 import Asset, Usage
+from tests.graph.analysis.linked import Linked
+from tests.graph.analysis.test_cpp import GEO
 
 FILES = {
     "shop/cart.py": "MAX_ITEMS = 9\nlimit = 1\nclass Cart:\n def total(s): 1\n def apply_discount(s): 2",
@@ -116,3 +118,19 @@ def test_names_as_rust_writes_them(written, name):
     snapshot = Snapshot(None, "", 0, {}, {path: outline})
     assert [each.name for each in symbols_named(snapshot, written)] == [name]
     assert [each.name for each in mentioned_symbols(snapshot, "Prefer `sum!` here.")] == ["sum"]
+
+
+@pytest.mark.parametrize(
+    ("text", "address"),
+    [
+        ("`Shape::draw`", "src/shape.cc:geo.Shape.draw"),
+        ("`geo::Square::area`", "src/square.cc:Square.area"),
+        ("`Shape::Shape`", "src/shape.cc:geo.Shape.Shape"),
+        ("`Shape::area`", "include/geo/shape.h:geo.Shape.area"),
+        ("`geo::Square`", "include/geo/shape.h:geo.Square"),
+        ("`Shape`", "include/geo/shape.h:geo.Shape"),
+    ],
+)
+def test_a_cpp_name_means_its_definition(text, address):
+    geo = Snapshot(None, "", 0, {}, Linked(GEO).outlines)
+    assert [each.address for each in mentioned_symbols(geo, text)] == [address]
