@@ -35,9 +35,10 @@ def scope_facts(scope: Scope) -> Iterator[str]:
         yield f"valid before {_moment(scope.valid_to)}"
 
 
-def change_words(change: CodeChange) -> str:
-    """Such as `"cart.py:total" changed in shop on main at 3f2a9c1`."""
-    what = f"{label_value(change.address)} {'was removed' if change.removed else 'changed'}"
+def change_words(change: CodeChange, known: str = "") -> str:
+    """Such as `"cart.py:total" changed in shop on main at 3f2a9c1`. `known` is an address just shown."""
+    subject = "it" if change.address == known else label_value(change.address)
+    what = f"{subject} {'was removed' if change.removed else 'changed'}"
     commit = f" at {label_value(change.commit[:12])}" if change.commit else ""
     return f"{what} in {label_value(change.graph)} on {label_value(change.branch)}{commit}"
 

@@ -22,7 +22,7 @@ def marks_of(item: Item) -> list[str]:
     if item.anchor:
         marks.append(f"about {'the caller ' * (item.ground == GROUND_CALLER)}{label_value(item.anchor)}")
     if item.code_changes:
-        marks.append(code_changed(item.code_changes))
+        marks.append(code_changed(item.code_changes, item.anchor))
     if item.candidate:
         marks.append("your unreviewed candidate")
     if item.newer_version:
@@ -33,7 +33,7 @@ def marks_of(item: Item) -> list[str]:
     return [mark for mark in marks if mark]
 
 
-def code_changed(changes: Sequence[asset_pb2.CodeChange]) -> str:
+def code_changed(changes: Sequence[asset_pb2.CodeChange], known: str = "") -> str:
     """It names the latest."""
     last = max(changes, key=lambda change: change.time.ToMicroseconds())
-    return f"code changed since this was verified ({change_words(last)})"
+    return f"code changed since this was verified ({change_words(last, known)})"

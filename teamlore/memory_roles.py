@@ -54,6 +54,16 @@ _WORDING = {
         | 必须 | 禁止 | 不要 | 不得 | 不能 | 不许 | 务必 | 一律 | 应该 | 应当 | 严禁""",
 }
 _PATTERNS = {role: re.compile(words, re.VERBOSE | re.ASCII) for role, words in _WORDING.items()}
+# What broke is often the reason for giving an idea up. That is an incident only if the text calls it one.
+_GIVEN_UP = re.compile(
+    r"""\b(?: (?:dropped|abandoned|scrapped|shelved|rejected)\ th(?:e|at|is)\ (?:idea|approach|plan|option)
+        | (?:we|i)\ (?:rejected|decided\ against|ruled\ out)
+        | (?:tried|considered|prototyped|experimented)\b.{0,300}
+          \b(?:dropped\ it|abandoned|scrapped|shelved|gave\ up|reverted|backed\ (?:it\ )?out) )\b
+        | (?:试过|尝试|考虑过).{0,100}(?:放弃|否决|不采用)""",
+    re.VERBOSE | re.ASCII,
+)
+_CALLED_AN_INCIDENT = re.compile(r"incident|outage|post-?mortem|root cause|事故|宕机|复盘|根因")
 _LINKS = {
     MemoryRole.DECISION: LINK_TYPE_DECIDED_IN,
     MemoryRole.REJECTED: LINK_TYPE_DECIDED_IN,
@@ -69,6 +79,8 @@ def role_of(asset: Asset) -> MemoryRole:
         if role := _LABELS.get(re.sub("[ _]", "-", label.lower()).removesuffix("s")):
             return role
     words = " ".join(_CODE.sub("code", " ".join(parts)).split())
+    if _GIVEN_UP.search(words) and not _CALLED_AN_INCIDENT.search(words):
+        return MemoryRole.REJECTED
     return next((role for role, pattern in _PATTERNS.items() if pattern.search(words)), MemoryRole.OTHER)
 
 

@@ -47,8 +47,10 @@ def normalize_scope(scope: Scope) -> None:
 class Workplace:
     """A caller's situation, ready to be compared with many scopes. Time is compared elsewhere."""
 
-    def __init__(self, situation: Situation) -> None:
+    def __init__(self, situation: Situation, aliases: Iterable[str] = ()) -> None:
+        """`aliases` are other canonical names of its repository."""
         self._repository = canonical_repository(_short(situation.repository))
+        self._aliases = sorted(set(aliases) - {self._repository})
         self._branch = _branch(situation.branch)
         self._paths = _paths(situation.paths)
         self._environment = _short(situation.environment).lower()
@@ -62,7 +64,7 @@ class Workplace:
 
     def contradicts(self, scope: Scope) -> bool:
         """A field counts only if both sides give it."""
-        if self._repository and scope.repository and not same_repository(self._repository, scope.repository):
+        if self._repository and scope.repository and not self._is_in(scope.repository):
             return True
         if self._environment and scope.environments and self._environment not in scope.environments:
             return True
@@ -90,8 +92,16 @@ class Workplace:
         """The same for the same situation, however it was spelled."""
         versions = sorted(f"{name}@{version}" for name, version in self._versions.items())
         return ids.derived_number(
-            self._repository, self._branch, self._environment, "\n".join(self._paths), *versions
+            self._repository,
+            self._branch,
+            self._environment,
+            "\n".join(self._paths),
+            *versions,
+            *self._aliases,
         )
+
+    def _is_in(self, repository: str) -> bool:
+        return any(same_repository(each, repository) for each in (self._repository, *self._aliases))
 
     @cached_property
     def _tree(self) -> "_Paths":

@@ -13,7 +13,7 @@ from teamlore.errors import TeamloreError, invalid
 from teamlore.services.catalog.changing import Change
 from teamlore.services.catalog.storing import OPEN_TO_CHANGE
 from teamlore.services.catalog.versions import add_version, content_of, drop_pending
-from teamlore.v1.asset_pb2 import KIND_TURN, TIER_WEAK, Asset
+from teamlore.v1.asset_pb2 import KIND_CODE_GRAPH, KIND_TURN, TIER_WEAK, Asset
 
 EDITABLE = ("title", "text", "scope", "usage")
 
@@ -65,7 +65,8 @@ def write_version(change: Change, asset: Asset) -> bool:
     said_at = row.said_at if row.kind == KIND_TURN else max(clock.now(), row.said_at + 1)
     if said_at != row.said_at:
         content.provenance.utc_offset_minutes = 0
-    add_version(change, content, min(row.tier, TIER_WEAK) if row.kind == KIND_TURN else TIER_WEAK, said_at)
+    is_context = row.kind in (KIND_TURN, KIND_CODE_GRAPH)
+    add_version(change, content, min(row.tier, TIER_WEAK) if is_context else TIER_WEAK, said_at)
     return True
 
 

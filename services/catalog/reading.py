@@ -7,7 +7,7 @@ from sqlalchemy import Connection, Row, Select, func, select
 
 from teamlore import ids
 from teamlore.access import audiences_of
-from teamlore.db.anchors import code_changes_anywhere, marked_assets
+from teamlore.db.anchors import anchors_of, code_changes_anywhere, marked_assets
 from teamlore.db.assets import IS_NEWEST, IS_WORKING, READABLE, VERSIONS, to_asset
 from teamlore.db.dialects import one_of
 from teamlore.db.paging import PAGE_BYTES, PageRequest, fetch_page, token_after
@@ -53,6 +53,8 @@ def readable_ids(connection: Connection, principal: Principal, numbers: Collecti
 def get_asset(connection: Connection, principal: Principal, request: pb.GetAssetRequest) -> Asset:
     row = readable_row(connection, principal, request.id, request.version)
     (asset,) = _with_code_changes(connection, principal, [row])
+    if row.version == row.newest_version:
+        asset.anchors.extend(anchors_of(connection, principal, row.number))
     if request.view == VIEW_EVIDENCE:
         these = one_of(assets.c.id, {*asset.provenance.derived_from, *cited_ids(asset.provenance)})
         sources = VERSIONS.where(these, IS_NEWEST, READABLE).order_by(versions.c.said_at)

@@ -4,6 +4,7 @@ from typing import Any
 
 from sqlalchemy import Row
 
+from teamlore.db.anchors import code_changes_anywhere
 from teamlore.errors import TeamloreError, invalid, not_allowed
 from teamlore.services.catalog import audience, derivation
 from teamlore.services.catalog.bindings.red_lines import is_red_line
@@ -16,7 +17,10 @@ from teamlore.v1.catalog_pb2 import DECISION_ACCEPT, Decision
 
 
 def review(change: Change, decision: Decision.ValueType, edited: Asset | None) -> Asset:
+    is_own_mark = change.by_owner and decision == DECISION_ACCEPT and _is_marked(change)
     if not change.by_reviewer:
+        if is_own_mark and edited is None:
+            return _confirm_own(change)
         raise not_allowed("only a reviewer or admin of the asset's team may review it")
     change.require_state(STATE_ACTIVE, STATE_CANDIDATE)
     if decision != DECISION_ACCEPT and change.row.pending_version and change.row.state == STATE_ACTIVE:
@@ -31,6 +35,8 @@ def review(change: Change, decision: Decision.ValueType, edited: Asset | None) -
         derivation.flag_dependants(change.connection, [change.row.number], change.actor.name)
         change.log("rejected")
         return change.asset()
+    if is_own_mark:
+        _give_up_strong(change)
     was_edited = edited is not None and write_version(change, edited)
     if change.row.pending_version:
         change.require_unlocked()
@@ -43,6 +49,29 @@ def review(change: Change, decision: Decision.ValueType, edited: Asset | None) -
         change.set_tier(asset_pb2.TIER_STRONG)
     change.log("edited and accepted" if was_edited else "accepted")
     return change.asset()
+
+
+def _is_marked(change: Change) -> bool:
+    return bool(code_changes_anywhere(change.connection, change.actor, [change.row.number]))
+
+
+def _confirm_own(change: Change) -> Asset:
+    """It answers the mark, as an edit would. Whatever else waits for a reviewer goes on waiting."""
+    row = change.row
+    change.require_say("confirm it")
+    if row.shared_with and change.team.require_review:
+        raise not_allowed("the team requires review, so only a reviewer may confirm what is shared")
+    _give_up_strong(change)
+    change.confirm()
+    change.log("confirmed")
+    return change.asset()
+
+
+def _give_up_strong(change: Change) -> None:
+    """That was earned against other code, and its owner's word cannot bring it back."""
+    if change.row.tier == asset_pb2.TIER_STRONG:
+        change.require_unlocked()
+        change.set_tier(asset_pb2.TIER_WEAK)
 
 
 def demote(change: Change, tier: Tier.ValueType) -> Asset:

@@ -143,7 +143,7 @@ class Attempt:
         self._set(connection, sync_state=SYNC_STATE_READY, **done, **values)
         if target.make_default:
             this = update(code_graphs).where(code_graphs.c.graph_number == self.graph_number)
-            connection.execute(this.values(default_branch=target.branch))
+            connection.execute(this.values(default_branch=target.branch, default_is_chosen=True))
 
     def _set(self, connection: Connection, **values: Any) -> None:
         set_state(connection, self.graph_number, self.target.branch, **values)

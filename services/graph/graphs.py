@@ -9,7 +9,8 @@ from sqlalchemy import Connection, Row, select
 from teamlore import clock
 from teamlore.db.database import Database
 from teamlore.db.dialects import one_of
-from teamlore.db.graphs import ALL_GRAPHS, BRANCH_COLUMNS, GRAPHS, branches_called, reader
+from teamlore.db.graph_say import OF_A_TEAM, branches_called
+from teamlore.db.graphs import ALL_GRAPHS, BRANCH_COLUMNS, GRAPHS, reader
 from teamlore.db.paging import fetch_page
 from teamlore.db.tables.graph import code_branches, code_graphs
 from teamlore.errors import TeamloreError, invalid, not_found
@@ -60,16 +61,17 @@ class Graphs:
 
 
 def find_branch(connection: Connection, principal: Principal, checkout: Checkout) -> Row[Any]:
-    rows = branches_called(connection, principal, checkout.repository, checkout.branch)
-    if not rows:
+    called = branches_called(connection, principal, checkout.repository, checkout.branch)
+    if not (rows := [row for _, row in called]):
         raise not_found("no code graph has that name or remote; see `teamlore graph list` and `graph index`")
     # Several people may each have indexed one repository. Different ones under one name need choosing.
     if len({row.remote or row.name for row in rows}) > 1:
-        own = [row for row in rows if row.owner_id == principal.id]
-        if len(own) != 1 or not checkout.repository:
+        least = min(OF_A_TEAM, *(distance for distance, _ in called))
+        nearest = [row for distance, row in called if distance == least]
+        if len(nearest) != 1 or not checkout.repository:
             choices = [row.id if checkout.repository else row.name for row in rows]
             raise invalid(f"name one of these code graphs with --repo: {_listed(choices)}")
-        rows = own
+        rows = nearest
     if not rows[0].branch:
         theirs = one_of(code_branches.c.graph_number, (row.graph_number for row in rows))
         indexed = connection.scalars(select(code_branches.c.branch).where(theirs)).all()

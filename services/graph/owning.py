@@ -9,16 +9,16 @@ from teamlore import clock, ids
 from teamlore.access import only_membership
 from teamlore.db.database import Database
 from teamlore.db.dialects import upsert
-from teamlore.db.graphs import ALL_GRAPHS, GRAPHS, reader
+from teamlore.db.graphs import ALL_GRAPHS, GRAPHS, could_be_of, reader, remotes_of
 from teamlore.db.tables.catalog import assets, versions
 from teamlore.db.tables.graph import code_branches, code_graphs, code_snapshots
 from teamlore.errors import TeamloreError, invalid, not_found
 from teamlore.messages import word_for
 from teamlore.names import MAX_NAME_LENGTH, fold
-from teamlore.repositories import LOCAL, branch_name
+from teamlore.repositories import branch_name
 from teamlore.rpc.call import Call
 from teamlore.rpc.peers import Peers
-from teamlore.scopes import normalize_scope, same_repository
+from teamlore.scopes import normalize_scope
 from teamlore.v1 import graph_pb2 as pb
 from teamlore.v1.asset_pb2 import KIND_CODE_GRAPH, TIER_BACKGROUND, Access, Asset, Scope, State
 from teamlore.v1.auth_pb2 import Principal
@@ -33,6 +33,7 @@ from teamlore.v1.ingest_pb2 import CleanAssetRequest
 
 GRACE = 120 * 10**6  # for a snapshot that is no longer current: longer than any query
 _MAX_GENERATIONS = 200
+_REMOTES_KEPT = 10
 _NAME = re.compile(rf"\w[\w./@+ -]{{0,{MAX_NAME_LENGTH - 1}}}")
 # What git allows, near enough, less anything that could pass for an option or hide in a line of text.
 _BRANCH = re.compile(r"(?![-/])(?!.*\.\.)[^\s~^:?*\[\\]{1,255}")
@@ -81,7 +82,8 @@ async def claim_graph(
     _require_unlocked(graph)
     as_caller = tuple(call.credentials.items())
     if remote and remote != graph.remote:
-        if not rebuild and await database.look_up(_is_of_another_repository, graph, remote):
+        may_move = rebuild or could_be_of(graph, remote)
+        if not may_move and await database.look_up(_has_code, graph.graph_number):
             raise TeamloreError(
                 "WRONG_STATE",
                 f"{name} is the graph of {graph.remote}, not of {remote}; "
@@ -92,7 +94,7 @@ async def claim_graph(
         moving = UpdateAssetRequest(id=graph.id, asset=Asset(scope=scope), etag=asset.etag)
         moving.update_mask.paths.append("scope.repository")
         await peers.catalog.UpdateAsset(moving, metadata=as_caller)
-        graph = await database.write(_register, principal, graph.id, name, remote) or graph
+        graph = await database.write(_move, graph.graph_number, remote)
     return graph
 
 
@@ -102,13 +104,8 @@ async def share_graph(peers: Peers, call: Call, graph: Row[Any], access: Access)
         await peers.catalog.ShareAsset(request, metadata=tuple(call.credentials.items()))
 
 
-def _is_of_another_repository(connection: Connection, graph: Row[Any], remote: str) -> bool:
-    """A folder may become a checkout, and a checkout may gain its first remote."""
-    if not graph.remote or same_repository(graph.remote, remote):
-        return False
-    if graph.remote.startswith(LOCAL) and not remote.startswith(LOCAL):
-        return False
-    synced = (code_branches.c.graph_number == graph.graph_number) & (code_branches.c.snapshot_id != "")
+def _has_code(connection: Connection, graph_number: int) -> bool:
+    synced = (code_branches.c.graph_number == graph_number) & (code_branches.c.snapshot_id != "")
     return bool(connection.scalar(select(exists().where(synced))))
 
 
@@ -190,5 +187,14 @@ def _register(
     row = upsert(connection, code_graphs).values(
         graph_number=number, instance_id=owner.instance_id, name=name, remote=remote, default_branch=""
     )
-    connection.execute(row.on_conflict_do_update(index_elements=["graph_number"], set_={"remote": remote}))
-    return connection.execute(ALL_GRAPHS.where(code_graphs.c.graph_number == number)).one()
+    connection.execute(row.on_conflict_do_nothing())
+    return _move(connection, number, remote)
+
+
+def _move(connection: Connection, graph_number: int, remote: str) -> Row[Any]:
+    """Memory stays about the graph under the remotes that it had. One that it had no code of is forgotten."""
+    graph, this = lock_graph(connection, graph_number), code_graphs.c.graph_number == graph_number
+    had = remotes_of(graph) if _has_code(connection, graph_number) else []
+    former = "\n".join([each for each in had if each != remote][-_REMOTES_KEPT:])
+    connection.execute(update(code_graphs).where(this).values(remote=remote, former_remotes=former))
+    return connection.execute(ALL_GRAPHS.where(this)).one()

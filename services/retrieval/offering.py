@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from math import inf
 
 from teamlore.memory_roles import MemoryRole, role_of
 from teamlore.services.retrieval.code.context import Tie
@@ -17,20 +18,20 @@ LABEL_TOKENS = 40  # about
 _SHARE_AHEAD = 0.4  # of the budget, in which anchored memory goes ahead of all matches but the best
 
 
-def in_order(matches: Sequence[Match], ties: Sequence[Tie], budget: int) -> list[Match]:
-    """An asset that is both is given by the passages that matched."""
+def in_order(matches: Sequence[Match], ties: Sequence[Tie], budget: int, *, for_review: bool) -> list[Match]:
+    """An asset that is both is given by the passages that matched. A reviewer gets what is anchored first."""
     passages = defaultdict(list)
     for match in matches:
         passages[match.version_id].append(match)
     ahead: list[Match] = []
     behind: list[Match] = []
-    room = budget * _SHARE_AHEAD
+    room, leading = (inf, 0) if for_review else (budget * _SHARE_AHEAD, 1)
     for tie in ties:
         match = (passages[tie.match.version_id] or [tie.match])[0]
         goes_ahead = tie.ground == GROUND_ANCHORED and room > 0
         room -= goes_ahead and count_tokens(match.text) + LABEL_TOKENS
         (ahead if goes_ahead else behind).append(match)
-    ordered = [*matches[:1], *ahead, *matches[1:], *behind]
+    ordered = [*matches[:leading], *ahead, *matches[leading:], *behind]
     return list({(match.version_id, match.start): match for match in ordered}.values())
 
 

@@ -102,7 +102,7 @@ def read_outset(
     if review:
         situation = Situation(paths=review.paths)
         situation.MergeFrom(request.situation)
-    naming_prompt, branches = "", Branches([], [])
+    naming_prompt, branches = "", Branches([], [], set())
     if head and head.has_graphs:
         naming_prompt = _if_naming(request.prompt) if isinstance(request, BuildPackRequest) else ""
         if naming_prompt or review or situation.repository:
@@ -147,7 +147,7 @@ def _sight(
         valid_at=clock.now() if as_of is None else as_of,
         pinned=frozenset(pin.replaced_at for pin in pins.values()),
     )
-    stated = Workplace(situation)
+    stated = Workplace(situation, branches.aliases)
     filled = with_manifests(connection, situation, branches) or stated
     return Sight(principal, situation, where, stated, filled, pins)
 

@@ -32,6 +32,8 @@ def assemble(
     budget: int,
     circumstances: Circumstances,
     code: Sequence[Sequence[Match]] = (),
+    *,
+    for_review: bool = False,
 ) -> Assembled:
     """All come best first, and `circumstances` has the grounds of those that are not here for relevance.
 
@@ -58,11 +60,16 @@ def assemble(
     shortfalls = filling.shortfalls
     if not (items or shortfalls) and any(visible(match.text).strip() for match in matches):
         shortfalls.append("Relevant memory was found, but none of it fits.")
+    given = {item.id for item in items}
+    lost = (
+        match for key, match in offered.items() if key not in given and grounds[key] == pb.GROUND_ANCHORED
+    )
+    if for_review and any(match.text.strip() not in filling.draft.texts for match in lost):
+        shortfalls.append("Some memory about the touched code did not fit.")
     pack = pb.Pack(text=text, items=items, tokens=count_tokens(text))
     if shortfalls:
         message = f"{' '.join(shortfalls)} Raise the budget of {budget} tokens."
         pack.warnings.add(reason=pb.WARNING_REASON_BUDGET_TOO_SMALL, message=message)
-    given = {item.id for item in items}
     stopped = {key: filling.stopped.get(key, STAGE_BUDGET) for key in offered if key not in given}
     return Assembled(pack, stopped, offered, grounds)
 

@@ -27,7 +27,7 @@ from teamlore.services.retrieval.pack import Assembled, assemble
 from teamlore.services.retrieval.projection import Projection
 from teamlore.services.retrieval.query import Query
 from teamlore.services.retrieval.review.parts import Review
-from teamlore.services.retrieval.review.reading import ties_for_reviewer
+from teamlore.services.retrieval.review.reading import ties_for_reviewer, without_strays
 from teamlore.services.retrieval.review.searching import find_for_parts
 from teamlore.services.retrieval.trace import Considered
 from teamlore.summaries import summary_of
@@ -127,14 +127,17 @@ class Recall:
                 asking.cancel()
         ties = code.ties
         if outset.review:
+            if outset.head and outset.head.has_graphs and not code.warnings:
+                found = await self._database.read(without_strays, outset, found, ties)
             ties = await self._database.read(ties_for_reviewer, outset, found.matches, ties, most_ties)
         bound = [each.match for each in outset.bound.values()]
-        matches = in_order(found.matches, ties, budget) if ties else found.matches
+        for_review = outset.review is not None
+        matches = in_order(found.matches, ties, budget, for_review=for_review) if ties else found.matches
         circumstances = await self._circumstances(outset, [*bound, *matches])
         if ties or outset.review:
             circumstances = with_ties(circumstances, outset, [*bound, *matches], found.matches, ties)
         with telemetry.stage("assemble"):
-            assembled = assemble(bound, matches, budget, circumstances, code.accounts)
+            assembled = assemble(bound, matches, budget, circumstances, code.accounts, for_review=for_review)
         assembled.pack.warnings.extend([*found.warnings, *code.warnings])
         return Built(outset, budget, found, circumstances, assembled, code.commits)
 

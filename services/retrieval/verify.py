@@ -96,6 +96,6 @@ class Sight:
         return asset
 
     def admitted(self, row: Row[Any]) -> Asset:
-        """Whatever its scope: a request may call a graph by its name, while its scope has its remote."""
+        """Whatever its scope: a request may call any graph by its name, while its scope has its remote."""
         self.numbers[row.id] = row.number
         return as_served(row)

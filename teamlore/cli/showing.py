@@ -85,6 +85,7 @@ def print_asset(asset: Asset) -> None:
         "evidence": ", ".join(
             f"{field.name} {value}" for each in provenance.evidence for field, value in each.ListFields()
         ),
+        "anchors": ", ".join(f"{each.address} in {each.graph}" for each in asset.anchors),
         "tags": ", ".join(usage.tags),
         "verify": usage.how_to_verify,
         "verified": when(usage.verify_time) if usage.HasField("verify_time") else "",

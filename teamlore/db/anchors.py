@@ -5,19 +5,20 @@ cannot leak, and cannot outlast its branch or its graph.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
-from sqlalchemy import Column, Connection, Row, Select, bindparam, func, select
+from sqlalchemy import Column, Connection, Row, Select, bindparam, select
 
 from teamlore import clock
 from teamlore.db.dialects import Text, one_of
 from teamlore.db.graph_say import read_say
-from teamlore.db.graphs import ALL_GRAPHS, is_called
+from teamlore.db.graphs import ALL_GRAPHS, is_called, reader
 from teamlore.db.tables.anchors import anchor_events, anchors
 from teamlore.db.tables.catalog import assets
+from teamlore.db.tables.graph import code_graphs
 from teamlore.repositories import branch_name
-from teamlore.v1.asset_pb2 import STATE_ACTIVE, STATE_CANDIDATE, CodeChange
+from teamlore.v1.asset_pb2 import STATE_ACTIVE, STATE_CANDIDATE, CodeAnchor, CodeChange
 from teamlore.v1.auth_pb2 import Principal
 
 MAX_CHANGES = 50  # of one asset
@@ -50,13 +51,24 @@ _MARKED = _heeded(anchors.c.asset_number, anchors.c.graph_number).where(_IS_OPEN
 
 _EVERYWHERE = (
     _MARKED.add_columns(*anchors.c["branch", "commit", "path", "removed", "marked_at"])
-    .add_columns(anchors.c.name.label("symbol"), *_graph.c["id", "name", "remote"])
+    .add_columns(anchors.c.name.label("symbol"), *_graph.c["id", "name", "remote", "former_remotes"])
     .where(one_of(anchors.c.asset_number, parameter="numbers"))
     .order_by(anchors.c.branch != _graph.c.default_branch, *anchors.c["branch", "path", "name"])
 )
-_ON_BRANCH = _EVERYWHERE.where(
-    anchors.c.branch
-    == func.coalesce(func.nullif(bindparam("branch", type_=Text), ""), _graph.c.default_branch)
+_ON_BRANCH = _EVERYWHERE.where(anchors.c.branch == bindparam("branch", type_=Text))
+_ON_DEFAULT = _EVERYWHERE.where(
+    anchors.c.branch == _graph.c.default_branch, ~one_of(_graph.c.graph_number, parameter="led")
+)
+_OF_ASSET = (
+    select(*anchors.c["graph_number", "path"], anchors.c.name.label("symbol"), code_graphs.c.name)
+    .join_from(anchors, code_graphs, code_graphs.c.graph_number == anchors.c.graph_number)
+    .where(anchors.c.asset_number == bindparam("number"), ~anchors.c.removed)
+    .distinct()
+)
+_WITH_GRAPHS = (
+    select(*anchors.c["asset_number", "graph_number"])
+    .where(one_of(anchors.c.asset_number, parameter="numbers"))
+    .distinct()
 )
 _EVENTS = (
     _heeded(anchor_events.c.asset_number, anchor_events.c.graph_number)
@@ -87,7 +99,8 @@ def code_changes(
 ) -> dict[int, list[CodeChange]]:
     """The marks of those assets that have any. No repository means any, and no branch the default one."""
     wanted = {"numbers": list(asset_numbers), "branch": branch_name(branch)}
-    rows = _rows(connection, principal, _ON_BRANCH, **wanted) if asset_numbers else ()
+    statement = _ON_BRANCH if wanted["branch"] else _ON_DEFAULT
+    rows = _rows(connection, principal, statement, **wanted) if asset_numbers else ()
     return _by_asset(row for row in rows if not repository.strip() or is_called(row, repository))
 
 
@@ -102,6 +115,19 @@ def markings(connection: Connection, principal: Principal, asset_number: int) ->
     return _rows(connection, principal, _EVENTS, number=asset_number)
 
 
+def anchors_of(connection: Connection, principal: Principal, asset_number: int) -> list[CodeAnchor]:
+    """On any branch of the graphs that the caller may use."""
+    rows = connection.execute(_OF_ASSET, {"number": asset_number}).all()
+    found = sorted({(row.name, _address(row)) for row in _usable(connection, principal, rows)})
+    return [CodeAnchor(graph=graph, address=address) for graph, address in found[:MAX_CHANGES]]
+
+
+def anchored_among(connection: Connection, principal: Principal, asset_numbers: Collection[int]) -> set[int]:
+    """Those that have an anchor in any graph that the caller may use."""
+    rows = connection.execute(_WITH_GRAPHS, {"numbers": list(asset_numbers)}).all()
+    return {row.asset_number for row in _usable(connection, principal, rows)}
+
+
 def anchored_to(
     connection: Connection, graph_number: int, branch: str, symbol_ids: Collection[int]
 ) -> list[Row[int, int]]:
@@ -111,9 +137,19 @@ def anchored_to(
 
 
 def _rows(connection: Connection, principal: Principal, heeded: Select[Any], **wanted: Any) -> list[Row[Any]]:
-    say = read_say(connection, principal)
+    say = read_say(connection, reader(principal))
+    wanted["led"] = list(say.leaders)
     wanted |= {"caller_id": principal.id, "valid": list(say.valid), "speaking": list(say.speaking)}
     return list(connection.execute(heeded, wanted)) if say.valid else []
+
+
+def _usable(connection: Connection, principal: Principal, rows: Sequence[Row[Any]]) -> list[Row[Any]]:
+    valid = read_say(connection, reader(principal)).valid if rows else set()
+    return [row for row in rows if row.graph_number in valid]
+
+
+def _address(row: Row[Any]) -> str:
+    return ":".join(filter(None, (row.path, row.symbol)))
 
 
 def _by_asset(rows: Iterable[Row[Any]]) -> dict[int, list[CodeChange]]:
@@ -124,7 +160,7 @@ def _by_asset(rows: Iterable[Row[Any]]) -> dict[int, list[CodeChange]]:
                 graph=row.name,
                 branch=row.branch,
                 commit=row.commit,
-                address=f"{row.path}:{row.symbol}" if row.symbol else row.path,
+                address=_address(row),
                 removed=row.removed,
                 time=clock.timestamp(row.marked_at),
             )

@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from sqlalchemy import Connection, Row, bindparam, select
+from sqlalchemy import Row, bindparam, select
 
-from teamlore.access import audiences_of
+from teamlore.access import audiences_of, owner_token
 from teamlore.db.assets import IN_USE, IS_NEWEST, READABLE
 from teamlore.db.tables.catalog import assets, versions
 from teamlore.db.tables.graph import code_branches, code_graphs
 from teamlore.names import fold
-from teamlore.repositories import branch_name, canonical_repository
+from teamlore.repositories import LOCAL, canonical_repository
 from teamlore.scopes import same_repository
 from teamlore.v1.auth_pb2 import Principal
 
@@ -25,46 +25,34 @@ GRAPHS = ALL_GRAPHS.join(versions, versions.c.asset_number == assets.c.number).w
 )
 
 BRANCH_COLUMNS = [each for each in code_branches.c if each.name != "graph_number"]
-_WITH_BRANCH = GRAPHS.add_columns(*BRANCH_COLUMNS).outerjoin(
-    code_branches,
-    (code_branches.c.graph_number == code_graphs.c.graph_number)
-    & (
-        (code_branches.c.branch == bindparam("branch"))
-        | (code_branches.c.branch == code_graphs.c.default_branch) & (bindparam("branch") == "")
-    ),
-)
 
 
 def reader(principal: Principal) -> dict[str, Any]:
     return {"instance_id": principal.instance_id, "audiences": list(audiences_of(principal))}
 
 
+def owner_as_reader(graph: Row[Any]) -> dict[str, Any]:
+    """As a member of its team. Nobody else syncs it."""
+    tokens = [graph.instance_id, graph.team_id, graph.owner_id, owner_token(graph.team_id, graph.owner_id)]
+    return {"instance_id": graph.instance_id, "audiences": tokens}
+
+
+def remotes_of(graph: Row[Any]) -> list[str]:
+    """Those that it has had, and last the one that it has."""
+    return [each for each in (*graph.former_remotes.split("\n"), graph.remote) if each]
+
+
 def is_called(graph: Row[Any], repository: str) -> bool:
-    """By its name, its asset's id, or its remote in any form."""
+    """By its name, its asset's id, or a remote of it in any form."""
     wanted = canonical_repository(repository)
     return (
         wanted in (graph.id, graph.name)
         or fold(repository) == graph.name
-        or (bool(graph.remote) and same_repository(wanted, graph.remote))
+        or any(same_repository(wanted, each) for each in remotes_of(graph))
     )
 
 
-def branches_called(
-    connection: Connection, principal: Principal, repository: str, branch: str
-) -> list[Row[Any]]:
-    """The graphs that a name can mean, each with that branch's columns, which are null if it has none.
-
-    No repository means any, and no branch each one's default. Best first: one that can answer, the
-    caller's own, the one that was synced last.
-    """
-    parameters = {**reader(principal), "branch": branch_name(branch)}
-    rows = connection.execute(_WITH_BRANCH, parameters)
-    return sorted(
-        (row for row in rows if not repository.strip() or is_called(row, repository)),
-        key=lambda row: (
-            not row.snapshot_id,
-            not row.branch,
-            row.owner_id != principal.id,
-            -(row.synced_at or 0),
-        ),
-    )
+def could_be_of(graph: Row[Any], remote: str) -> bool:
+    """A folder may become a checkout, and a checkout may gain its first remote."""
+    is_first = graph.remote.startswith(LOCAL) and not remote.startswith(LOCAL)
+    return not graph.remote or is_first or same_repository(graph.remote, remote)

@@ -383,6 +383,7 @@ class Asset(_message.Message):
     SOURCES_FIELD_NUMBER: _builtins.int
     PENDING_VERSION_FIELD_NUMBER: _builtins.int
     CODE_CHANGES_FIELD_NUMBER: _builtins.int
+    ANCHORS_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Identifies the asset across its versions."""
     kind: Global___Kind.ValueType
@@ -453,6 +454,10 @@ class Asset(_message.Message):
     def code_changes(self) -> _containers.RepeatedCompositeFieldContainer[Global___CodeChange]:
         """How the code that it names has changed since it was verified, on any branch that the caller may read. Set by GetAsset and ListAssets."""
 
+    @_builtins.property
+    def anchors(self) -> _containers.RepeatedCompositeFieldContainer[Global___CodeAnchor]:
+        """The code that it is anchored to, in graphs that the caller may use. At most 50. Set by GetAsset."""
+
     def __init__(
         self,
         *,
@@ -481,10 +486,11 @@ class Asset(_message.Message):
         sources: _abc.Iterable[Global___Asset] | None = ...,
         pending_version: _builtins.int = ...,
         code_changes: _abc.Iterable[Global___CodeChange] | None = ...,
+        anchors: _abc.Iterable[Global___CodeAnchor] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["access", b"access", "create_time", b"create_time", "provenance", b"provenance", "scope", b"scope", "standing", b"standing", "turn", b"turn", "update_time", b"update_time", "usage", b"usage"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["access", b"access", "code_changes", b"code_changes", "create_time", b"create_time", "etag", b"etag", "id", b"id", "kind", b"kind", "locked", b"locked", "owner", b"owner", "pending_version", b"pending_version", "provenance", b"provenance", "review_reason", b"review_reason", "scope", b"scope", "source_key", b"source_key", "sources", b"sources", "standing", b"standing", "state", b"state", "successor", b"successor", "team", b"team", "text", b"text", "tier", b"tier", "title", b"title", "turn", b"turn", "update_time", b"update_time", "usage", b"usage", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["access", b"access", "anchors", b"anchors", "code_changes", b"code_changes", "create_time", b"create_time", "etag", b"etag", "id", b"id", "kind", b"kind", "locked", b"locked", "owner", b"owner", "pending_version", b"pending_version", "provenance", b"provenance", "review_reason", b"review_reason", "scope", b"scope", "source_key", b"source_key", "sources", b"sources", "standing", b"standing", "state", b"state", "successor", b"successor", "team", b"team", "text", b"text", "tier", b"tier", "title", b"title", "turn", b"turn", "update_time", b"update_time", "usage", b"usage", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -859,6 +865,32 @@ class ToolCall(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ToolCall: _TypeAlias = ToolCall  # noqa: Y015
+
+@_typing.final
+class CodeAnchor(_message.Message):
+    """Code that an asset names, on some branch."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    GRAPH_FIELD_NUMBER: _builtins.int
+    ADDRESS_FIELD_NUMBER: _builtins.int
+    graph: _builtins.str
+    """The name of the code graph."""
+    address: _builtins.str
+    """The symbol or file, such as `shop/cart.py:Cart.total`."""
+    def __init__(
+        self,
+        *,
+        graph: _builtins.str = ...,
+        address: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["address", b"address", "graph", b"graph"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___CodeAnchor: _TypeAlias = CodeAnchor  # noqa: Y015
 
 @_typing.final
 class CodeChange(_message.Message):

@@ -101,7 +101,7 @@ Global___Receipt: _TypeAlias = Receipt  # noqa: Y015
 
 @_typing.final
 class ReceiptItem(_message.Message):
-    """One version in a receipt. Its ranks and evidence are for the receipt's caller only."""
+    """One version in a receipt. Its ranks, evidence, mark of changed code and code grounds are shown to the receipt's caller alone."""
 
     DESCRIPTOR: _descriptor.Descriptor
 

@@ -1,8 +1,8 @@
 """Decides which code an asset is about."""
 
+import asyncio
 import re
-from collections.abc import Iterable
-from itertools import islice
+from collections.abc import Collection, Iterable
 from typing import Any
 
 from sqlalchemy import Row
@@ -10,8 +10,9 @@ from sqlalchemy import Row
 from teamlore import ids
 from teamlore.db.graphs import is_called
 from teamlore.mentions import MAX_NAMES, code_names, is_compound
-from teamlore.services.graph.anchors.mentions import last_word, resolve
+from teamlore.services.graph.anchors.mentions import Overriding, last_word, read_overriding, resolve
 from teamlore.services.graph.anchors.rows import Anchor, Memory
+from teamlore.services.graph.copies import Copies
 from teamlore.services.graph.snapshot import Snapshot
 from teamlore.v1.asset_pb2 import STATE_RETRACTED
 
@@ -34,9 +35,7 @@ class Naming:
         self._text = f"{content.title}\n{content.text}"
         stated = dict.fromkeys(each.symbol.strip() for each in content.provenance.evidence)
         self._stated = [name for name in stated if 0 < len(name) <= LONGEST_STATED][:MAX_NAMES]
-        repository = content.scope.repository
-        is_about_it = is_called(graph, repository) if repository else memory.row.team_id == graph.team_id
-        is_wanted = is_about_it and memory.row.state != STATE_RETRACTED
+        is_wanted = is_about(graph, memory) and memory.row.state != STATE_RETRACTED
         names = [*self._stated, *code_names(self._text)] if is_wanted else []
         self.mentions = {ids.derived_number(name): name for name in names}
 
@@ -44,14 +43,24 @@ class Naming:
         """By mention."""
         return {mention: word_of(instance_id, last_word(name)) for mention, name in self.mentions.items()}
 
-    def anchors(self, snapshot: Snapshot) -> list[Anchor]:
+    def anchors(self, snapshot: Snapshot, overriding: Overriding) -> list[Anchor]:
         row, content = self._memory
-        found = resolve(snapshot, self.mentions.values(), self._text, self._stated)
+        found = resolve(snapshot, self.mentions.values(), self._text, overriding, self._stated)
         if not (content.scope.repository or self._is_distinctive(found)):
             return []
+        named = [(name, family[0], 0) for name, family in found.items()]
+        overrides = [(name, each, each.id) for name, family in found.items() for each in family[1:]]
         return [
-            Anchor(row.number, ids.derived_number(name), row.confirmed_at, each.id, each.path, each.name)
-            for name, each in islice(found.items(), MAX_ANCHORS)
+            Anchor(
+                row.number,
+                ids.derived_number(name),
+                row.confirmed_at,
+                each.id,
+                each.path,
+                each.name,
+                member=member,
+            )
+            for name, each, member in (named + overrides)[:MAX_ANCHORS]
         ]
 
     def _is_distinctive(self, names: Iterable[str]) -> bool:
@@ -59,6 +68,19 @@ class Naming:
         return any(
             name in self._stated or (not _USUAL.fullmatch(name) and _stands_out(name)) for name in names
         )
+
+
+def is_about(graph: Row[Any], memory: Memory) -> bool:
+    repository = memory.content.scope.repository
+    return is_called(graph, repository) if repository else bool(memory.row.team_id == graph.team_id)
+
+
+async def find_anchors(copies: Copies, snapshot: Snapshot, namings: Collection[Naming]) -> list[Anchor]:
+    names = (name for each in namings for name in each.mentions.values())
+    overriding = await read_overriding(copies, snapshot, names)
+    return await asyncio.to_thread(
+        lambda: [anchor for each in namings for anchor in each.anchors(snapshot, overriding)]
+    )
 
 
 def word_of(instance_id: str, word: str) -> int:

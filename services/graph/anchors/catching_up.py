@@ -5,7 +5,6 @@ compares the code on its two sides.
 """
 
 import asyncio
-from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
@@ -18,7 +17,7 @@ from teamlore.db.tables.anchors import anchor_approvals, anchor_cursors, anchor_
 from teamlore.db.tables.catalog import assets, change_counters, changes
 from teamlore.db.tables.graph import code_branches, code_graphs
 from teamlore.errors import TeamloreError
-from teamlore.services.graph.anchors.anchoring import Naming
+from teamlore.services.graph.anchors.anchoring import Naming, find_anchors
 from teamlore.services.graph.anchors.rows import (
     Anchor,
     Memory,
@@ -28,6 +27,7 @@ from teamlore.services.graph.anchors.rows import (
     read_anchors,
     read_memory,
 )
+from teamlore.services.graph.copies import Copies
 from teamlore.services.graph.graphs import Graphs
 from teamlore.services.graph.owning import lock_graph
 from teamlore.services.graph.snapshot import Snapshot, gone
@@ -104,7 +104,7 @@ async def catch_up(graphs: Graphs, graph_number: int, branch: str) -> Row[Any]:
     while standing.position < head:
         batch = await database.read(Batch.read, standing)
         if batch.memory:
-            await asyncio.to_thread(batch.anchor, await graphs.snapshots.get(standing.snapshot_id))
+            await batch.anchor(graphs.copies, await graphs.snapshots.get(standing.snapshot_id))
         await database.append(partial(_write_unless_overtaken, batch))
         standing = await database.look_up(read_standing, graph_number, branch)
     return standing
@@ -146,22 +146,26 @@ class Batch:
         known = read_anchors(connection, theirs) if memory else []
         return cls(standing, log[-1].seq if len(log) == BATCH_ASSETS else standing.head, memory, known)
 
-    def anchor(self, snapshot: Snapshot) -> None:
-        known: dict[int, list[Anchor]] = defaultdict(list)
-        for each in self.known:
-            known[each.asset_number].append(each)
-        for number, memory in self.memory.items():
-            naming = Naming(self.standing, memory)
-            found = {each.mention: each for each in naming.anchors(snapshot)}
-            for old in known[number]:
-                # It stays with its symbol, which may have been renamed since the text named it.
-                if old.mention in naming.mentions and old.confirmed_at == memory.row.confirmed_at:
-                    found[old.mention] = old
-                elif old.mention in naming.mentions and not (old.removed and old.mention in found):
-                    found[old.mention] = old.unmarked()._replace(confirmed_at=memory.row.confirmed_at)
-            self.anchored += found.values()
+    async def anchor(self, copies: Copies, snapshot: Snapshot) -> None:
+        namings = await asyncio.to_thread(self._name)
+        fresh = await find_anchors(copies, snapshot, namings.values())
+        found, kept = {each.key for each in fresh}, []
+        # An anchor stays with its symbol, which may have been renamed since the text named it.
+        for old in (each for each in self.known if each.mention in namings[each.asset_number].mentions):
+            confirmed_at = self.memory[old.asset_number].row.confirmed_at
+            if old.confirmed_at == confirmed_at:
+                kept.append(old)
+            elif not (old.removed and old.key in found):
+                kept.append(old.unmarked()._replace(confirmed_at=confirmed_at))
+        keys, ties = {each.key for each in kept}, {each.tie for each in kept}
+        self.anchored = kept + [each for each in fresh if each.key not in keys and each.tie not in ties]
+
+    def _name(self) -> dict[int, Naming]:
+        namings = {number: Naming(self.standing, memory) for number, memory in self.memory.items()}
+        for number, naming in namings.items():
             words = set(naming.words(self.standing.instance_id).values())
             self.words += [{"word": word, "asset_number": number} for word in words]
+        return namings
 
     def write(self, connection: Connection) -> None:
         """Lock the graph first."""
@@ -171,8 +175,8 @@ class Batch:
             connection.execute(delete(anchors).where(on_branch(graph_number, branch), theirs))
             put_anchors(connection, graph_number, branch, self.anchored)
         put(connection, anchor_words, self.words)
-        approvals = [
-            {
+        approvals = {
+            (row.number, each.mention, each.fingerprint): {  # two of a family may have the same code
                 "asset_number": row.number,
                 "mention": each.mention,
                 "fingerprint": each.fingerprint,
@@ -181,8 +185,8 @@ class Batch:
             for each in self.known
             if each.marked_at
             and each.confirmed_at != (row := self.memory[each.asset_number].row).confirmed_at
-        ]
-        put(connection, anchor_approvals, approvals, graph_number=graph_number)
+        }
+        put(connection, anchor_approvals, approvals.values(), graph_number=graph_number)
         set_position(connection, self.standing, branch, self.position)
 
 

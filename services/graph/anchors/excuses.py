@@ -14,14 +14,12 @@ from teamlore.db.tables.graph import code_branches
 from teamlore.scopes import Workplace
 from teamlore.services.graph.anchors import comparing, history
 from teamlore.services.graph.anchors.code import Files
-from teamlore.services.graph.anchors.rows import ANCHORS, Anchor, Memory, read_memory
+from teamlore.services.graph.anchors.rows import ANCHORS, Anchor, Key, Memory, read_memory
 from teamlore.services.graph.graphs import Graphs
 from teamlore.services.graph.snapshot import Snapshot
 from teamlore.services.graph.worker import Worker
 from teamlore.v1.asset_pb2 import Scope
 from teamlore.v1.retrieval_pb2 import Situation
-
-Key = tuple[int, int]  # of an anchor
 
 
 async def files_of(snapshot: Snapshot, paths: Iterable[str]) -> Files:
@@ -34,12 +32,17 @@ def applies(scope: Scope, branch: str) -> bool:
     return not (has_ended or (scope.branches and Workplace(Situation(branch=branch)).contradicts(scope)))
 
 
+def _approval(anchor: Anchor) -> tuple[int, int, int]:
+    return anchor.asset_number, anchor.mention, anchor.fingerprint
+
+
 @dataclass(frozen=True)
 class Excuses:
     graphs: Graphs
     worker: Worker
     standing: Row[Any]  # of the branch that `before` is from
     branch: str
+    is_new: bool  # it is compared with a default branch, and not with its own past
     before: Snapshot
     after: Snapshot
 
@@ -71,7 +74,7 @@ class Excuses:
             one_of(anchor_approvals.c.asset_number, memory),
         )
         approved = {
-            ((row.asset_number, row.mention), row.fingerprint)
+            (row.asset_number, row.mention, row.fingerprint)
             for row in connection.execute(approvals)
             if row.version == memory[row.asset_number].row.version
         }
@@ -79,30 +82,31 @@ class Excuses:
         for snapshot_id, branch, anchor in self._on_other_branches(connection, memory):
             its = memory[anchor.asset_number]
             if anchor.marked_at and anchor.confirmed_at != its.row.confirmed_at:
-                approved.add((anchor.key, anchor.fingerprint))  # that branch has yet to note it
+                approved.add(_approval(anchor))  # that branch has yet to note it
             elif not anchor.marked_at and branch in self._homes(its):
                 elsewhere[snapshot_id].append(anchor)
-        is_new = self.branch != self.standing.branch
-        replaced = history.read_past(connection, self.after, {each.path for each in marked}) if is_new else {}
+        paths = {each.path for each in marked} if self.is_new else ()
+        replaced = (
+            history.read_past(connection, self.standing.graph_number, self.after, paths) if paths else {}
+        )
 
         def is_excused(anchor: Anchor) -> bool:
             its = memory.get(anchor.asset_number)
-            if (
-                not its
-                or not applies(its.content.scope, self.branch)
-                or (anchor.key, anchor.fingerprint) in approved
-            ):
+            if not its or not applies(its.content.scope, self.branch) or _approval(anchor) in approved:
                 return True
             # A new branch need not match the default one for memory that was written about the new one.
             homes = self._homes(its)
             is_its_home = self.branch in homes or self.standing.branch not in homes
-            return is_new and (is_its_home or replaced.get(anchor.path, clock.LATEST) <= anchor.confirmed_at)
+            return self.is_new and (
+                is_its_home or replaced.get(anchor.path, clock.LATEST) <= anchor.confirmed_at
+            )
 
         return {each.key for each in marked if is_excused(each)}, elsewhere
 
     def _homes(self, memory: Memory) -> set[str]:
         """The branches whose code it is taken to describe."""
-        branches = {self.standing.default_branch, memory.content.provenance.origin.branch}
+        default = self.standing.branch if self.is_new else self.standing.default_branch
+        branches = {default, memory.content.provenance.origin.branch}
         return {each for each in branches if each and applies(memory.content.scope, each)}
 
     def _on_other_branches(

@@ -6,9 +6,9 @@ from typing import Any
 from sqlalchemy import Connection, Row, func, insert, select
 
 from teamlore import clock, ids
-from teamlore.access import owner_token
 from teamlore.db.assets import IN_USE, IS_NEWEST, READABLE, VERSIONS
 from teamlore.db.dialects import one_of, upsert
+from teamlore.db.graphs import owner_as_reader
 from teamlore.db.tables.anchors import anchor_events, past_files
 from teamlore.db.tables.catalog import assets
 from teamlore.labels import change_words
@@ -23,9 +23,10 @@ _READABLE = VERSIONS.with_only_columns(func.count()).where(
 
 
 def count_readable(connection: Connection, graph: Row[Any], numbers: Collection[int]) -> int:
-    """By the graph's owner, as a member of its team. Nobody else syncs it."""
-    tokens = [graph.instance_id, graph.team_id, graph.owner_id, owner_token(graph.team_id, graph.owner_id)]
-    count: int = connection.execute(_READABLE, {"numbers": list(numbers), "audiences": tokens}).scalar_one()
+    """By the graph's owner."""
+    count: int = connection.execute(
+        _READABLE, {"numbers": list(numbers), **owner_as_reader(graph)}
+    ).scalar_one()
     return count
 
 
@@ -64,10 +65,12 @@ def note_past(connection: Connection, before: Snapshot, paths: Collection[str]) 
         connection.execute(statement.on_conflict_do_nothing(), rows)
 
 
-def read_past(connection: Connection, snapshot: Snapshot, paths: Collection[str]) -> dict[str, int]:
+def read_past(
+    connection: Connection, graph_number: int, snapshot: Snapshot, paths: Collection[str]
+) -> dict[str, int]:
     """When the default branch left behind each of these files, if it ever had it as the snapshot does."""
     states = {state_of(snapshot, path): path for path in paths}
     past = select(past_files).where(
-        past_files.c.graph_number == snapshot.graph_number, one_of(past_files.c.state, states)
+        past_files.c.graph_number == graph_number, one_of(past_files.c.state, states)
     )
     return {states[row.state]: row.replaced_at for row in connection.execute(past)}

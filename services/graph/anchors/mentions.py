@@ -1,16 +1,23 @@
 """Finds the symbols that a text names. It would rather miss one than guess."""
 
+import asyncio
 import re
-from collections.abc import Collection, Iterable
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import chain
 
 from teamlore.code_files import language_of
 from teamlore.mentions import code_names, is_compound
-from teamlore.services.graph.model import Symbol
+from teamlore.services.graph.choosing import best_named, by_family, preferred
+from teamlore.services.graph.copies import Copies
+from teamlore.services.graph.model import Edge, Symbol
 from teamlore.services.graph.naming import symbols_named
 from teamlore.services.graph.snapshot import Snapshot
-from teamlore.v1.code_pb2 import SYMBOL_KIND_VARIABLE
+from teamlore.v1.code_pb2 import RELATION_OVERRIDES, SYMBOL_KIND_METHOD, SYMBOL_KIND_VARIABLE
 
-_MAX_CHOICES = 200
+Overriding = Mapping[int, Sequence[Edge]]  # by the id of the method that overrides
+
+_MAX_CHOICES, _MAX_EDGES = 200, 100_000
 _RECEIVER = re.compile(r"^(?:self|this|cls|super)(?:\.|->|::)")
 _SEPARATOR = re.compile(r"::|->|[.#:]")
 _CAPITALISED = re.compile(r"\b[A-Z]\w+", re.ASCII)
@@ -23,21 +30,46 @@ _EVERYDAY = re.compile(
 )
 
 
-def mentioned_symbols(snapshot: Snapshot, text: str) -> list[Symbol]:
-    """In the text's order, each once."""
-    return list(dict.fromkeys(resolve(snapshot, code_names(text), text).values()))
+def mentioned_symbols(snapshot: Snapshot, text: str, overriding: Overriding) -> list[Symbol]:
+    """In the text's order, each once, and then their overrides."""
+    families = resolve(snapshot, code_names(text), text, overriding).values()
+    return list(dict.fromkeys([*(each[0] for each in families), *chain.from_iterable(families)]))
+
+
+async def read_overriding(copies: Copies, snapshot: Snapshot, names: Iterable[str]) -> Overriding:
+    """For the methods that any of these names leaves a choice of."""
+
+    def rivals() -> set[int]:
+        alike = (snapshot.by_short_name.get(word, ()) for word in {last_word(name).lower() for name in names})
+        groups = ([each.id for each in found if each.kind == SYMBOL_KIND_METHOD] for found in alike)
+        return {method for group in groups if 1 < len(group) <= _MAX_CHOICES for method in group}
+
+    overriding = defaultdict(list)
+    if methods := await asyncio.to_thread(rivals):
+        step = await copies.step(snapshot, methods, [RELATION_OVERRIDES], backwards=False, limit=_MAX_EDGES)
+        for edge in step.edges:
+            overriding[edge.source].append(edge)
+    return overriding
 
 
 def resolve(
-    snapshot: Snapshot, names: Iterable[str], text: str, stated: Collection[str] = ()
-) -> dict[str, Symbol]:
-    """Those names that mean one symbol, alone or with the rest of the text. `stated` ones are surely code."""
-    choices = {name: symbols_named(snapshot, name) for name in stated}
+    snapshot: Snapshot, names: Iterable[str], text: str, overriding: Overriding, stated: Collection[str] = ()
+) -> dict[str, list[Symbol]]:
+    """Those names that mean one symbol, alone or with the rest of the text. `stated` ones are surely code.
+
+    After a method come the overrides of it that the name fits too.
+    """
+    choices = {name: _named(snapshot, name) for name in stated}
     choices |= {name: _choices(snapshot, name) for name in names if name not in choices}
-    sure = [found[0] for found in choices.values() if len(found) == 1]
+    sure = [best[0] for best in map(preferred, choices.values()) if len(best) == 1]
     words = set(_CAPITALISED.findall(text)) if any(len(found) > 1 for found in choices.values()) else set()
-    settled = {name: _narrowed(found, sure, words) for name, found in choices.items()}
-    return {name: found[0] for name, found in settled.items() if len(found) == 1}
+    families = {}
+    for name, found in choices.items():
+        best = _narrowed(found, sure, words)
+        bases, overrides = by_family(best, (edge for each in best for edge in overriding.get(each.id, ())))
+        if len(bases) == 1:
+            families[name] = bases + overrides
+    return families
 
 
 def last_word(name: str) -> str:
@@ -48,15 +80,21 @@ def last_word(name: str) -> str:
     return _SEPARATOR.split(name.removesuffix("()"))[-1]
 
 
+def _named(snapshot: Snapshot, name: str) -> list[Symbol]:
+    """With those of tests and build output, which the rest of a text may point to."""
+    found = symbols_named(snapshot, name)
+    return list(dict.fromkeys([*best_named(snapshot, name), *found])) if found else []
+
+
 def _choices(snapshot: Snapshot, name: str) -> list[Symbol]:
     if language_of(name.partition(":")[0]) and (in_file := _in_file(snapshot, name)):
         return in_file
     if _EVERYDAY.fullmatch(name):
         return []
     last = last_word(name)
-    found = symbols_named(snapshot, _RECEIVER.sub("", name))
+    found = _named(snapshot, _RECEIVER.sub("", name))
     if not found and last != name and is_compound(last) and "/" not in name and name[0].islower():
-        found = symbols_named(snapshot, last)  # after a variable, as in `order.apply_discount`
+        found = _named(snapshot, last)  # after a variable, as in `order.apply_discount`
     is_a_word = name.islower() and not is_compound(name)
     return [
         each
@@ -80,10 +118,10 @@ def _in_file(snapshot: Snapshot, name: str) -> list[Symbol]:
 
 
 def _narrowed(found: list[Symbol], sure: list[Symbol], words: set[str]) -> list[Symbol]:
-    """By a class that the text names, then by a file, then by not being a test's."""
+    """By a class that the text names, then by a file, then by being the product's source."""
     if len(found) > 1:
         classes = words | {each.name.rpartition(".")[0] for each in sure} - {""}
         found = [each for each in found if each.name.rpartition(".")[0] in classes] or found
         paths = {each.path for each in sure}
         found = [each for each in found if each.path in paths] or found
-    return [each for each in found if not each.is_test] or found
+    return preferred(found)

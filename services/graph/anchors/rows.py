@@ -15,6 +15,8 @@ from teamlore.v1.asset_pb2 import Asset
 
 _NAMES_KEPT = 10
 
+Key = tuple[int, int, int]  # of an anchor
+
 
 class Anchor(NamedTuple):
     """A row of `anchors`, without its branch."""
@@ -31,10 +33,16 @@ class Anchor(NamedTuple):
     commit: str = ""
     baseline: int = 0
     fingerprint: int = 0
+    member: int = 0
 
     @property
-    def key(self) -> tuple[int, int]:
-        return self.asset_number, self.mention
+    def key(self) -> Key:
+        return self.asset_number, self.mention, self.member
+
+    @property
+    def tie(self) -> tuple[int, int, int]:
+        """The same for two that say the same, though a rename has given them different keys."""
+        return self.asset_number, self.mention, self.symbol_id
 
     @property
     def address(self) -> str:
@@ -67,7 +75,7 @@ def holds(outer: str, inner: str) -> bool:
     return inner.startswith(f"{outer}.") if outer else bool(inner)
 
 
-def context_only(found: Collection[Anchor]) -> set[tuple[int, int]]:
+def context_only(found: Collection[Anchor]) -> set[Key]:
     """The keys of those that only say where another is, as the file does in `total in cart.py`."""
     names = defaultdict(set)
     for each in found:

@@ -10,8 +10,9 @@ from sqlalchemy import Connection, Row
 
 from teamlore.db.anchors import anchored_to
 from teamlore.diffs import FileChange
+from teamlore.mentions import code_names
 from teamlore.services.graph.anchors.catching_up import catch_up
-from teamlore.services.graph.anchors.mentions import mentioned_symbols
+from teamlore.services.graph.anchors.mentions import mentioned_symbols, read_overriding
 from teamlore.services.graph.graphs import Graphs, View
 from teamlore.services.graph.model import Symbol
 from teamlore.services.graph.queries.answers import to_symbol
@@ -37,8 +38,8 @@ class Surroundings:
         self, prompt: str, spec_parts: Sequence[str], changes: Sequence[FileChange]
     ) -> pb.CodeContext:
         snapshot, row = self._view.snapshot, self._view.row
-        named = await asyncio.to_thread(mentioned_symbols, snapshot, prompt) if prompt else []
-        specified = await asyncio.to_thread(self._named_in, spec_parts) if spec_parts else []
+        named = await self._named_in([prompt]) if prompt else []
+        specified = await self._named_in(spec_parts) if spec_parts else []
         edited = await touched_symbols(snapshot, changes) if changes else []
         if not (named or specified or edited):
             return pb.CodeContext()
@@ -68,9 +69,12 @@ class Surroundings:
                 return True
         return False
 
-    def _named_in(self, texts: Sequence[str]) -> list[Symbol]:
-        found = (each for text in texts for each in mentioned_symbols(self._view.snapshot, text))
-        return list(dict.fromkeys(found))
+    async def _named_in(self, texts: Sequence[str]) -> list[Symbol]:
+        snapshot = self._view.snapshot
+        names = (name for text in texts for name in code_names(text))
+        overriding = await read_overriding(self._view.copies, snapshot, names)
+        found = (each for text in texts for each in mentioned_symbols(snapshot, text, overriding))
+        return await asyncio.to_thread(lambda: list(dict.fromkeys(found)))
 
     def _owners(self, symbol: Symbol) -> Iterator[Symbol]:
         """Outwards, to its file."""

@@ -7,7 +7,7 @@ from sqlalchemy import Connection, Row, bindparam
 
 from teamlore import ids
 from teamlore.db.dialects import Text
-from teamlore.db.graph_say import names_of, read_say
+from teamlore.db.graph_say import OF_A_TEAM, names_of, read_say, repositories_of
 from teamlore.db.graphs import BRANCH_COLUMNS, GRAPHS, is_called, reader
 from teamlore.db.libraries import technologies_of
 from teamlore.db.tables.graph import code_branches, code_graphs
@@ -37,6 +37,7 @@ class Branches(NamedTuple):
 
     trusted: list[Row[Any]]  # of the caller's own graphs, and those that speak for their teams
     others: list[Row[Any]]
+    aliases: set[str]  # what trusted graphs also call the situation's repository
 
     @property
     def to_ask(self) -> list[Row[Any]]:
@@ -45,23 +46,25 @@ class Branches(NamedTuple):
 
 def read_branches(connection: Connection, principal: Principal, situation: Situation) -> Branches:
     branch, repository = branch_name(situation.branch), situation.repository.strip()
-    say, teams = read_say(connection, principal), {each.team.id for each in principal.memberships}
-    rows = [
-        row
-        for row in connection.execute(_ASKED_OR_DEFAULT, {**reader(principal), "branch": branch})
-        if row.graph_number in say.valid and (not repository or is_called(row, repository))
-    ]
-    rows.sort(key=lambda row: (row.branch != branch, row.owner_id != principal.id, -row.synced_at))
+    say = read_say(connection, reader(principal))
+    found = connection.execute(_ASKED_OR_DEFAULT, {**reader(principal), "branch": branch})
+    called = [row for row in found if not repository or is_called(row, repository)]
+    rows = say.answering(called, branch)
+    rows.sort(key=lambda row: (row.branch != branch, say.distance(row, principal), -row.synced_at))
     trusted: dict[str, Row[Any]] = {}
+    aliases: set[str] = set()
+    for row in called:
+        if repository and row.graph_number in say.valid and say.distance(row, principal) <= OF_A_TEAM:
+            aliases |= repositories_of(row)
     for row in rows:
-        if row.owner_id == principal.id or (row.graph_number in say.speaking and row.team_id in teams):
+        if say.distance(row, principal) <= OF_A_TEAM:
             trusted.setdefault(row.remote or row.name, row)
     taken = {name for row in trusted.values() for name in names_of(row)}
     others: dict[str, Row[Any]] = {}
     for row in rows:
         if taken.isdisjoint(names_of(row)):
             others.setdefault(row.remote or row.name, row)
-    return Branches(list(trusted.values()), list(others.values()))
+    return Branches(list(trusted.values()), list(others.values()), aliases)
 
 
 def with_manifests(connection: Connection, situation: Situation, branches: Branches) -> Workplace | None:
@@ -75,14 +78,16 @@ def with_manifests(connection: Connection, situation: Situation, branches: Branc
         if len(_technologies) >= _REMEMBERED_SNAPSHOTS:
             _technologies.clear()
         found = _technologies[row.snapshot_id] = technologies_of(connection, row.graph_number, row.branch)
-    return _WithManifests(situation, row.snapshot_id, found) if found else None
+    return _WithManifests(situation, branches.aliases, row.snapshot_id, found) if found else None
 
 
 class _WithManifests(Workplace):
     """Manifests name hundreds of libraries and scopes hardly any, so a version is read when a scope asks."""
 
-    def __init__(self, situation: Situation, snapshot_id: str, found: Mapping[str, str]) -> None:
-        super().__init__(situation)
+    def __init__(
+        self, situation: Situation, aliases: set[str], snapshot_id: str, found: Mapping[str, str]
+    ) -> None:
+        super().__init__(situation, aliases)
         self._snapshot_id, self._found = snapshot_id, found
         self._given = {name.strip().lower() for name in situation.technologies}
 

@@ -22,7 +22,13 @@ from teamlore.services.retrieval.outset import Outset
 from teamlore.services.retrieval.verify import SERVED
 from teamlore.v1 import retrieval_pb2 as pb
 from teamlore.v1.asset_pb2 import KIND_CODE_GRAPH, Asset
-from teamlore.v1.code_context_pb2 import AnchoredAsset, CodeContext, GetCodeContextRequest, GraphBranch
+from teamlore.v1.code_context_pb2 import (
+    AnchoredAsset,
+    CodeContext,
+    GetCodeContextRequest,
+    GraphBranch,
+    NamedSymbol,
+)
 
 MOST_ACCOUNTS = 3
 _READ_AT_ONCE = 200
@@ -79,6 +85,7 @@ def _checked(connection: Connection, outset: Outset, contexts: Sequence[CodeCont
     )
     code = Code(ties=_ties(connection, outset, in_turns, most_ties))
     sight = outset.sight
+    _drop_repeats(contexts)
     naming = [pair for pair in zip(outset.branches, contexts, strict=True) if pair[1].named][:MOST_ACCOUNTS]
     # A graph holds only today's code.
     if not naming or not sight.wants(KIND_CODE_GRAPH) or sight.situation.HasField("as_of"):
@@ -91,6 +98,23 @@ def _checked(connection: Connection, outset: Outset, contexts: Sequence[CodeCont
                 code.accounts.append([whole(_saying(graph, branch, text), row.version_id) for text in texts])
                 code.commits[graph.id] = context.commit
     return code
+
+
+def _drop_repeats(contexts: Sequence[CodeContext]) -> None:
+    """Two graphs may hold the same code, at other lines or from another folder. The first tells of it."""
+    told: set[tuple[str, ...]] = set()
+    for context in contexts:
+        news = [each for each in context.named if _gist(each) not in told]
+        told.update(map(_gist, news))
+        context.named_count -= len(context.named) - len(news)
+        del context.named[:]
+        context.named.extend(news)
+
+
+def _gist(named: NamedSymbol) -> tuple[str, ...]:
+    symbol = named.symbol
+    addresses = [f"{symbol.path}:{symbol.name}", *(each.address for each in named.callers)]
+    return symbol.signature, *(each.rpartition("/")[2] for each in addresses)
 
 
 def _saying(graph: Asset, branch: Row[Any], text: str) -> Asset:

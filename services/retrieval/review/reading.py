@@ -1,23 +1,36 @@
 """What a reviewer is given besides relevant and anchored memory."""
 
 from collections.abc import Collection, Sequence
+from math import inf
 
 from sqlalchemy import Connection
 
+from teamlore.db.anchors import anchored_among
 from teamlore.db.assets import READABLE
 from teamlore.db.dialects import one_of
 from teamlore.db.tables.catalog import assets, versions
 from teamlore.services.retrieval.code.context import Tie
 from teamlore.services.retrieval.excerpts import around
+from teamlore.services.retrieval.finder import Found
 from teamlore.services.retrieval.following import read_scopes
 from teamlore.services.retrieval.match import Match
 from teamlore.services.retrieval.offering import role_word
 from teamlore.services.retrieval.outset import Outset
+from teamlore.services.retrieval.review.searching import above
 from teamlore.services.retrieval.verify import IS_SEEN, MARKED_VERSIONS, SERVED
 from teamlore.v1.asset_pb2 import KIND_CODE_GRAPH, KIND_TURN, STATE_SUPERSEDED, TIER_BACKGROUND, Scope
 from teamlore.v1.retrieval_pb2 import GROUND_ANCHORED, GROUND_CALLER, GROUND_PATH, GROUND_SUPERSEDED
 
+_CLEARLY_RELEVANT = 7  # in log odds
 _NEAREST_FIRST = (GROUND_ANCHORED, GROUND_PATH, GROUND_CALLER)
+
+
+def without_strays(connection: Connection, outset: Outset, found: Found, ties: Sequence[Tie]) -> Found:
+    """All code looks a little alike, so what is anchored only to other code has to be clearly relevant."""
+    numbers, tied = outset.sight.numbers, {tie.match.asset.id for tie in ties}
+    others = {numbers[match.asset.id] for match in found.matches if match.asset.id not in tied}
+    elsewhere = anchored_among(connection, outset.sight.principal, others)
+    return above(found, lambda match: _CLEARLY_RELEVANT if numbers[match.asset.id] in elsewhere else -inf)
 
 
 def ties_for_reviewer(

@@ -29,7 +29,7 @@ async def find_for_parts(review: Review, prompt: Query, find: Callable[[Query], 
     for part in parts:
         if now() > end:
             break
-        results.append(_above(await find(Query.of(part)), bar))
+        results.append(above(await find(Query.of(part)), lambda _: bar))
     joined = _joined(results)
     if (searched := len(results) - 1) < len(review.parts):
         message = (
@@ -39,17 +39,17 @@ async def find_for_parts(review: Review, prompt: Query, find: Callable[[Query], 
     return joined
 
 
-def _above(found: Found, bar: float) -> Found:
+def above(found: Found, bar: Callable[[Match], float]) -> Found:
     """Turns stay or go with the best of their conversation."""
     best: dict[str, float] = {}
     for match in found.matches:
         best[_whole(match)] = max(best.get(_whole(match), -inf), _evidence(found.trace[match.version_id]))
     for match in found.matches:
-        if best[_whole(match)] < bar:
+        if best[_whole(match)] < bar(match):
             found.trace[match.version_id] = replace(
                 found.trace[match.version_id], verdict=Verdict.BELOW_FLOOR
             )
-    return replace(found, matches=[match for match in found.matches if best[_whole(match)] >= bar])
+    return replace(found, matches=[match for match in found.matches if best[_whole(match)] >= bar(match)])
 
 
 def _joined(results: list[Found]) -> Found:

@@ -19,6 +19,7 @@ anchors = Table(
     *_of_a_branch(),
     parent("asset_number", "assets.number", primary_key=True, index=True),
     key("mention", BigInteger),  # a digest of the name as the asset spells it
+    key("member", BigInteger),  # 0, or for an override that the name fits too, the id that it had then
     column("confirmed_at", BigInteger),  # the asset's. Once that moves on, the mark below is answered
     column("symbol_id", BigInteger),
     column("file_id", BigInteger),  # its file's symbol id. A path can be too long for PostgreSQL to index

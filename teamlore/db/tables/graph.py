@@ -2,6 +2,7 @@
 
 from sqlalchemy import BigInteger, Boolean, Integer, LargeBinary, Table
 
+from teamlore import clock
 from teamlore.db.tables.columns import column, key, metadata, parent
 
 code_graphs = Table(
@@ -11,7 +12,9 @@ code_graphs = Table(
     parent("instance_id", "instances.id", index=True),
     column("name"),
     column("remote"),
+    column("former_remotes", default=""),  # a line each
     column("default_branch"),
+    column("default_is_chosen", Boolean, default=False),  # or else it is only the first that was indexed
 )
 
 code_branches = Table(
@@ -23,6 +26,7 @@ code_branches = Table(
     column("commit", default=""),
     column("dirty", Boolean, default=False),
     column("counts", LargeBinary, default=b""),  # a CodeCounts message
+    column("added_at", BigInteger, default=clock.now),
     column("synced_at", BigInteger, default=0),
     column("attempt_id", default=""),  # the snapshot of the sync that began last
     column("sync_state", Integer),

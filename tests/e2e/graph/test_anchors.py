@@ -266,3 +266,42 @@ def test_a_branch_that_cannot_be_anchored_holds_up_no_other(local, ana):
         wait_until(lambda: sql(local.server, anchored), seconds=30)
     finally:
         sql(local.server, "DROP TRIGGER refuse")
+
+
+def anchored(client, asset_id):
+    return [each.address for each in get(client, asset_id).anchors]
+
+
+def test_a_name_is_anchored_to_a_family_of_methods(account):
+    def stores(body="pass", path="disk.py"):
+        return {
+            "base.py": "class Store:\n    def save_session(self): pass",
+            path: f"from base import Store\nclass Disk(Store):\n    def save_session(self): {body}",
+        }
+
+    client = account.client
+    note = client.remember("save_session sets Vary.").id
+    of_one = client.remember("Store.save_session is abstract.").id
+    index(client, stores())
+    assert anchored(client, note) == ["base.py:Store.save_session", "disk.py:Disk.save_session"]
+    assert {link.asset_id for link in why(client, "save_session")} == {note, of_one}
+    assert {note, of_one} <= ids(client.pack("Speed up save_session").items)
+    assert index(client, stores(path="files.py")).flagged == 0
+    assert index(client, stores("return 1", "files.py")).flagged == 1
+    assert marks(client, note) == [("main", "", "files.py:Disk.save_session")]
+
+
+def test_a_name_is_anchored_to_source_and_once_its_rival_goes(local, ana):
+    code = {
+        "src/proxy.ts": "export function createProxy() {}",
+        "dist/all.js": "function createProxy() {}",
+        "tests/test_a.py": "def add_fee(): pass",
+        "a.py": "class A:\n    def add_fee(self): pass",
+        "c.py": "def add_tax(): pass",
+    }
+    note = ana.remember("createProxy needs add_fee and add_tax.", visibility="team").id
+    index(ana, code | {"b.py": "def add_tax(): return 1"})
+    assert anchored(ana, note) == ["a.py:A.add_fee", "src/proxy.ts:createProxy"]
+    assert index(ana, code).flagged == 0
+    assert anchored(ana, note) == ["a.py:A.add_fee", "c.py:add_tax", "src/proxy.ts:createProxy"]
+    assert anchored(local.user("bo", "web"), note) == []

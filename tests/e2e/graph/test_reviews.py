@@ -116,3 +116,26 @@ def test_a_superseded_note_comes_only_behind_its_successor(company):
     assert rae.pack(diff=diff).text == ""
     share(ana, old, PRIVATE)
     assert ids(ana.pack(diff=diff).items) == {new, old}
+
+
+def test_anchored_memory_comes_first_and_is_not_dropped_in_silence(local_account):
+    client = local_account.client
+    index(client, {"shop/prices.py": PRICES, "shop/cart.py": CART})
+    anchored = about(client, "apply_discount", "We decided that vouchers come off first.")
+    relevant = client.remember(REDIS).id
+    spec = "- Speed up `apply_discount`.\n- Move the session store to Redis."
+    assert [each.id for each in client.pack(spec=spec).items] == [anchored, relevant]
+    assert "touched code did not fit" in client.pack(spec=spec, budget=80).warnings[0].message
+
+
+def test_memory_about_other_code_has_to_be_clearly_relevant(local_account):
+    client = local_account.client
+    note = client.remember("Decision: get_flashed_messages caches on the request context.").id
+    faint, clear = (
+        "Add caching to send_from_directory.",
+        "Stop caching flashed messages on the request context.",
+    )
+    assert ids(client.pack(spec=faint).items) == {note}
+    index(client, {"helpers.py": "def get_flashed_messages(): pass\ndef send_from_directory(): pass"})
+    assert not client.pack(spec=faint).items
+    assert ids(client.pack(spec=clear).items) == {note}

@@ -9,7 +9,7 @@ from teamlore.v1.erasure_pb2 import PurgeAssetRequest
 from teamlore.v1.receipt_pb2 import GetReceiptRequest
 from teamlore.v1.retrieval_pb2 import GROUND_ANCHORED, GROUND_RELEVANT
 from tests.harness.code import index
-from tests.harness.governing import EVERYONE, do
+from tests.harness.governing import EVERYONE, TEAM, do
 from tests.harness.people import Company, get, ids, share
 from tests.harness.traces import tables_holding
 
@@ -93,3 +93,35 @@ def test_a_receipt_tells_others_nothing_of_a_graph_and_keeps_nothing_of_a_purged
     assert seen(bo) == (False, TIER_WEAK, GROUND_RELEVANT)
     ana.erasure.PurgeAsset(PurgeAssetRequest(id=graph))
     assert not tables_holding(local.server, "abcdef1234567")
+
+
+def test_a_graphs_name_and_remotes_are_one_repository(account):
+    client = account.client
+    graph = index(client, SHOP, remote="local/1a2b").graph.id
+    names = ("shop", "local/1a2b", REMOTE)
+    notes = {client.remember(f"{NOTE} {at}", repository=each).id for at, each in enumerate(names)}
+    client.remember(NOTE, repository="example.com/acme/other")
+    index(client, SHOP, remote=REMOTE)
+    for each in names:
+        assert ids(client.search("counts cents", repository=each).items) - {graph} == notes
+        assert ids(client.pack("Rename cart_total", repository=each).items) - {graph} == notes
+    assert index(client, CHANGED).flagged == 3
+    assert get(client, graph).tier == TIER_BACKGROUND
+
+
+def test_only_a_graph_with_a_say_joins_two_names(local):
+    ana, bo, ed = local.user("ana", "web"), local.user("bo", "web"), local.user("ed", "data")
+    note = bo.remember(NOTE, repository="shop").id
+    index(ed, SHOP, remote=REMOTE, access=EVERYONE)
+    graph = index(ana, SHOP, remote=REMOTE).graph.id
+    assert note not in ids(bo.search(NOTE, repository=REMOTE).items)
+    share(ana, graph, TEAM)
+    assert note in ids(bo.search(NOTE, repository=REMOTE).items)
+    assert note not in ids(ana.search(NOTE, repository=REMOTE).items)
+
+
+def test_two_graphs_of_the_same_code_give_its_callers_once(local):
+    ana = local.user("ana", "web")
+    index(ana, SHOP)
+    index(ana, {"src/cart.py": "# Carts.\n" + SHOP["cart.py"]}, name="copy")
+    assert ana.pack("Rename cart_total").text.count("cart.py:cart_total") == 1

@@ -63,7 +63,7 @@ def test_only_what_looks_like_code_is_a_name(text, names):
     ],
 )
 def test_a_name_means_a_symbol_only_when_that_is_clear(snapshot, text, addresses):
-    assert [each.address for each in mentioned_symbols(snapshot, text)] == addresses
+    assert [each.address for each in mentioned_symbols(snapshot, text, {})] == addresses
 
 
 @settings(derandomize=True, deadline=None)
@@ -71,7 +71,7 @@ def test_a_name_means_a_symbol_only_when_that_is_clear(snapshot, text, addresses
     st.lists(st.sampled_from([*"`./\\:#()_ \n-$总9", "cart", "py", "Cart", "total", 'File "', '", line 1']))
 )
 def test_any_text_gives_distinct_names_and_symbols(snapshot, pieces):
-    names, symbols = code_names("".join(pieces)), mentioned_symbols(snapshot, "".join(pieces))
+    names, symbols = code_names("".join(pieces)), mentioned_symbols(snapshot, "".join(pieces), {})
     assert len(set(names)) == len(names) >= len(symbols) == len(set(symbols))
 
 
@@ -87,6 +87,11 @@ def test_a_text_gives_a_limited_number_of_names():
         ("我们决定用整数分存金额。", "decision"),
         ("We tried caching totals, and it was slower.", "rejected option"),
         ("We decided against floats.", "rejected option"),
+        ("Tried caching in send(), it broke range requests, so we dropped the idea.", "rejected option"),
+        ("We rejected threads because they deadlocked.", "rejected option"),
+        ("试过加缓存，导致了乱序，所以放弃了。", "rejected option"),
+        ("We tried a restart during the outage, then reverted the deploy.", "incident"),
+        ("We dropped the index and it broke search.", "incident"),
         ("否决了用浮点数的方案。", "rejected option"),
         ("Customers were charged twice in March.", "incident"),
         ("上周的故障是缓存过期导致的。", "incident"),

@@ -381,6 +381,7 @@ def upgrade() -> None:
         sa.Column("commit", sa.Text(), nullable=False),
         sa.Column("dirty", sa.Boolean(), nullable=False),
         sa.Column("counts", sa.LargeBinary(), nullable=False),
+        sa.Column("added_at", sa.BigInteger(), nullable=False),
         sa.Column("synced_at", sa.BigInteger(), nullable=False),
         sa.Column("attempt_id", sa.Text(), nullable=False),
         sa.Column("sync_state", sa.Integer(), nullable=False),
@@ -411,7 +412,9 @@ def upgrade() -> None:
         sa.Column("instance_id", sa.Text(), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("remote", sa.Text(), nullable=False),
+        sa.Column("former_remotes", sa.Text(), nullable=False),
         sa.Column("default_branch", sa.Text(), nullable=False),
+        sa.Column("default_is_chosen", sa.Boolean(), nullable=False),
         sa.ForeignKeyConstraint(
             ["graph_number"], ["assets.number"], name=op.f("code_graphs_graph_number_fk"), ondelete="CASCADE"
         ),
@@ -709,6 +712,7 @@ def upgrade() -> None:
         sa.Column("branch", sa.Text(), autoincrement=False, nullable=False),
         sa.Column("asset_number", sa.BigInteger(), nullable=False),
         sa.Column("mention", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("member", sa.BigInteger(), autoincrement=False, nullable=False),
         sa.Column("confirmed_at", sa.BigInteger(), nullable=False),
         sa.Column("symbol_id", sa.BigInteger(), nullable=False),
         sa.Column("file_id", sa.BigInteger(), nullable=False),
@@ -729,7 +733,9 @@ def upgrade() -> None:
             name=op.f("anchors_graph_number_branch_fk"),
             ondelete="CASCADE",
         ),
-        sa.PrimaryKeyConstraint("graph_number", "branch", "asset_number", "mention", name=op.f("anchors_pk")),
+        sa.PrimaryKeyConstraint(
+            "graph_number", "branch", "asset_number", "mention", "member", name=op.f("anchors_pk")
+        ),
     )
     op.create_index(op.f("anchors_asset_number_ix"), "anchors", ["asset_number"], unique=False)
     op.create_index(
