@@ -54,6 +54,7 @@ def changed_lines(diff: str) -> list[FileChange]:
         raise TeamloreError(
             "TOO_LARGE", f"a diff may have {MAX_DIFF_CHARACTERS:,} characters; leave out generated files"
         )
+    diff = diff if "\n" in diff else diff.replace("\r", "\n")
     diff = re.sub(r"(?<!\r)\r++\n", "\n", _COLOUR.sub("", diff.removeprefix("\ufeff")) + "\n")
     if _MERGE.search(diff):
         raise invalid("that is the combined diff of a merge; diff it against one parent")
@@ -79,6 +80,7 @@ def _parse(diff: str) -> PatchSet:
 def _git_change(section: str) -> FileChange:
     """unidiff guesses a git header's paths, and guesses wrong if they hold spaces."""
     header, _, body = section.partition("\n--- ")
+    header = "\n".join(line.rstrip(" ") for line in header.split("\n"))  # a pasted diff may pad its lines
     facts = {name: _unquoted(value) for name, value in _GIT_FACT.findall(header)}
     if renamed := facts.get("rename to") or facts.get("copy to"):
         old, new = facts.get("rename from", ""), renamed

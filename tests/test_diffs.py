@@ -88,6 +88,14 @@ def test_every_form_of_a_git_diff_gives_the_same_changes(git, command, saved):
     assert changes["a/edited.py", "a/edited.py"].text == "-- two\n++ 2\n2.5"
 
 
+@pytest.mark.parametrize("end", ["\r", " \n", "    \n"])
+def test_other_line_ends_give_the_same_files(git, end):
+    diff = git("show", "--format=").replace("\r", "")
+    assert [each[:2] for each in changed_lines(diff.replace("\n", end))] == [
+        each[:2] for each in changed_lines(diff)
+    ]
+
+
 def test_a_series_gives_each_commits_changes(git):
     assert len(changed_lines(git("format-patch", "--root", "--stdout", "HEAD"))) == 7 + len(EXPECTED)
 

@@ -31,6 +31,7 @@ class Symbol(Struct, frozen=True, array_like=True, gc=False):
     is_test: bool
     is_local: bool = False  # defined inside a function, at any depth
     is_prototype: bool = False  # it is only declared here
+    is_case: bool = False  # if it is test code, its title, annotation or name has a runner run it
 
     @property
     def short_name(self) -> str:

@@ -162,7 +162,7 @@ class Definitions:
         binding = self.receivers.get(value.id)
         if not isinstance(binding, Binding) or binding.scope.sort <= OBJECT:
             return None
-        target = binding.match.parts["name"][0]
+        target = unwrapped(self.syntax, binding.match.parts["name"][0])
         return binding if target.id in self.binders else None
 
     def _home(self, match: Match, scope: Scope) -> Scope:

@@ -1,6 +1,7 @@
 """Writes a file's outline."""
 
 import re
+from bisect import bisect_left
 from collections import Counter
 
 from msgspec.structs import replace
@@ -48,6 +49,7 @@ class Symbols:
             for node in syntax.uses.get("use.preface", ())
             if (space := _SPACE.match(syntax.source, node.end_byte))
         }
+        self._cases = sorted([node.start_byte for node in syntax.uses.get("use.case", ())])
         self.all = [file_symbol(path, syntax.source, self._doc(-1, 0), self.in_tests)]
         for node in syntax.uses.get("use.heading", [])[:1]:
             self.all[0] = replace(self.all[0], signature=self._line(*node.byte_range, MAX_SIGNATURE))
@@ -85,6 +87,7 @@ class Symbols:
             self.in_tests,
             definer is not None,
             is_prototype,
+            bisect_left(self._cases, first.start_byte) < bisect_left(self._cases, body),
         )
         self.all.append(symbol)
         self.sources.open(first.start_byte, node.end_byte, Source(symbol.id, name, body, definer))
@@ -95,6 +98,7 @@ class Symbols:
         title = " ".join(title[1:-1].replace(".", " ").split())[:MAX_TITLE] or "test"
         suite = ".".join(filter(None, (self.sources.advance(call.start_byte).name, fixture)))
         self.add(f"{suite}.{title}" if suite else title, SYMBOL_KIND_FUNCTION, call, call, body)
+        self.all[-1] = replace(self.all[-1], is_case=True)
 
     def unnamed(self, position: int) -> str:
         """A name for a local or anonymous definition, which edits to other symbols leave as it is."""

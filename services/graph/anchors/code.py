@@ -11,6 +11,7 @@ from teamlore.code_files import language_of
 from teamlore.services.graph import analysis
 from teamlore.services.graph.anchors.tokens import text_of, tokens_of, words
 from teamlore.services.graph.model import Symbol, symbol_id
+from teamlore.v1.code_pb2 import SYMBOL_KIND_VARIABLE
 
 # Each file's source and symbols, by path.
 Files = Mapping[str, tuple[str, Sequence[Symbol]]]
@@ -34,6 +35,7 @@ class Code:
         self._lines: dict[str, list[str]] = {}
         self._trees: dict[str, Tree] = {}
         self._blanked: dict[str, list[str]] = {}  # by line, what the parser was not shown
+        self._implied: dict[str, dict[int, list[str]]] = {}
         self._tokens: dict[int, list[str]] = {}
 
     def container(self, symbol: Symbol) -> Symbol | None:
@@ -59,7 +61,8 @@ class Code:
         if symbol.path not in self._lines:
             self._lines[symbol.path] = self._sources[symbol.path].split("\n")
         lines = self._lines[symbol.path]
-        return "\n".join("\n".join(lines[each.start - 1 : each.end]) for each in self._definitions[symbol.id])
+        written = ["\n".join(lines[each.start - 1 : each.end]) for each in self._definitions[symbol.id]]
+        return "\n".join(written + self._unwritten(symbol))
 
     def own_lines(self, symbol: Symbol) -> list[str]:
         """Without those that lie wholly inside a member."""
@@ -70,7 +73,7 @@ class Code:
 
     def tokens(self, symbol: Symbol) -> list[str]:
         if symbol.id not in self._tokens:
-            self._tokens[symbol.id] = tokens = tokens_of(self._nodes(symbol))
+            self._tokens[symbol.id] = tokens = tokens_of(self._nodes(symbol)) + self._unwritten(symbol)
             lines = self._blanked.get(symbol.path, [])
             if blanked := "".join(
                 line for each in self._definitions[symbol.id] for line in lines[each.start - 1 : each.end]
@@ -91,18 +94,38 @@ class Code:
     def fingerprint(self, symbol: Symbol) -> int:
         return ids.derived_number("\1".join(self.nameless_tokens(symbol)))
 
-    def _nodes(self, symbol: Symbol) -> list[Node]:
-        path = symbol.path
+    def _unwritten(self, symbol: Symbol) -> list[str]:
+        if symbol.kind != SYMBOL_KIND_VARIABLE or not symbol.path.endswith(".go"):
+            return []
+        if symbol.path not in self._implied:
+            self._implied[symbol.path] = dict(_implied(self._root(symbol.path)))
+        return self._implied[symbol.path].get(symbol.start, [])
+
+    def _root(self, path: str) -> Node:
         if path not in self._trees:
             source = self._sources[path].encode()
             parsed = analysis.readable(language_of(path), source)
             self._trees[path] = analysis.parse(path, parsed)
             if parsed != source:
                 self._blanked[path] = list(map(_left_out, source.split(b"\n"), parsed.split(b"\n")))
-        root = self._trees[path].root_node
+        return self._trees[path].root_node
+
+    def _nodes(self, symbol: Symbol) -> list[Node]:
+        root = self._root(symbol.path)
         if not symbol.name:
             return root.children
         return [node for each in self._definitions[symbol.id] for node in _definition(root, each)]
+
+
+def _implied(root: Node) -> Iterator[tuple[int, list[str]]]:
+    """By line. A Go constant without a value repeats the last one, and `iota` is its place in its group."""
+    for group in (each for each in root.named_children if each.type == "const_declaration"):
+        written: list[str] = []
+        for place, constant in enumerate(each for each in group.named_children if not each.is_extra):
+            if value := constant.child_by_field_name("value"):
+                written = tokens_of([*constant.children_by_field_name("type"), value])
+            counted = [str(place)] if place and "iota" in written else []
+            yield constant.start_point.row + 1, counted if value else written + counted
 
 
 def _left_out(line: bytes, parsed: bytes) -> str:

@@ -36,6 +36,8 @@
   (#set! variadic "_Slice") (#set! type "_Slice"))
 (comment) @use.comment
 (package_clause) @use.heading
+([(function_declaration name: (_) @use.case) (method_declaration name: (_) @use.case)]
+  (#match? @use.case "^(?:Test(?!Main$)|Benchmark|Fuzz|Example)(?![a-z])"))
 
 ; Variables
 

@@ -32,6 +32,8 @@
 (inferred_parameters (identifier) @bind.parameter)
 (return_statement (_) @value) @bind.result
 (modifiers [(annotation) (marker_annotation)] @use.preface)
+((modifiers (_ name: (_) @use.case)) (#match? @use.case "(?:Test|TestFactory|TestTemplate|Theory|Property)$"))
+((method_declaration (modifiers "public") name: (_) @use.case) (#match? @use.case "^test"))
 [(line_comment) (block_comment)] @use.comment
 
 ; Variables

@@ -34,6 +34,7 @@
 ((attribute_item (attribute) @_text) @bind.decorator (#set! test)
   (#match? @_text "^(?:(?:\\w+::)*(?:\\w+_)?(?:test|rstest|bench|test_case|quickcheck)\\b|cfg\\(\\s*(?:all\\((?:[^()]*,)?\\s*)?test\\s*[,)])"))
 (attribute_item) @bind.decorator
+((attribute) @use.case (#match? @use.case "^(?:\\w+::)*(?:\\w+_)?(?:test|rstest|bench|test_case|quickcheck)\\b"))
 (source_file (inner_attribute_item (attribute) @_text) @mark.test (#eq? @_text "cfg(test)"))
 
 (source_file (line_comment inner: (_) doc: (_) @mark.doc))

@@ -8,7 +8,7 @@ from teamlore.code_files import file_name
 from teamlore.services.graph.graphs import View
 from teamlore.services.graph.queries.suites import CONFTEST, Suites
 from teamlore.services.graph.queries.walking import CALLS, GUESS, IMPORTS, MOST_EDGES, REFERENCES, Reach
-from teamlore.v1.code_pb2 import SYMBOL_KIND_FUNCTION
+from teamlore.v1.code_pb2 import SYMBOL_KIND_FUNCTION, SYMBOL_KIND_MODULE
 
 
 def tests_to_run(suites: Suites, reached: Iterable[Reach]) -> list[Reach]:
@@ -20,7 +20,7 @@ def tests_to_run(suites: Suites, reached: Iterable[Reach]) -> list[Reach]:
             continue
         is_itself = holder.id == reach.symbol.id
         test = reach if is_itself else replace(reach, symbol=holder)
-        if holder.name or (is_itself and not only_imports(reach)):
+        if holder.kind != SYMBOL_KIND_MODULE or (is_itself and not only_imports(reach)):
             tests.setdefault(holder.id, test)
         else:
             files.setdefault(holder.path, test)

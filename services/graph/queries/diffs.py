@@ -42,8 +42,7 @@ async def match_diff(snapshot: Snapshot, changes: Sequence[FileChange]) -> Touch
 
 def path_in(snapshot: Snapshot, change: FileChange) -> str:
     """Empty if it is no source file of the snapshot."""
-    paths = (change.new_path.rstrip(), change.old_path.rstrip())  # a pasted diff may pad its lines
-    return next((path for path in paths if path in snapshot.outlines), "")
+    return next((path for path in (change.new_path, change.old_path) if path in snapshot.outlines), "")
 
 
 class _File:

@@ -40,8 +40,7 @@ async def get_impact(query: Query, request: pb.GetImpactRequest) -> pb.CodeAnswe
 
 async def get_diff_impact(query: Query, request: pb.GetDiffImpactRequest) -> pb.CodeAnswer:
     snapshot = query.view.snapshot
-    diff = request.diff if "\n" in request.diff else request.diff.replace("\r", "\n")
-    changes = await asyncio.to_thread(changed_lines, diff)
+    changes = await asyncio.to_thread(changed_lines, request.diff)
     if not changes:
         query.answer.note("The diff is empty.")
         return query.answer.finish([], _entry)

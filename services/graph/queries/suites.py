@@ -10,9 +10,9 @@ from teamlore.v1.code_pb2 import SYMBOL_KIND_CLASS, SYMBOL_KIND_FUNCTION, SYMBOL
 
 CONFTEST = "conftest.py"
 _FUNCTIONS = (SYMBOL_KIND_FUNCTION, SYMBOL_KIND_METHOD)
+_WITH_MAIN = ("c", "cpp", "java", "rust")
 _COLLECTED_FILE = re.compile(r"^test.*\.py$|_tests?\.py$|[._-](?:test|spec|cy)\.\w+$")
 _COLLECTED_CLASS = re.compile(r"^Test|Tests?$|TestCase$")
-_TITLED = re.compile(r"(?:it|test|describe|suite|context|specify) ?[.(]")
 
 
 class Suites:
@@ -20,18 +20,13 @@ class Suites:
         self._owners = owners
         self.runnable: set[int] = set()  # tests, and the classes and files that hold them
         for path, outline in snapshot.outlines.items():
-            if not outline.symbols[0].is_test:
+            tests = [each for each in outline.symbols if each.is_test and not each.is_local]
+            if not tests or file_name(path) == CONFTEST:
                 continue
             is_collected = bool(_COLLECTED_FILE.search(file_name(path)))
-            is_python = language_of(path) == "python"
-            for symbol in outline.symbols:
-                if not is_python:
-                    is_test = bool(_TITLED.match(symbol.signature)) if symbol.name else is_collected
-                elif symbol.is_local:
-                    continue
-                else:
-                    is_test = file_name(path) != CONFTEST and _is_python_test(symbol, is_collected)
-                if is_test:
+            is_test = _is_python_test if language_of(path) == "python" else _is_test
+            for symbol in tests:
+                if is_test(symbol, is_collected):
                     self.runnable.update(each.id for each in (symbol, *self._around(symbol)))
 
     def holder(self, symbol: Symbol) -> Symbol | None:
@@ -43,6 +38,13 @@ class Suites:
     def _around(self, symbol: Symbol) -> Iterator[Symbol]:
         while symbol.name:
             yield (symbol := self._owners[symbol.id])
+
+
+def _is_test(symbol: Symbol, is_in_collected_file: bool) -> bool:
+    """Without a framework, a test is a program of its own."""
+    if not symbol.name:
+        return is_in_collected_file
+    return symbol.is_case or (symbol.short_name == "main" and language_of(symbol.path) in _WITH_MAIN)
 
 
 def _is_python_test(symbol: Symbol, is_in_collected_file: bool) -> bool:

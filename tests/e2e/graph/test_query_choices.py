@@ -104,3 +104,51 @@ def test_only_runnable_tests_are_listed_and_direct_ones_first(account):
     assert names(answer.tests) == direct + indirect
     assert "by a fixture or hook: tests/conftest.py" in answer.text
     assert names(ask(account, "GetImpact", symbol="mergeMap").tests) == ["merging.works"]
+
+
+@pytest.mark.parametrize(
+    ("files", "tests"),
+    [
+        (
+            {
+                "a.go": "package a\nfunc pay() {}",
+                "a_test.go": "package a\nfunc help() { pay() }\nfunc TestPay(t *T) { help() }",
+            },
+            ["TestPay"],
+        ),
+        (
+            {
+                "A.java": "class A { static void pay() {} }",
+                "ATest.java": "class ATest { @Test void pays() { A.pay(); } void apart() {} }",
+            },
+            ["ATest.pays"],
+        ),
+        (
+            {
+                "src/lib.rs": """
+                    fn pay() {}
+                    #[cfg(test)]
+                    mod tests {
+                        use super::pay;
+                        fn help() { pay() }
+                        #[test]
+                        fn pays() { help() }
+                    }
+                """
+            },
+            ["tests.pays"],
+        ),
+        (
+            {
+                "a.h": "inline void pay() {}",
+                "a_test.cc": '#include "a.h"\nvoid help() { pay(); }\nTEST(A, Pays) { help(); }',
+                "tests/plain.c": '#include "a.h"\nint main() { pay(); }',
+            },
+            ["main", "A.Pays"],
+        ),
+    ],
+)
+def test_each_language_lists_what_its_runner_runs(embedded, files, tests):
+    with Account(embedded) as account:
+        index(account.client, files)
+        assert names(ask(account, "GetImpact", symbol="pay", tests_only=True).tests) == tests

@@ -131,7 +131,7 @@ def test_declarations_that_construct_nothing(body):
         "std::map<int, Item>::const_iterator at; at->second.use();",
         "std::unordered_map<int, Item*> all; for (auto& [key, a] : all) a->use();",
         "shop::Box<Item>* box; (*box)->use();",
-        "auto visit = [&](Item& a) { a.use(); }; visit(x);",
+        "each([&](Item& a) { a.use(); });",
         "try {} catch (const Item& a) { a.use(); }",
         "Item* a; if (auto b = std::move(a)) b->use();",
     ],

@@ -154,7 +154,8 @@ def test_imports():
 def test_receivers(body, members):
     use = f"package p; import java.util.*; class Use {{ {members}\nvoid use() {{ {body} }} }}"
     linked = Linked({"p/A.java": TYPES, "p/Use.java": use})
-    assert {call for call in linked.called_by("Use.use") if ".run" in call} == {"B.run"}
+    inside = [call.partition(" -> ")[2] for call in linked.calls if call.startswith("Use.use")]
+    assert {call for call in inside if ".run" in call} == {"B.run"}
 
 
 def test_what_a_lambda_gives_is_likely():

@@ -1,5 +1,7 @@
 """Functions and classes inside functions."""
 
+import pytest
+
 from tests.graph.analysis.linked import Linked
 
 
@@ -93,3 +95,15 @@ def test_a_declaration_or_a_new_variable_names_a_nested_function():
 def test_a_nested_function_is_not_seen_from_outside():
     linked = Linked({"a.py": "def outer():\n def inner(): ...\ndef use(): inner(), outer.inner()"})
     assert not linked.calls
+
+
+@pytest.mark.parametrize(
+    ("path", "source"),
+    [
+        ("a.go", "package a\nfunc g() {}\nfunc f() { h := func() { g() }; h() }"),
+        ("a.rs", "fn g() {} fn f() { let h = || g(); h(); }"),
+        ("a.cc", "void g() {} void f() { auto h = [&]() { g(); }; h(); }"),
+    ],
+)
+def test_a_closure_in_a_variable_is_a_symbol_in_other_languages(path, source):
+    assert Linked({path: source}).calls == {"f -> f.h", "f.h -> g"}

@@ -317,7 +317,7 @@ def test_macros():
             "src/inner.rs": "pub fn one() {}",
         }
     )
-    assert linked.calls == {"f -> twice (likely)", "f -> one", "g -> one", "twice -> format"}
+    assert linked.calls == {"f -> twice (likely)", "f -> one", "g -> one", "twice -> format", "h -> h.twice"}
 
 
 def test_twins_under_conditions():

@@ -127,3 +127,19 @@ def test_renames_and_moves():
     moved = {"Basket.java": JAVA.replace("Cart", "Basket")}
     for name in ("Cart", "Cart.Cart", "Cart.total"):
         assert fate(f"A.java:{name}", JAVA, moved) == (f"Basket.java:{name.replace('Cart', 'Basket')}", False)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_changed"),
+    [
+        ("Paid\nSent", "Sent\nPaid", True),
+        ("Paid", "Held\nPaid", True),
+        ("iota", "1 << iota", True),
+        ("Sent", "Sent\nLost", False),
+        ("Paid", "// Settled.\nPaid", False),
+        ("New", "Fresh", False),
+    ],
+)
+def test_a_go_constant_has_the_value_of_its_place(old, new, is_changed):
+    before = "package shop\nconst (\nNew State = iota\nPaid\nSent\n)\n"
+    assert fate("a.go:Paid", before, before.replace(old, new)) == ("a.go:Paid", is_changed)

@@ -122,7 +122,7 @@ def test_names_as_rust_writes_them(written, name):
     outline, _ = analysis.extract(path, "impl Cart { fn total() {} } macro_rules! sum { () => {} }")
     snapshot = Snapshot(None, "", 0, {}, {path: outline})
     assert [each.name for each in symbols_named(snapshot, written)] == [name]
-    assert [each.name for each in mentioned_symbols(snapshot, "Prefer `sum!` here.")] == ["sum"]
+    assert [each.name for each in mentioned_symbols(snapshot, "Prefer `sum!` here.", {})] == ["sum"]
 
 
 @pytest.mark.parametrize(
@@ -138,4 +138,4 @@ def test_names_as_rust_writes_them(written, name):
 )
 def test_a_cpp_name_means_its_definition(text, address):
     geo = Snapshot(None, "", 0, {}, Linked(GEO).outlines)
-    assert [each.address for each in mentioned_symbols(geo, text)] == [address]
+    assert [each.address for each in mentioned_symbols(geo, text, {})] == [address]
