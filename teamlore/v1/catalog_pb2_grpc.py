@@ -230,7 +230,7 @@ class CatalogServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def ReviewAsset(self, request, context):
-        """Accepts, edits then accepts, or rejects. For the team's reviewers and admins.
+        """Accepts, edits then accepts, or rejects. For the team's reviewers and admins. An owner may accept to answer changed code.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -57,7 +57,7 @@ class CatalogServiceStub:
     ProposeAsset: _grpc.UnaryUnaryMultiCallable[_catalog_pb2.ProposeAssetRequest, _asset_pb2.Asset]
     """Asks the team's reviewers to look at an asset. For its owner."""
     ReviewAsset: _grpc.UnaryUnaryMultiCallable[_catalog_pb2.ReviewAssetRequest, _asset_pb2.Asset]
-    """Accepts, edits then accepts, or rejects. For the team's reviewers and admins."""
+    """Accepts, edits then accepts, or rejects. For the team's reviewers and admins. An owner may accept to answer changed code."""
     PublishAsset: _grpc.UnaryUnaryMultiCallable[_catalog_pb2.PublishAssetRequest, _asset_pb2.Asset]
     """Makes a candidate or an archived asset live, without vouching for it."""
     ForkAsset: _grpc.UnaryUnaryMultiCallable[_catalog_pb2.ForkAssetRequest, _asset_pb2.Asset]
@@ -107,7 +107,7 @@ class CatalogServiceAsyncStub(CatalogServiceStub):
     ProposeAsset: _aio.UnaryUnaryMultiCallable[_catalog_pb2.ProposeAssetRequest, _asset_pb2.Asset]  # type: ignore[assignment]
     """Asks the team's reviewers to look at an asset. For its owner."""
     ReviewAsset: _aio.UnaryUnaryMultiCallable[_catalog_pb2.ReviewAssetRequest, _asset_pb2.Asset]  # type: ignore[assignment]
-    """Accepts, edits then accepts, or rejects. For the team's reviewers and admins."""
+    """Accepts, edits then accepts, or rejects. For the team's reviewers and admins. An owner may accept to answer changed code."""
     PublishAsset: _aio.UnaryUnaryMultiCallable[_catalog_pb2.PublishAssetRequest, _asset_pb2.Asset]  # type: ignore[assignment]
     """Makes a candidate or an archived asset live, without vouching for it."""
     ForkAsset: _aio.UnaryUnaryMultiCallable[_catalog_pb2.ForkAssetRequest, _asset_pb2.Asset]  # type: ignore[assignment]
@@ -226,7 +226,7 @@ class CatalogServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _catalog_pb2.ReviewAssetRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_asset_pb2.Asset, _abc.Awaitable[_asset_pb2.Asset]]:
-        """Accepts, edits then accepts, or rejects. For the team's reviewers and admins."""
+        """Accepts, edits then accepts, or rejects. For the team's reviewers and admins. An owner may accept to answer changed code."""
 
     @_abc_1.abstractmethod
     def PublishAsset(
