@@ -11,10 +11,9 @@ from typing import Any, NamedTuple
 
 import click
 
-from teamlore.code_files import is_manifest, is_wanted, language_of
-from teamlore.services.graph.analysis import extract, link
-from teamlore.services.graph.model import unpack_edges
-from teamlore.v1.code_pb2 import CERTAINTY_GUESS, RELATION_CALLS
+from teamlore.client import Client
+from teamlore.server.scratch import scratch_server
+from teamlore.v1.code_query_pb2 import ListEdgesRequest
 
 
 class Call(NamedTuple):
@@ -40,17 +39,11 @@ class Score(NamedTuple):
 
 
 def calls_in(root: Path) -> Iterator[Call]:
-    """Without guesses."""
-    paths = [file.relative_to(root).as_posix() for file in root.rglob("*") if file.is_file()]
-    texts = {path: (root / path).read_text("utf-8-sig", "replace") for path in paths if is_wanted(path)}
-    extracted = {path: extract(path, text) for path, text in texts.items() if language_of(path)}
-    symbols = {symbol.id: symbol for outline, _ in extracted.values() for symbol in outline.symbols}
-    manifests = {path: text for path, text in texts.items() if is_manifest(path)}
-    for links in link({path: facts for path, (_, facts) in extracted.items()}, manifests).values():
-        for edge in unpack_edges(links.edges):
-            if edge.relation == RELATION_CALLS and edge.certainty != CERTAINTY_GUESS:
-                caller, callee = symbols[edge.source], symbols[edge.target]
-                yield Call(caller.path, caller.name, callee.path, callee.name)
+    """What `teamlore graph edges` prints."""
+    with scratch_server() as server, Client(server.url, server.key) as client:
+        client.index_code(root, "scored")
+        for page in client.pages(client.code.ListEdges, ListEdgesRequest()):
+            yield from (Call(*(getattr(edge, field) for field in Call._fields)) for edge in page.edges)
 
 
 def score(calls: Iterable[Call], truth_prefix: str) -> Score:

@@ -143,7 +143,7 @@ def _rows(connection: Connection, principal: Principal, heeded: Select[Any], **w
     return list(connection.execute(heeded, wanted)) if say.valid else []
 
 
-def _usable(connection: Connection, principal: Principal, rows: Sequence[Row[Any]]) -> list[Row[Any]]:
+def _usable(connection: Connection, principal: Principal, rows: Sequence[Any]) -> list[Row[Any]]:
     valid = read_say(connection, reader(principal)).valid if rows else set()
     return [row for row in rows if row.graph_number in valid]
 

@@ -177,7 +177,8 @@ def _naming_part(node: Node) -> Node | None:
 def _with_trimmings(node: Node) -> list[Node]:
     """Its decorators, and words such as `export` and `const`."""
     while (parent := node.parent) and parent.type in _WRAPPERS:
-        if sum(each.type == node.type for each in parent.named_children) > 1:
+        # The count spares listing a long group once for each of its members.
+        if parent.named_child_count > 50 or sum(each.type == node.type for each in parent.named_children) > 1:
             break
         node = parent
     nodes = [node]
