@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Iterator, Sequence
 from pathlib import Path
-from typing import Any, Self, Unpack
+from typing import TYPE_CHECKING, Any, Self, Unpack
 
 import httpx
 
@@ -11,29 +11,31 @@ from teamlore.client import requests
 from teamlore.client.code import Indexing, LocalCode, fetch_request, is_done
 from teamlore.client.connection import POLL_SECONDS, RETRY_DELAYS, Connection, encode
 from teamlore.client.requests import Asking, Packing, Remembering, Storing
+from teamlore.client.stubs import stub
 from teamlore.client.uploads import upload
 from teamlore.errors import TeamloreError
-from teamlore.rpc import stubs
 from teamlore.rpc.methods import Method
-from teamlore.v1.anchor_pb2_grpc import AnchorServiceStub
-from teamlore.v1.audit_pb2_grpc import AuditServiceStub
-from teamlore.v1.auth_pb2_grpc import AuthServiceStub
-from teamlore.v1.binding_pb2_grpc import BindingServiceStub
-from teamlore.v1.catalog_pb2_grpc import CatalogServiceStub
-from teamlore.v1.code_context_pb2_grpc import CodeProposalServiceStub
-from teamlore.v1.code_query_pb2_grpc import CodeQueryServiceStub
-from teamlore.v1.conflict_pb2_grpc import ConflictServiceStub
-from teamlore.v1.directory_pb2_grpc import DirectoryServiceStub
-from teamlore.v1.erasure_pb2_grpc import ErasureServiceStub
-from teamlore.v1.feedback_pb2_grpc import FeedbackServiceStub
-from teamlore.v1.gateway_pb2_grpc import GatewayServiceStub
 from teamlore.v1.graph_pb2 import CodeSync, GetCodeFetchRequest
-from teamlore.v1.graph_pb2_grpc import GraphServiceStub
 from teamlore.v1.ingest_pb2 import CapturedTurn, CaptureResponse, ImportFileResponse, RememberResponse
-from teamlore.v1.ingest_pb2_grpc import IngestServiceStub
-from teamlore.v1.receipt_pb2_grpc import ReceiptServiceStub
 from teamlore.v1.retrieval_pb2 import Explanation, GetIndexStatusRequest, IndexStatus, Pack, SearchResponse
-from teamlore.v1.retrieval_pb2_grpc import RetrievalServiceStub
+
+if TYPE_CHECKING:
+    from teamlore.v1.anchor_pb2_grpc import AnchorServiceAsyncStub
+    from teamlore.v1.audit_pb2_grpc import AuditServiceAsyncStub
+    from teamlore.v1.auth_pb2_grpc import AuthServiceAsyncStub
+    from teamlore.v1.binding_pb2_grpc import BindingServiceAsyncStub
+    from teamlore.v1.catalog_pb2_grpc import CatalogServiceAsyncStub
+    from teamlore.v1.code_context_pb2_grpc import CodeProposalServiceAsyncStub
+    from teamlore.v1.code_query_pb2_grpc import CodeQueryServiceAsyncStub
+    from teamlore.v1.conflict_pb2_grpc import ConflictServiceAsyncStub
+    from teamlore.v1.directory_pb2_grpc import DirectoryServiceAsyncStub
+    from teamlore.v1.erasure_pb2_grpc import ErasureServiceAsyncStub
+    from teamlore.v1.feedback_pb2_grpc import FeedbackServiceAsyncStub
+    from teamlore.v1.gateway_pb2_grpc import GatewayServiceAsyncStub
+    from teamlore.v1.graph_pb2_grpc import GraphServiceAsyncStub
+    from teamlore.v1.ingest_pb2_grpc import IngestServiceAsyncStub
+    from teamlore.v1.receipt_pb2_grpc import ReceiptServiceAsyncStub
+    from teamlore.v1.retrieval_pb2_grpc import RetrievalServiceAsyncStub
 
 
 class AsyncClient:
@@ -50,23 +52,22 @@ class AsyncClient:
     ) -> None:
         self._connection = Connection.find(url, key, team, agent, task)
         self._http = httpx.AsyncClient(**self._connection.httpx_options())
-        channel = stubs.async_channel(self._invoke)
-        self.auth = AuthServiceStub(channel)
-        self.catalog = CatalogServiceStub(channel)
-        self.gateway = GatewayServiceStub(channel)
-        self.ingest = IngestServiceStub(channel)
-        self.retrieval = RetrievalServiceStub(channel)
-        self.audit = AuditServiceStub(channel)
-        self.receipts = ReceiptServiceStub(channel)
-        self.directory = DirectoryServiceStub(channel)
-        self.erasure = ErasureServiceStub(channel)
-        self.conflicts = ConflictServiceStub(channel)
-        self.feedback = FeedbackServiceStub(channel)
-        self.bindings = BindingServiceStub(channel)
-        self.graph = GraphServiceStub(channel)
-        self.code = CodeQueryServiceStub(channel)
-        self.code_proposals = CodeProposalServiceStub(channel)
-        self.anchors = AnchorServiceStub(channel)
+        self.auth: AuthServiceAsyncStub = stub("AuthService", self._invoke)
+        self.catalog: CatalogServiceAsyncStub = stub("CatalogService", self._invoke)
+        self.gateway: GatewayServiceAsyncStub = stub("GatewayService", self._invoke)
+        self.ingest: IngestServiceAsyncStub = stub("IngestService", self._invoke)
+        self.retrieval: RetrievalServiceAsyncStub = stub("RetrievalService", self._invoke)
+        self.audit: AuditServiceAsyncStub = stub("AuditService", self._invoke)
+        self.receipts: ReceiptServiceAsyncStub = stub("ReceiptService", self._invoke)
+        self.directory: DirectoryServiceAsyncStub = stub("DirectoryService", self._invoke)
+        self.erasure: ErasureServiceAsyncStub = stub("ErasureService", self._invoke)
+        self.conflicts: ConflictServiceAsyncStub = stub("ConflictService", self._invoke)
+        self.feedback: FeedbackServiceAsyncStub = stub("FeedbackService", self._invoke)
+        self.bindings: BindingServiceAsyncStub = stub("BindingService", self._invoke)
+        self.graph: GraphServiceAsyncStub = stub("GraphService", self._invoke)
+        self.code: CodeQueryServiceAsyncStub = stub("CodeQueryService", self._invoke)
+        self.code_proposals: CodeProposalServiceAsyncStub = stub("CodeProposalService", self._invoke)
+        self.anchors: AnchorServiceAsyncStub = stub("AnchorService", self._invoke)
 
     async def remember(self, text: str, **options: Unpack[Remembering]) -> RememberResponse:
         return await self.ingest.Remember(requests.remember(text, options))

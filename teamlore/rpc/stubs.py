@@ -19,10 +19,6 @@ class _Channel:
     stream_unary = unary_unary
 
 
-def channel(invoke: Callable[..., Any]) -> grpc.Channel:
-    """A channel whose calls are `invoke(method, request, **options)`."""
-    return cast(grpc.Channel, _Channel(invoke))
-
-
 def async_channel(invoke: Callable[..., Any]) -> grpc.aio.Channel:
+    """A channel whose calls are `invoke(method, request, **options)`."""
     return cast(grpc.aio.Channel, _Channel(invoke))
