@@ -5,9 +5,12 @@ import sys
 
 
 def main() -> None:
-    # httpx does without its own command line, which takes a fifth of the time that ours needs to start.
-    sys.modules["httpx._main"] = None  # type: ignore[assignment]
+    # httpx does without its own command line and HTTP/2, which would take a third of our time to start.
+    for unused in ("httpx._main", "httpcore._sync.http2", "httpcore._async.http2"):
+        sys.modules[unused] = None  # type: ignore[assignment]
     gc.disable()  # imports make nothing to collect
+    import httpcore  # noqa: F401 (httpx would import it later, with the collector on)
+
     from teamlore.cli.main import main as run
 
     gc.freeze()

@@ -1,49 +1,49 @@
 """Gathers the commands, and turns every failure into one line."""
 
+import importlib
 import itertools
 import sys
 
 import click
 
-from teamlore.cli import (
-    agents,
-    assets,
-    audit,
-    bindings,
-    conflicts,
-    editing,
-    erasure,
-    evaluate,
-    feedback,
-    graph,
-    groups,
-    importing,
-    keys,
-    lifecycle,
-    people,
-    recall,
-    receipts,
-    serving,
-)
 from teamlore.cli.output import note
 from teamlore.cli.session import session_options
 from teamlore.errors import TeamloreError
 
+# The modules of this package that have COMMANDS.
 SECTIONS = {
-    "Memory": (assets, importing, recall, receipts),
-    "Code": (graph,),
-    "Changing and reviewing it": (editing, lifecycle, bindings, feedback, conflicts, erasure),
-    "People and agents": (people, agents, groups, keys, audit),
-    "The server": (serving, evaluate),
+    "Memory": ("assets", "importing", "recall", "receipts"),
+    "Code": ("graph",),
+    "Changing and reviewing it": ("editing", "lifecycle", "bindings", "feedback", "conflicts", "erasure"),
+    "People and agents": ("people", "agents", "groups", "keys", "audit"),
+    "The server": ("serving", "evaluate"),
 }
+_MODULES = list(itertools.chain(*SECTIONS.values()))
 
 
 class _InSections(click.Group):
+    """Loads modules only until it has found the command, so that it starts sooner."""
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        for module in sorted(_MODULES, key=lambda module: module != cmd_name):
+            if cmd_name not in self.commands:
+                self._load(module)
+        return self.commands.get(cmd_name)
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return sorted(str(command.name) for module in _MODULES for command in self._load(module))
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for heading, modules in SECTIONS.items():
-            commands = [command for module in modules for command in module.COMMANDS]
+            commands = [command for module in modules for command in self._load(module)]
             with formatter.section(heading):
-                formatter.write_dl([(command.name, command.get_short_help_str(200)) for command in commands])
+                formatter.write_dl([(str(each.name), each.get_short_help_str(200)) for each in commands])
+
+    def _load(self, module: str) -> list[click.Command]:
+        commands: list[click.Command] = importlib.import_module(f"teamlore.cli.{module}").COMMANDS
+        for command in commands:
+            self.add_command(command)
+        return commands
 
 
 @click.group(
@@ -57,11 +57,6 @@ def teamlore() -> None:
     Commands talk to the server at TEAMLORE_URL with the key in TEAMLORE_KEY. With neither set, they
     use the one that `teamlore up` runs here, as its admin.
     """
-
-
-for module in itertools.chain(*SECTIONS.values()):
-    for command in module.COMMANDS:
-        teamlore.add_command(command)
 
 
 def main() -> None:
