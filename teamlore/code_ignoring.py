@@ -36,15 +36,17 @@ class Ignoring:
             if (folder := _parent(mark)) and not self.ignores(folder):
                 self._leave_foreign(folder)
 
-    def ignores(self, path: str) -> bool:
+    def ignores(self, path: str, holds_source: Callable[[str], bool] = lambda folder: True) -> bool:
+        """A folder of installed packages is reported, unless there is nothing in it to miss."""
         if path in self._folders or len(path) > MAX_PATH_LENGTH:  # one so long is reported instead
             return self._folders.get(path, False)
         is_out = self.ignores(_parent(path)) or (bool(self._rules) and self._is_named(path))
         if path.endswith("/"):
-            self._folders[path] = is_out
             if not is_out and _is_foreign(path):
-                self._leave_foreign(path)
-                return True
+                is_out = True
+                if holds_source(path):
+                    self._leave_foreign(path)
+            self._folders[path] = is_out
         return is_out
 
     def skip(self, path: str, cause: str) -> None:

@@ -79,6 +79,7 @@ def test_installed_packages_are_reported_and_a_vendor_package_of_ones_own_is_kep
         "go/vendor/modules.txt",
         "go/vendor/a/a.go",
         "shop/static/js/vendor/jquery.js",
+        "shop/static/css/vendor/select/select.css",
         "env/pyvenv.cfg",
         "env/bin/a.py",
     ]

@@ -39,7 +39,7 @@ class Folder:
             if files:
                 self.ignoring.learn(files, self._read_rules, ".gitignore", IGNORE_FILE)
                 chosen += [path for path in files if is_wanted(path) and not self.ignoring.ignores(path)]
-            waiting += [each for each in folders if not self.ignoring.ignores(each)]
+            waiting += [each for each in folders if not self.ignoring.ignores(each, self._holds_source)]
             check_size(len(chosen))
         return chosen
 
@@ -92,6 +92,9 @@ class Folder:
         except OSError as error:
             note_problem(self.problems, folder or ".", error.strerror or str(error))
         return files, folders
+
+    def _holds_source(self, folder: str) -> bool:
+        return any(is_wanted(name) for _, _, names in os.walk(self._root + folder) for name in names)
 
     def _read_rules(self, path: str) -> bytes:
         try:
