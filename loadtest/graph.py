@@ -133,9 +133,11 @@ def _measure(
     """A command, with all that it starts and all that it makes the servers do."""
     at_rest = peak = _memory(servers)
     cpu, start = _children_cpu() + _cpu(servers), time.perf_counter()
-    with subprocess.Popen(
-        command, env=environment, cwd=root, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL
-    ) as run:
+    quiet = subprocess.DEVNULL
+    with (
+        tempfile.TemporaryFile("w+") as errors,
+        subprocess.Popen(command, env=environment, cwd=root, stdin=quiet, stdout=quiet, stderr=errors) as run,
+    ):
         watched = [*servers, psutil.Process(run.pid)]
         for tick in itertools.count(1):
             if run.poll() is not None:
@@ -143,8 +145,9 @@ def _measure(
             time.sleep(0.002)
             if not tick % 20:
                 peak = max(peak, _memory(watched))
-    seconds = time.perf_counter() - start
-    assert run.returncode == 0, command
+        seconds = time.perf_counter() - start
+        errors.seek(0)
+        assert run.returncode == 0, (command, errors.read())
     return Cost(seconds, _children_cpu() + _cpu(servers) - cpu, (peak - at_rest) / 1e6)
 
 
