@@ -79,6 +79,7 @@ class Search:
         self._text = text
         self._lowered = text.lower()
         self._words = vocabulary.words_in(self._lowered)
+        self._places: dict[str, list[int]] = {}  # Rules share most of their words.
 
     def find(self, rules: Iterable[Rule]) -> Iterator[Found]:
         for rule in rules:
@@ -119,7 +120,9 @@ class Search:
 
         return next_match
 
-    def _places_of(self, word: str) -> Iterator[int]:
-        place = -1
-        while (place := self._lowered.find(word, place + 1)) >= 0:
-            yield place
+    def _places_of(self, word: str) -> list[int]:
+        if word not in self._places:
+            self._places[word], place = [], -1
+            while (place := self._lowered.find(word, place + 1)) >= 0:
+                self._places[word].append(place)
+        return self._places[word]

@@ -7,11 +7,13 @@ from functools import cached_property
 # Stands for a marker, so that no rule takes the "password" in "[REDACTED:password]" for a label.
 REMOVED = "\ufffc"
 
+_ESCAPED = re.compile(r"\\(?<!\\\\)\\*+(?:(?:u001[bB]|x1b|033)\[[0-9;]{0,20}[mK]|u[0-9a-fA-F]{4}|[nrt/])")
 # A marker's name is a few short words, which leaves no room to smuggle a key inside one.
 _ENCODED = re.compile(
     r"""\[REDACTED:[a-z0-9]{1,15}(?:-[a-z0-9]{1,15}){0,5}\]
       | \x1b\[[0-9;]{0,20}[mK]
-      | \\(?<!\\\\)\\*+(?:(?:u001[bB]|x1b|033)\[[0-9;]{0,20}[mK]|u[0-9a-fA-F]{4}|[nrt/])""",
+      | """
+    + _ESCAPED.pattern,
     re.VERBOSE,
 )
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t", "/": "/"}
@@ -35,9 +37,9 @@ class View:
 
     def __init__(self, source: str) -> None:
         self._source = source
-        # Most source files have none of these, and looking for them is far quicker than the pattern.
-        is_encoded = "\\" in source or "\x1b" in source or "[REDACTED:" in source
-        self.text = _ENCODED.sub(_decode, source) if is_encoded else source
+        # Most text has neither of these, and a pattern with one first character is far quicker to find.
+        self._pattern = _ENCODED if "\x1b" in source or "[REDACTED:" in source else _ESCAPED
+        self.text = self._pattern.sub(_decode, source)
 
     def source_offset(self, offset: int) -> int:
         in_view, in_source = self._anchors
@@ -48,7 +50,7 @@ class View:
     def _anchors(self) -> tuple[list[int], list[int]]:
         """Where each decoded piece ends, in the view and in the source."""
         in_view, in_source = [0], [0]
-        for match in _ENCODED.finditer(self._source):
+        for match in self._pattern.finditer(self._source):
             in_view.append(in_view[-1] + match.start() - in_source[-1] + len(_decode(match)))
             in_source.append(match.end())
         return in_view, in_source
