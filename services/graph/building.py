@@ -32,13 +32,24 @@ from teamlore.v1.graph_pb2 import CodeFile, CodeSync
 BATCH_BYTES = 1_000_000
 
 
+class Leftovers(NamedTuple):
+    """What building a snapshot leaves in memory. It saves the next one time, and changes no result."""
+
+    linked: analysis.Previous
+    secret_digests: Mapping[str, bytes]  # of files that held secrets, as they were sent. Never stored
+
+
 class Built(NamedTuple):
     listing: Listing
     edges: bytes
+    leftovers: Leftovers
 
 
 class Building:
-    """`previous` is a listing of the same recipe. `base` is the one that the files to come differ from."""
+    """`previous` is a listing of the same recipe, and `leftovers` are its own.
+
+    `base` is the one that the files to come differ from.
+    """
 
     def __init__(
         self,
@@ -47,12 +58,14 @@ class Building:
         attempt: Attempt,
         redacting: reading.Redacting,
         previous: Listing,
+        leftovers: Leftovers | None,
         base: Listing,
     ) -> None:
         self.report = CodeSync()
         self._database, self._worker, self._attempt = database, worker, attempt
         self._redacting = redacting
-        self._previous = previous
+        self._previous, self._leftovers = previous, leftovers
+        self._secret_digests: dict[str, bytes] = {}
         self._listing = dict(base)
         self._waiting: dict[str, bytes] = {}
         self._waiting_bytes = 0
@@ -62,6 +75,7 @@ class Building:
             path, content = _checked_path(file.path), file.content
             self._listing.pop(path, None)
             self._waiting.pop(path, None)
+            self._secret_digests.pop(path, None)
             if file.deleted:
                 continue
             if cause := why_unusable(path, len(content), content):
@@ -69,6 +83,9 @@ class Building:
                 continue
             note_encoding(self.report, path, content)
             digest = digest_of(content)
+            if self._leftovers and self._leftovers.secret_digests.get(path) == digest:
+                self._listing[path], self._secret_digests[path] = self._previous[path], digest
+                continue
             entry = Entry(digest, ids.derived_number(self._attempt.recipe, path, digest), len(content))
             self._listing[path] = entry
             if not self._is_known(path):
@@ -101,8 +118,9 @@ class Building:
             entry = listing[path]
             links_key = keys[path] if path in keys else self._previous[path].links_key
             listing[path] = Entry(entry.digest, entry.file_key, entry.size, links_key)
-        links = {**previous.links, **changed} if previous else changed
-        return Built(listing, b"".join(links[path].edges for path in facts))
+        links = _only(listing, {**previous.links, **changed} if previous else changed)
+        leftovers = Leftovers(analysis.Previous(facts, manifests, links), self._secret_digests)
+        return Built(listing, b"".join(links[path].edges for path in facts), leftovers)
 
     def _is_known(self, path: str) -> bool:
         return path in self._previous and self._previous[path].file_key == self._listing[path].file_key
@@ -116,6 +134,7 @@ class Building:
         for (path, content), each in zip(files, read, strict=True):
             if each.redactions:  # a hash of what was sent would confirm a guess at the secret
                 key = ids.derived_number(self._attempt.recipe, path, each.source)
+                self._secret_digests[path] = self._listing[path].digest
                 self._listing[path] = Entry(b"", key, len(content))
                 self.report.redactions += 0 if self._is_known(path) else each.redactions
         rows = [
@@ -145,18 +164,20 @@ class Building:
             facts = read_blobs(connection, code_files.c.facts, number, sources)
             return facts, {path: decode_source(source) for path, source in manifests.items()}
 
-        old_facts, old_manifests = read(before)
-        new_facts, new_manifests = read(
-            {path: each for path, each in listing.items() if not self._is_known(path)}
-        )
-        keys = {path: before[path].links_key for path in old_facts}
-        edges = read_blobs(connection, code_links.c.edges, number, keys)
-        consulted = read_blobs(connection, code_links.c.consulted, number, keys)
-        links = {path: Links(edges[path], consulted[path]) for path in keys}
+        def read_previous() -> analysis.Previous:
+            facts, manifests = read(before)
+            keys = {path: before[path].links_key for path in facts}
+            edges = read_blobs(connection, code_links.c.edges, number, keys)
+            consulted = read_blobs(connection, code_links.c.consulted, number, keys)
+            links = {path: Links(edges[path], consulted[path]) for path in keys}
+            return analysis.Previous(facts, manifests, links)
+
+        old = self._leftovers.linked if self._leftovers else read_previous()
+        facts, manifests = read({path: each for path, each in listing.items() if not self._is_known(path)})
         return (
-            _only(listing, old_facts | new_facts),
-            _only(listing, old_manifests | new_manifests),
-            analysis.Previous(old_facts, old_manifests, links) if before else None,
+            _only(listing, {**old.facts, **facts}),
+            _only(listing, {**old.manifests, **manifests}),
+            old if before else None,
         )
 
 

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterable, Awaitable, Callable, Sequence
 from contextlib import suppress
 from functools import partial
+from weakref import WeakKeyDictionary
 
 from msgspec import msgpack
 from sqlalchemy import Connection, select
@@ -15,13 +16,13 @@ from teamlore.db.tables.graph import code_snapshots
 from teamlore.errors import TeamloreError
 from teamlore.services.graph import analysis
 from teamlore.services.graph.attempts import LEASE_SECONDS, Attempt, Start, Target, find_start
-from teamlore.services.graph.building import Building, counts_of
+from teamlore.services.graph.building import Building, Leftovers, counts_of
 from teamlore.services.graph.following import Switch, Writing
 from teamlore.services.graph.graphs import ALL_BRANCHES, Graphs, to_graph
 from teamlore.services.graph.libraries.following import follow_manifests
 from teamlore.services.graph.owning import checked_branch, own_graph, this_branch
 from teamlore.services.graph.reading import Redacting
-from teamlore.services.graph.snapshot import Listing, decode_listing, gone
+from teamlore.services.graph.snapshot import Listing, Snapshot, decode_listing, gone
 from teamlore.services.graph.worker import Worker
 from teamlore.v1 import graph_pb2 as pb
 from teamlore.v1.auth_pb2 import Principal, Team
@@ -35,6 +36,8 @@ class Syncer:
         self._database = graphs.database
         self.worker = worker
         self._followers: list[Follower] = [partial(follow_manifests, self.worker), *followers]
+        # Only of the snapshot that was built last, and only until it is forgotten, as after a purge.
+        self._leftovers = WeakKeyDictionary[Snapshot, Leftovers]()
 
     async def sync(
         self,
@@ -54,7 +57,10 @@ class Syncer:
             is_reused = start and start.recipe == attempt.recipe and not rebuild
             previous = decode_listing(start.listing) if start and is_reused else {}
             listed = await self._database.read(_read_base, attempt, base) if base else {}
-            building = Building(self._database, self.worker, attempt, _redacting(team), previous, listed)
+            leftovers = self._leftovers_of(start.snapshot_id) if start and is_reused else None
+            building = Building(
+                self._database, self.worker, attempt, _redacting(team), previous, leftovers, listed
+            )
             async for batch in files:
                 await building.take(batch)
             differs = await building.finish_files()
@@ -77,7 +83,7 @@ class Syncer:
 
     async def _switch(self, attempt: Attempt, start: Start | None, building: Building) -> None:
         snapshots = self._graphs.snapshots
-        listing, edges = await building.link()
+        listing, edges, leftovers = await building.link()
         before = await snapshots.get(start.snapshot_id) if start else None
         after = await snapshots.assemble(attempt.id, attempt.graph_number, listing)
         await self._graphs.copies.write(after, edges)
@@ -85,6 +91,10 @@ class Syncer:
         also = [await follow(switch, building.report) for follow in self._followers]
         counts = counts_of(after, edges).SerializeToString()
         await self._database.write(attempt.switch, msgpack.encode(listing), counts, also)
+        self._leftovers = WeakKeyDictionary({after: leftovers})
+
+    def _leftovers_of(self, snapshot_id: str) -> Leftovers | None:
+        return next((each for snapshot, each in self._leftovers.items() if snapshot.id == snapshot_id), None)
 
     async def _renew(self, attempt: Attempt) -> None:
         await asyncio.sleep(LEASE_SECONDS / 4)

@@ -14,6 +14,7 @@ from teamlore.v1 import code_query_pb2 as query
 from teamlore.v1 import graph_pb2 as pb
 from teamlore.v1.code_pb2 import SYNC_STATE_BUILDING, SYNC_STATE_FAILED, SYNC_STATE_READY
 from tests.harness.code import checkout, index
+from tests.harness.git import write
 from tests.harness.people import failure, reason
 from tests.harness.waiting import wait_until
 
@@ -158,6 +159,20 @@ def test_secrets_are_never_stored_and_lines_stay_in_place(local_account):
     assert "[REDACTED:github-token]" in answer.text and token not in str(answer)
     files = local_account.server.auth.data.glob("teamlore.db*")
     assert not any(token.encode() in file.read_bytes() for file in files)
+
+
+def test_a_file_with_a_secret_counts_as_changed_only_when_its_code_does(local_account, tmp_path):
+    def sync(files):
+        synced = local_account.client.index_code(write(tmp_path, files), "shop")
+        return synced.changed, synced.redactions
+
+    keyed = {"keys.py": f"KEY = 'ghp_{'a1B2c3D4e5' * 4}'\n"}
+    assert sync(SHOP | keyed) == (len(SHOP) + 1, 1)
+    assert sync(WITH_REFUND) == (1, 0)
+    assert sync({}) == (0, 0)
+    assert sync({"keys.py": keyed["keys.py"] + "def check():\n    pass\n"}) == (1, 1)
+    assert sync(keyed) == (1, 1)
+    assert callers(local_account.client) == ["pay", "refund"]
 
 
 def test_a_sync_survives_the_loss_of_its_worker(local_account):
