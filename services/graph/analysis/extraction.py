@@ -18,6 +18,7 @@ from teamlore.services.graph.analysis.items.definitions import ItemDefinitions
 from teamlore.services.graph.analysis.items.names import ItemNames
 from teamlore.services.graph.analysis.items.sites import ItemSites
 from teamlore.services.graph.analysis.parsing import parse, readable
+from teamlore.services.graph.analysis.queries import patterns_for_stub, patterns_of
 from teamlore.services.graph.analysis.sites import Sites, is_distinctive
 from teamlore.services.graph.analysis.symbols import file_symbol
 from teamlore.services.graph.analysis.syntax import Syntax
@@ -35,14 +36,17 @@ def extract(path: str, source: str) -> tuple[Outline, bytes]:
     found = Facts([], [], [], Raw(encode(Body([], []))), Raw(encode([])))
     if name in LANGUAGES:
         with deep_recursion(), suppress(RecursionError):
-            symbols, found = _read(path, Syntax(LANGUAGES[name], content, tree, parsed))
+            language = LANGUAGES[name]
+            symbols, found = _read(path, Syntax(language, patterns_of(language), content, tree, parsed))
     return Outline(name, tree.root_node.has_error, symbols), encode(found)
 
 
 def extract_stub(language: Language) -> bytes:
     content = language.stub().encode()
+    tree = parse(language.stub_path, content)
+    patterns = patterns_for_stub(language, tree.root_node)
     with deep_recursion():
-        return encode(_read("", Syntax(language, content, parse(language.stub_path, content), content))[1])
+        return encode(_read("", Syntax(language, patterns, content, tree, content))[1])
 
 
 def _readers(path: str, syntax: Syntax) -> tuple[Definitions, Expressions, Declarations, Sites]:

@@ -1,33 +1,22 @@
 """Parses a file, and runs its language's query."""
 
 import re
-from functools import cache, lru_cache
 from itertools import repeat
 from operator import attrgetter
 
 from msgspec import Struct
 from msgspec.structs import replace
-from tree_sitter import Node, Query, QueryCursor, Tree
+from tree_sitter import Node, QueryCursor, Tree
 
-from teamlore.services.graph.analysis.parsing import grammar, items_in, narrow, parse_part, pieces
+from teamlore.services.graph.analysis.parsing import items_in, narrow, parse_part, pieces
+from teamlore.services.graph.analysis.queries import Pattern, Patterns
 from teamlore.services.graph.languages import Language
 
 # Matching costs more for every level that is open, so code nested deeper than this is not read.
 MAX_DEPTH = 250
 MAX_CODE_DEPTH = 8  # each level of macros parses again what is inside it
 MAX_NAME = 300  # bytes
-_ROLE = re.compile(r"@(\w+\.\w+)")
 _WORD = re.compile(rb"\b[A-Za-z_]")
-_COMMENT = re.compile(r"^\s*;.*", re.MULTILINE)
-_TEXT_TEST = re.compile(r'#(?:eq|any-of)\? @[\w.]+((?:\s+"[^"\\]*")+)')
-
-
-class Pattern(Struct, frozen=True, gc=False):
-    position: int
-    role: str  # its one dotted capture, such as `define.function`
-    family: str  # `define`
-    settings: dict[str, str]
-    words: tuple[bytes, ...]  # if any, it can only match a file that has one of them
 
 
 class Match(Struct, gc=False):
@@ -39,43 +28,20 @@ class Match(Struct, gc=False):
         return self.parts[name][0] if name in self.parts else None
 
 
-@cache
-def _query(language: Language) -> tuple[Query, list[Pattern]]:
-    source = _COMMENT.sub("", language.query())
-    query = Query(grammar(language.name), source)
-    patterns = []
-    for position in range(query.pattern_count):
-        text = source.encode()[query.start_byte_for_pattern(position) : query.end_byte_for_pattern(position)]
-        (role,) = set(_ROLE.findall(text.decode()))
-        settings = {key: value or "" for key, value in query.pattern_settings(position).items()}
-        test = _TEXT_TEST.search(text.decode())
-        words = tuple(word.strip('"').encode() for word in test[1].split()) if test else ()
-        patterns.append(Pattern(position, role, role.partition(".")[0], settings, words))
-    return query, patterns
-
-
-@lru_cache(maxsize=256)
-def _query_without(language: Language, positions: tuple[int, ...]) -> Query:
-    """A pattern that tests text pays for every node that fails the test."""
-    query = _query(language)[0].copy()
-    for position in positions:
-        query.disable_pattern(position)
-    return query
-
-
 class Syntax:
     """The matches of one file, sorted by what they are for."""
 
-    def __init__(self, language: Language, source: bytes, tree: Tree, parsed: bytes) -> None:
+    def __init__(
+        self, language: Language, patterns: Patterns, source: bytes, tree: Tree, parsed: bytes
+    ) -> None:
         self.language = language
         self.source = source
         self.shapes: dict[int, Match] = {}  # of expressions, by node. The earliest pattern wins
         self.by_role: dict[str, list[Match]] = {}
         self.uses: dict[str, list[Node]] = {}
         self._roots: list[Node] = []  # a node's id is only its own while its tree lives
-        self._patterns = _query(language)[1]
-        idle = [p.position for p in self._patterns if p.words and not any(map(source.__contains__, p.words))]
-        self._cursor = QueryCursor(_query_without(language, tuple(idle)))
+        self._patterns = patterns.all
+        self._cursor = QueryCursor(patterns.query_for(source))
         self._cursor.set_max_start_depth(MAX_DEPTH)
         self._read(pieces(language.name, parsed, tree))
         if code := self.by_role.get("mark.code"):
@@ -154,7 +120,7 @@ class Syntax:
             if family == "use":
                 self.uses.setdefault(role, []).append(node)
                 continue
-            match = Match(Pattern(pattern.position, role, family, settings, ()), node, parts)
+            match = Match(Pattern(pattern.position, role, family, settings), node, parts)
             self.by_role.setdefault(role, []).append(match)
             if family == "expr" and "implied" not in settings:
                 self.shapes[node.id] = match

@@ -68,8 +68,9 @@
 ; Narrowing
 
 ((call function: (identifier) @_name arguments: (argument_list . (_) @name . (_) @type)) @test.is (#eq? @_name "isinstance"))
-(match_statement subject: (_) @name
-  body: (block (case_clause . (case_pattern (class_pattern . (dotted_name) @type)) @test.is)))
+((match_statement subject: (_) @name
+  body: (block (case_clause "case" @_keyword . (case_pattern (class_pattern . (dotted_name) @type)) @test.is)))
+  (#eq? @_keyword "case"))
 (not_operator argument: (_) @value) @test.not
 (boolean_operator left: (_) @left operator: "and" right: (_) @right) @test.and
 (boolean_operator left: (_) @left operator: "or" right: (_) @right) @test.or
