@@ -14,7 +14,7 @@ from teamlore.services.graph.analysis.index import (
     base_name,
 )
 from teamlore.services.graph.analysis.memory import key_of
-from teamlore.services.graph.languages import LANGUAGES
+from teamlore.services.graph.languages import language_named
 
 
 def changed_keys(old: Index, new: Index, changed: list[str]) -> set[int]:
@@ -24,7 +24,7 @@ def changed_keys(old: Index, new: Index, changed: list[str]) -> set[int]:
     for path in (paths | (old.folders ^ new.folders)) if paths else ():
         keys |= {key_of(FILE, path), key_of(BASE_NAME, base_name(path))}
     for path in changed:
-        language = LANGUAGES.get(language_of(path))
+        language = language_named(language_of(path))
         if language is None:
             continue
         shapes: dict[Expression, int] = {}

@@ -22,7 +22,7 @@ from teamlore.services.graph.analysis.queries import patterns_for_stub, patterns
 from teamlore.services.graph.analysis.sites import Sites, is_distinctive
 from teamlore.services.graph.analysis.symbols import file_symbol
 from teamlore.services.graph.analysis.syntax import Syntax
-from teamlore.services.graph.languages import LANGUAGES, Language
+from teamlore.services.graph.languages import Language, language_named
 from teamlore.services.graph.model import Outline, Symbol
 from teamlore.v1.code_pb2 import SYMBOL_KIND_METHOD
 
@@ -34,9 +34,8 @@ def extract(path: str, source: str) -> tuple[Outline, bytes]:
     tree = parse(path, parsed)
     symbols = [file_symbol(path, content, "", False)]
     found = Facts([], [], [], Raw(encode(Body([], []))), Raw(encode([])))
-    if name in LANGUAGES:
+    if language := language_named(name):
         with deep_recursion(), suppress(RecursionError):
-            language = LANGUAGES[name]
             symbols, found = _read(path, Syntax(language, patterns_of(language), content, tree, parsed))
     return Outline(name, tree.root_node.has_error, symbols), encode(found)
 

@@ -10,7 +10,7 @@ from teamlore.services.graph.analysis import facts
 from teamlore.services.graph.analysis.extraction import extract_stub
 from teamlore.services.graph.analysis.facts import Body, Declaration, Facts, Site
 from teamlore.services.graph.analysis.memory import Memory
-from teamlore.services.graph.languages import LANGUAGES, Language
+from teamlore.services.graph.languages import Language, language_named
 from teamlore.services.graph.languages.language import Imports
 
 # What is consulted beside the declarations of a file.
@@ -89,11 +89,18 @@ class Index:
         self.memory = Memory()
         self.stored = stored
         self.families: dict[str, list[str]] = {}
+        self._languages: dict[str, Language] = {}  # of each unit
+        rules = {}
         for path in sorted(stored):
-            if language := LANGUAGES.get(language_of(path)):
+            if language := language_named(language_of(path)):
+                self._languages[path] = language
                 self.families.setdefault(language.family, []).append(path)
+                rules[language.family] = language.imports
+        for stub_path in {language.stub_path for language in self._languages.values()}:
+            if language := language_named(language_of(stub_path)):
+                self._languages[stub_path] = language
         self.imports: dict[str, Imports] = {
-            family: LANGUAGES[family].imports({path: stored[path].imports for path in paths}, manifests)
+            family: rules[family]({path: stored[path].imports for path in paths}, manifests)
             for family, paths in self.families.items()
         }
         self._units: dict[str, Unit] = {}
@@ -109,7 +116,7 @@ class Index:
     def unit(self, path: str) -> Unit:
         unit = self._units.get(path)
         if unit is None:
-            language = LANGUAGES[language_of(path)]
+            language = self._languages[path]
             is_stub = path == language.stub_path
             unit = self._units[path] = _stub(language) if is_stub else Unit(path, language, self.stored[path])
         return unit
@@ -125,8 +132,7 @@ class Index:
         return unit.declarations.get(name, ())
 
     def is_unit(self, path: str) -> bool:
-        language = LANGUAGES.get(language_of(path))
-        return language is not None and (path in self.stored or path == language.stub_path)
+        return path in self._languages
 
     def shared(self, unit: Unit, name: str) -> tuple[Declaration, ...]:
         """In any file of the unit's space."""

@@ -2,24 +2,17 @@
 
 import re
 from bisect import bisect_left
-from functools import cache
 from itertools import pairwise
 
-from tree_sitter import Language as Grammar
 from tree_sitter import Node, Parser, Range, Tree
 
 from teamlore.code_files import language_of
-from teamlore.services.graph.languages import GRAMMARS, LANGUAGES
+from teamlore.services.graph.languages import grammar, language_named
 
 # A query takes time by the square of an error's children, so those of a wider one are read one by one.
 MAX_ERROR_WIDTH = 500
 # Something new starts at the margin, after a blank line or a closing brace.
 _FRESH_START = re.compile(rb"(?:\n[ \t]*|\n\};?)\n(?=[A-Za-z_@/#])")
-
-
-@cache
-def grammar(language: str) -> Grammar:
-    return Grammar(GRAMMARS[language]())
 
 
 def parse(path: str, source: bytes) -> Tree:
@@ -28,8 +21,8 @@ def parse(path: str, source: bytes) -> Tree:
 
 def readable(language: str, source: bytes) -> bytes:
     """What to parse in place of the source."""
-    blank = LANGUAGES[language].readable if language in LANGUAGES else None
-    return blank(source) if blank else source
+    traits = language_named(language)
+    return traits.readable(source) if traits and traits.readable else source
 
 
 def parse_part(language: str, source: bytes, part: Range) -> Tree:

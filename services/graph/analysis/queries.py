@@ -6,8 +6,7 @@ from functools import lru_cache
 from msgspec import Struct
 from tree_sitter import Node, Query
 
-from teamlore.services.graph.analysis.parsing import grammar
-from teamlore.services.graph.languages import Language
+from teamlore.services.graph.languages import Language, grammar
 
 _ROLE = re.compile(r"@(\w+\.\w+)")
 _COMMENT = re.compile(r"^\s*;.*", re.MULTILINE)

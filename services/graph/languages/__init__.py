@@ -1,37 +1,34 @@
-"""The languages that are analysed. README.md says how to add one."""
+"""The languages that are analysed, each loaded when it is first met. README.md says how to add one."""
 
-from collections.abc import Callable
+from functools import cache
+from pkgutil import resolve_name
 
-import tree_sitter_c
-import tree_sitter_cpp
-import tree_sitter_go
-import tree_sitter_java
-import tree_sitter_javascript
-import tree_sitter_python
-import tree_sitter_rust
-import tree_sitter_typescript
+from tree_sitter import Language as Grammar
 
-from teamlore.services.graph.languages.cpp import CPP, C
-from teamlore.services.graph.languages.ecmascript import JAVASCRIPT, TSX, TYPESCRIPT
-from teamlore.services.graph.languages.go import GO
-from teamlore.services.graph.languages.java import JAVA
 from teamlore.services.graph.languages.language import Language
-from teamlore.services.graph.languages.python import PYTHON
-from teamlore.services.graph.languages.rust import RUST
 
-GRAMMARS: dict[str, Callable[[], object]] = {
-    "python": tree_sitter_python.language,
-    "typescript": tree_sitter_typescript.language_typescript,
-    "tsx": tree_sitter_typescript.language_tsx,
-    "javascript": tree_sitter_javascript.language,
-    "go": tree_sitter_go.language,
-    "java": tree_sitter_java.language,
-    "rust": tree_sitter_rust.language,
-    "c": tree_sitter_c.language,
-    "cpp": tree_sitter_cpp.language,
-}
+# Where each is in this folder, and the function that gives its grammar.
 LANGUAGES = {
-    language.name: language for language in (PYTHON, TYPESCRIPT, TSX, JAVASCRIPT, GO, JAVA, RUST, C, CPP)
+    "python": ("python:PYTHON", "tree_sitter_python:language"),
+    "typescript": ("ecmascript:TYPESCRIPT", "tree_sitter_typescript:language_typescript"),
+    "tsx": ("ecmascript:TSX", "tree_sitter_typescript:language_tsx"),
+    "javascript": ("ecmascript:JAVASCRIPT", "tree_sitter_javascript:language"),
+    "go": ("go:GO", "tree_sitter_go:language"),
+    "java": ("java:JAVA", "tree_sitter_java:language"),
+    "rust": ("rust:RUST", "tree_sitter_rust:language"),
+    "c": ("cpp:C", "tree_sitter_c:language"),
+    "cpp": ("cpp:CPP", "tree_sitter_cpp:language"),
 }
 
-__all__ = ["GRAMMARS", "LANGUAGES", "Language"]
+
+@cache
+def language_named(name: str) -> Language | None:
+    return resolve_name(f"{__name__}.{LANGUAGES[name][0]}") if name in LANGUAGES else None
+
+
+@cache
+def grammar(name: str) -> Grammar:
+    return Grammar(resolve_name(LANGUAGES[name][1])())
+
+
+__all__ = ["Language", "grammar", "language_named"]

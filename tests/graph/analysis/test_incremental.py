@@ -1,4 +1,6 @@
 import random
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 
 import pytest
 
@@ -175,3 +177,14 @@ def test_only_what_a_change_reaches_is_resolved_again():
         facts_of("class New: ...\ndef f(): return New()\ndef g(): print(1)"), {}, Previous(before, {}, links)
     )
     assert {path for path in links if after[path] is links[path]} == {"two.py"}
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_a_process_that_has_read_no_file_links_alike(language):
+    """It reads the built-in types with only a part of the language's query."""
+    chance, files, manifests = random.Random(0), {}, {"go.mod": "module x.io/m"}
+    for _ in range(300):
+        change(chance, files, manifests, *LANGUAGES[language])
+    facts = {path: extract(path, "\n".join(lines))[1] for path, lines in files.items()}
+    with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
+        assert fresh.submit(link, facts, manifests).result() == link(facts, manifests)
