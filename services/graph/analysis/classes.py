@@ -62,16 +62,19 @@ class Classes:
             declarations = self.declarations(owner, f"{owner.name}.{name}")
             if not declarations:
                 continue
-            assigned += [
-                Found(each, True, None, holder) for each in declarations if each.flags & facts.ASSIGNED
-            ]
-            proper = tuple([each for each in declarations if not each.flags & facts.ASSIGNED])
+            proper, is_typed = [], False
+            for declaration in declarations:
+                if declaration.flags & facts.ASSIGNED:
+                    assigned.append(Found(declaration, True, None, holder))
+                else:
+                    proper.append(declaration)
+                    is_typed = is_typed or bool(declaration.type)
             if proper:
                 found = [
                     Found(each.declaration, each.sure, None, holder)
-                    for each in self._evaluator.modules.followed(proper)
+                    for each in self._evaluator.modules.followed(tuple(proper))
                 ]
-                return tuple(found if any(each.type for each in proper) else found + assigned)
+                return tuple(found if is_typed else found + assigned)
         if not assigned and any(holder.declaration is OUTSIDE for holder in holders):
             return (Found(OUTSIDE),)
         return tuple(assigned)

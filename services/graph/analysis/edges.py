@@ -72,6 +72,8 @@ class Edges:
             overridden = self._overriding.of(unit, unit.expressions[expression][2])
             return [(each.id, certainty) for each in overridden if each.id]
         found = self._evaluator.found(unit, expression)
+        if not found and relation != RELATION_CALLS:
+            return []
         if len(found) == 1 and (only := found[0].declaration).kind not in _NOT_CALLED:
             return [(only.id, CERTAINTY_CERTAIN if found[0].sure else CERTAINTY_LIKELY)] if only.id else []
         if relation == RELATION_CALLS:

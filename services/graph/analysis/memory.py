@@ -14,7 +14,7 @@ T = TypeVar("T")
 
 def key_of(place: str, name: str) -> int:
     """Stands for something that can be consulted. Two that collide only cause spare work."""
-    return crc32(f"{place}\0{name}".encode(errors="replace"))
+    return crc32(f"{place}\0{name}".encode("utf-8", "replace"))
 
 
 class Entry(Struct, eq=False):
@@ -22,6 +22,7 @@ class Entry(Struct, eq=False):
     done: bool = False
     keys: list[int] = []
     entries: "list[Entry]" = []
+    reached_from: object = None  # the latest walk that came by
 
 
 class _Cycle(Exception):
@@ -78,15 +79,13 @@ class Memory:
     def consulted(self) -> bytes:
         """Everything that was consulted since `begin`, at first hand or not."""
         keys: set[int] = set()
-        seen: set[Entry] = set()
-        reached = {self.current}
-        while reached:
-            seen |= reached
-            further: set[Entry] = set()
-            for entry in reached:
-                keys.update(entry.keys)
-                further.update(entry.entries)
-            reached = further - seen
+        mark, reached = object(), [self.current]
+        for entry in reached:
+            keys.update(entry.keys)
+            for further in entry.entries:
+                if further.reached_from is not mark:
+                    further.reached_from = mark
+                    reached.append(further)
         return array("I", sorted(keys)).tobytes()
 
 
