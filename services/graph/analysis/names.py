@@ -31,7 +31,6 @@ class Names:
         self._syntax = definitions.syntax
         self._language = definitions.syntax.language
         self._scope_at = definitions.scopes.at
-        self._branches = {node.id for node in self._syntax.uses.get("use.branch", ())}
         self._bounds: dict[int, int] = {}
         self._narrowings = Narrowings(definitions.syntax)
         self._tested = self._narrowings.by_subject
@@ -130,7 +129,7 @@ class Names:
         reaching = []
         for binding in bindings[max(0, count - MAX_ALTERNATIVES) : count][::-1]:
             reaching.append(binding)
-            if at < self._end_of_branch(binding):
+            if binding is first or at < self._end_of_branch(binding):
                 break
         if later or not count:
             reaching += bindings[count : count + MAX_ALTERNATIVES]
@@ -150,10 +149,12 @@ class Names:
 
     def _end_of_branch(self, binding: Binding) -> int:
         """Up to there, it hides the assignments before it."""
-        node: Node | None = binding.match.node
-        while node and node.id not in self._branches:
-            node = node.parent
-        return node.end_byte if node else 0
+        if binding.end < 0:
+            node: Node | None = binding.match.node
+            while node and not self._language.is_branch(node):
+                node = node.parent
+            binding.end = node.end_byte if node else 0
+        return binding.end
 
     def narrowed(self, subject: str, at: int, plain: int, since: int = 0) -> int:
         tests = self._narrowings.at(subject, at, since) if subject in self._tested else []

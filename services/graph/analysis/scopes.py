@@ -99,3 +99,4 @@ class Binding(Struct, eq=False):
     id: int = 0  # of a variable that is a symbol
     is_alias: bool = False
     expression: int = -1  # once it is known
+    end: int = -1  # of the branch that it is in, once that is known

@@ -3,10 +3,19 @@
 import re
 from dataclasses import replace
 
+from tree_sitter import Node
+
 from teamlore.services.graph.languages.ecmascript_imports import read_imports
 from teamlore.services.graph.languages.language import Language
 
 _TEST = re.compile(r"(?:^|/)(?:__tests__|tests?|spec|e2e)/|[._-](?:test|spec|cy)\.\w+$|(?:^|/)test\.\w+$")
+
+
+def _is_branch(node: Node) -> bool:
+    if node.type == "expression_statement":
+        return (parent := node.parent) is not None and parent.type == "if_statement"
+    return node.type in ("statement_block", "else_clause", "switch_case")
+
 
 TYPESCRIPT = Language(
     name="typescript",
@@ -18,6 +27,7 @@ TYPESCRIPT = Language(
     names=frozenset({"identifier", "type_identifier", "shorthand_property_identifier"}),
     literals={"string": "String", "template_string": "String", "regex": "RegExp"},
     exits=frozenset({"return_statement", "throw_statement", "continue_statement", "break_statement"}),
+    is_branch=_is_branch,
     constructor="constructor",
     call_member="()",
     index_member="[]",

@@ -61,8 +61,6 @@
 ; Variables
 
 [(statement_block) (for_statement) (for_in_statement) (catch_clause) (switch_body)] @scope.block
-(if_statement consequence: (expression_statement) @use.branch)
-[(statement_block) (else_clause) (switch_case)] @use.branch
 
 ((for_in_statement left: (_) @name "of" right: (_) @value) @bind.variable (#set! through "element"))
 (for_in_statement left: (_) @name "in") @bind.variable

@@ -76,6 +76,8 @@ class Language:
     literals: Mapping[str, str]  # the stub's type for a node type
     quoted_types: frozenset[str] = frozenset()  # strings, as start, content and end, that may spell a type
     exits: frozenset[str] = frozenset()  # statements after which a failed type test no longer matters
+    # Code that may not run, so that an assignment in it hides no earlier one afterwards.
+    is_branch: Callable[[Node], bool] = field(default=lambda node: False)
 
     constructor: str = ""
     call_member: str = ""  # what calling an instance calls

@@ -139,6 +139,7 @@ PYTHON = Language(
     literals={"string": "str", "concatenated_string": "str", "dictionary": "dict"},
     quoted_types=frozenset({"string"}),
     exits=frozenset({"return_statement", "raise_statement", "continue_statement", "break_statement"}),
+    is_branch=lambda node: node.type == "block",
     constructor="__init__",
     call_member="__call__",
     index_member="__getitem__",

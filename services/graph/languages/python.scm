@@ -39,7 +39,6 @@
 
 ; Variables
 
-(block) @use.branch
 [(list_comprehension) (set_comprehension) (dictionary_comprehension) (generator_expression)] @scope.block
 
 (assignment left: (_) @name type: (_)? @type right: (_)? @value) @bind.variable
