@@ -2,7 +2,7 @@
 
 from bisect import insort
 from collections.abc import Callable
-from operator import attrgetter, itemgetter
+from operator import attrgetter
 
 from tree_sitter import Node
 
@@ -98,16 +98,12 @@ class Definitions:
             "bind.export": self._export,
             "bind.variable": self._variable,
         }
-        events: list[tuple[int, int, Callable[[Match, Scope], None], Match]] = []
-        for role, handle in handlers.items():
-            # `by_role` has the last pattern first.
-            for match in reversed(self.syntax.by_role.get(role, ())):
-                start, end = match.node.byte_range
-                events.append(((start << 32) - end, start, handle, match))
-        events.sort(key=itemgetter(0))
+        # `by_role` has the last pattern first.
+        matches = [match for role in handlers for match in reversed(self.syntax.by_role.get(role, ()))]
+        matches.sort(key=lambda match: (match.node.start_byte << 32) - match.node.end_byte)
         advance = self.scopes.advance
-        for _, start, handle, match in events:
-            handle(match, advance(start))
+        for match in matches:
+            handlers[match.pattern.role](match, advance(match.node.start_byte))
         advance(_END)
         self.symbols.sources.advance(_END)
 
@@ -308,8 +304,8 @@ class Definitions:
             self.exports.append((settings.get("export") or name, binding))
 
     def _binding(self, match: Match, scope: Scope, steps: Steps = ()) -> Binding:
-        start = (match.part("value") or match.part("name") or match.node).end_byte
-        return Binding(match, scope, start, steps)
+        last = match.parts.get("value") or match.parts.get("name")
+        return Binding(match, scope, (last[0] if last else match.node).end_byte, steps)
 
     def _variable(self, match: Match, scope: Scope) -> None:
         settings, target = match.pattern.settings, match.part("name")

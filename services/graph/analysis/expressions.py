@@ -29,25 +29,20 @@ class Expressions:
         self._language = definitions.syntax.language
         self._name_types = definitions.syntax.language.names
         self._source = definitions.syntax.source
-        self._values: dict[int, int] = {}
         self._types: dict[int, int] = {}
 
     def value(self, node: Node | None) -> int:
         if node is None:
             return UNKNOWN
-        key = node.id
-        result = self._values.get(key)
-        if result is None:
-            if shape := self._shapes.get(key):
-                result = _BUILDERS[shape.pattern.role](self, shape, self.value)
-            elif node.type in self._name_types:
-                start, end = node.byte_range
-                return self.names.lookup(self._source[start:end].decode("utf-8", "replace"), start)
-            else:
-                literal = self._language.literals.get(node.type)
-                result = self.table.add(facts.BUILTIN, UNKNOWN, literal) if literal else UNKNOWN
-            self._values[key] = result
-        return result
+        if shape := self._shapes.get(node.id):
+            if shape.expression < 0:
+                shape.expression = _BUILDERS[shape.pattern.role](self, shape, self.value)
+            return shape.expression
+        if (kind := node.type) in self._name_types:
+            start = node.start_byte
+            return self.names.lookup(self._source[start : node.end_byte].decode("utf-8", "replace"), start)
+        literal = self._language.literals.get(kind)
+        return self.table.add(facts.BUILTIN, UNKNOWN, literal) if literal else UNKNOWN
 
     def type(self, node: Node | None) -> int:
         """An instance of the type that `node` spells."""

@@ -23,6 +23,7 @@ class Match(Struct, gc=False):
     pattern: Pattern
     node: Node  # what the role captured
     parts: dict[str, list[Node]]
+    expression: int = -1  # of a shape, once it is known
 
     def part(self, name: str) -> Node | None:
         return self.parts[name][0] if name in self.parts else None
