@@ -4,6 +4,8 @@ import asyncio
 import itertools
 import os
 import shutil
+import subprocess
+import sys
 
 import pytest
 
@@ -106,3 +108,8 @@ def test_a_misspelt_keyword_is_refused_and_stores_nothing(local_account):
     with pytest.raises(TypeError, match="'repo'"):
         client.pack("Anything?", repo="acme/shop")
     assert not local_account.assets()
+
+
+def test_the_blocking_client_starts_without_grpc_or_asyncio():
+    code = "import sys, teamlore.client; print(sorted({'grpc', 'asyncio'} & set(sys.modules)))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
