@@ -21,11 +21,12 @@ class Worker:
     """It starts when it is first needed."""
 
     def __init__(self) -> None:
-        self._pool = _new_pool()
+        self._pool: ProcessPoolExecutor | None = None
         self._turn = asyncio.Lock()
 
     async def run(self, work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         async with self._turn:  # work that waited in the pool would fail with it
+            self._pool = self._pool or _new_pool()
             try:
                 running = self._pool.submit(within_time, work, args, kwargs)
             except BrokenProcessPool:  # it ended during earlier work, or while it was idle
@@ -37,7 +38,8 @@ class Worker:
                 raise unavailable("the code analysis crashed, or ran out of memory or time") from None
 
     def stop(self) -> None:
-        self._pool.shutdown(wait=False, cancel_futures=True)
+        if self._pool:
+            self._pool.shutdown(wait=False, cancel_futures=True)
 
 
 def _new_pool() -> ProcessPoolExecutor:

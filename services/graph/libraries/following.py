@@ -15,7 +15,7 @@ async def follow_manifests(worker: Worker, switch: Switch, report: CodeSync) -> 
     if switch.before_branch == switch.target.branch and not any(map(reader_of, switch.changed_paths)):
         return lambda connection: None
     texts = await switch.after.sources([path for path in switch.after.listing if reader_of(path)])
-    rows, problems = await worker.run(library_rows, texts)
+    rows, problems = await worker.run(library_rows, texts) if texts else ([], {})
     for path, cause in problems.items():
         note_problem(report, path, f"not all of its libraries were read: {cause}")
 
