@@ -10,6 +10,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from pathlib import Path
 from statistics import median
@@ -136,16 +137,15 @@ def _measure(
     quiet = subprocess.DEVNULL
     with (
         tempfile.TemporaryFile("w+") as errors,
+        ThreadPoolExecutor(1) as waiter,
         subprocess.Popen(command, env=environment, cwd=root, stdin=quiet, stdout=quiet, stderr=errors) as run,
     ):
         watched = [*servers, psutil.Process(run.pid)]
-        for tick in itertools.count(1):
-            if run.poll() is not None:
-                break
-            time.sleep(0.002)
-            if not tick % 20:
-                peak = max(peak, _memory(watched))
-        seconds = time.perf_counter() - start
+        # Looking more often would slow down what is measured.
+        ending = waiter.submit(lambda: (run.wait(), time.perf_counter() - start)[1])
+        while not wait([ending], timeout=0.1).done:
+            peak = max(peak, _memory(watched))
+        seconds = ending.result()
         errors.seek(0)
         assert run.returncode == 0, (command, errors.read())
     return Cost(seconds, _children_cpu() + _cpu(servers) - cpu, (peak - at_rest) / 1e6)
