@@ -1,4 +1,4 @@
-"""Chooses among the symbols that one name fits. Only `choose` reads edges."""
+"""Chooses among the symbols that one name fits. Only the async functions read edges."""
 
 import re
 from collections.abc import Collection, Iterable, Sequence
@@ -9,7 +9,7 @@ from teamlore.services.graph.graphs import View
 from teamlore.services.graph.model import Edge, Symbol
 from teamlore.services.graph.naming import symbols_named
 from teamlore.services.graph.snapshot import Snapshot
-from teamlore.v1.code_pb2 import RELATION_OVERRIDES, SYMBOL_KIND_METHOD
+from teamlore.v1.code_pb2 import RELATION_OVERRIDES, RELATION_REFERENCES, SYMBOL_KIND_METHOD
 
 _DECLARATIONS = (".d.ts", ".d.mts", ".d.cts", ".pyi")
 _SCRIPTS = (".js", ".jsx", ".mjs", ".cjs")
@@ -17,7 +17,7 @@ _OUTPUT = frozenset({"dist", "build", "out"})
 # Many projects write their code in these, so they count only beside a `src`.
 _OUTPUT_BESIDE_SOURCE = re.compile(r"(?:^|(?<=/))(?:lib|es|esm|cjs|umd|bundles)/")
 _ABSOLUTE = re.compile(r"(?:file:|[A-Za-z]:|~)?/")
-_MOST_METHODS, _MOST_OVERRIDES = 1000, 100_000
+_MOST_METHODS, _MOST_EDGES = 1000, 100_000
 
 
 class Choice(NamedTuple):
@@ -26,13 +26,24 @@ class Choice(NamedTuple):
 
 
 async def choose(view: View, name: str) -> Choice:
-    """A base method stands for its overrides."""
+    """A base method stands for its overrides, and a prototype for what defines it."""
     found = best_named(view.snapshot, name)
+    if len(found) == 1:
+        found = await definitions_of(view, found) or found
     methods = {each.id for each in found if each.kind == SYMBOL_KIND_METHOD}
     if not 1 < len(methods) <= _MOST_METHODS:
         return Choice(found, [])
-    step = await view.step(methods, [RELATION_OVERRIDES], backwards=False, limit=_MOST_OVERRIDES)
+    step = await view.step(methods, [RELATION_OVERRIDES], backwards=False, limit=_MOST_EDGES)
     return by_family(found, step.edges)
+
+
+async def definitions_of(view: View, symbols: Iterable[Symbol]) -> list[Symbol]:
+    """Of the prototypes among them. Calls and anchors go to the definition, which refers to its prototype."""
+    if not (prototypes := {each.id: each for each in symbols if each.is_prototype}):
+        return []
+    step = await view.step(prototypes, [RELATION_REFERENCES], backwards=True, limit=_MOST_EDGES)
+    users = ((view.snapshot.symbols[edge.source], prototypes[edge.target]) for edge in step.edges)
+    return list(dict.fromkeys(user for user, prototype in users if user.short_name == prototype.short_name))
 
 
 def by_family(symbols: Sequence[Symbol], overriding: Iterable[Edge]) -> Choice:

@@ -5,6 +5,7 @@ from typing import BinaryIO
 
 import click
 
+from teamlore.cli.graph.finding import for_review
 from teamlore.cli.options import situation_options, text_or_stdin
 from teamlore.cli.output import clip, note, say, warn_of, when
 from teamlore.cli.session import Session, acting
@@ -87,6 +88,8 @@ def pack(
     """
     if prompt is None and diff is None and spec is None:
         raise click.UsageError("give a PROMPT, --diff or --spec")
+    if diff or spec:
+        situation = for_review(session, situation)
     reply = session.client.pack(prompt or "", diff=diff or "", spec=spec or "", budget=budget, **situation)
     warn_of(reply.warnings)
     if not session.printed_json(reply) and reply.text:

@@ -3,6 +3,7 @@
 import click
 
 from teamlore.cli.agents import task
+from teamlore.cli.graph.finding import for_review
 from teamlore.cli.options import situation_options, text_or_stdin
 from teamlore.cli.output import clip, counted, note, say, table, warn_of, when
 from teamlore.cli.recall import budget_option, diff_option, spec_option
@@ -36,6 +37,8 @@ def explain(
     """Say why assets are or are not in the pack for a prompt. It leaves no receipt and pins nothing."""
     if (prompt is None and diff is None and spec is None) != bool(receipt_id):
         raise click.UsageError("give either a PROMPT, --diff or --spec, or else --receipt")
+    if diff or spec:
+        situation = for_review(session, situation)
     if receipt_id:
         reply = session.client.retrieval.ExplainPack(
             ExplainPackRequest(receipt_id=receipt_id, asset_id=asset_id)

@@ -13,6 +13,7 @@ from teamlore.diffs import FileChange
 from teamlore.mentions import code_names
 from teamlore.services.graph.anchors.catching_up import catch_up
 from teamlore.services.graph.anchors.mentions import mentioned_symbols, read_overriding
+from teamlore.services.graph.choosing import definitions_of
 from teamlore.services.graph.graphs import Graphs, View
 from teamlore.services.graph.model import Symbol
 from teamlore.services.graph.queries.answers import to_symbol
@@ -41,6 +42,7 @@ class Surroundings:
         named = await self._named_in([prompt]) if prompt else []
         specified = await self._named_in(spec_parts) if spec_parts else []
         edited = await touched_symbols(snapshot, changes) if changes else []
+        edited += await definitions_of(self._view, edited)
         if not (named or specified or edited):
             return pb.CodeContext()
         gone = {change.old_path for change in changes if change.old_path != change.new_path}

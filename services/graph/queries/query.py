@@ -68,7 +68,8 @@ class Query:
         if overrides:
             those = f"{counted(len(overrides), 'override')}: {listed([each.address for each in overrides])}"
             self.answer.note(f"This is for the base method {found[0].name}, which has {those}")
-        others = len(snapshot.by_short_name.get(name.lower(), ())) - 1 - len(overrides)
+        namesakes = snapshot.by_short_name.get(name.lower(), ())
+        others = sum(not each.is_prototype for each in namesakes) - 1 - len(overrides)
         if name.isidentifier() and others > 0:
             self.answer.note(
                 f"That is the closest match. Search lists {counted(others, 'other')} of that name."

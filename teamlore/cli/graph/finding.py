@@ -8,6 +8,7 @@ import click
 from teamlore.cli.options import Command, checkout_named
 from teamlore.cli.session import Session, acting
 from teamlore.client.checkouts import branch_of, repository_of
+from teamlore.client.requests import Asking
 from teamlore.errors import TeamloreError
 from teamlore.v1.code_pb2 import Checkout
 from teamlore.v1.graph_pb2 import GetCodeGraphRequest
@@ -33,6 +34,14 @@ def in_checkout(command: Command) -> Command:
         command(session, _indexed(session, named, branch), **values)
 
     return run
+
+
+def for_review(session: Session, situation: Asking) -> Asking:
+    """A diff or plan is about the checkout that it is given in, if that is indexed and no other is named."""
+    repository = "" if situation.get("repository") else repository_of(".")
+    if not (repository and _exists(session, repository, "")):
+        return situation
+    return {**situation, "repository": repository, "branch": situation.get("branch") or branch_of(".")}
 
 
 def _indexed(session: Session, named: Checkout, branch: str) -> Checkout:

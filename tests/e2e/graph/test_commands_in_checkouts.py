@@ -88,3 +88,14 @@ def test_files_that_were_not_read_whole_are_named(account, folder, tmp_path):
     )
     assert (sync.graph.counts.symbols, sync.skipped) == (1, 0)
     assert sync.problems[0].startswith("a.py: line ") and "not UTF-8" in sync.problems[0]
+
+
+def test_a_reviewers_pack_is_about_the_checkout_unless_another_is_named(account, folder):
+    own, other = (
+        account.client.remember(f"We decided that `rate()` in shop/tax.py {words}.", repository=name).id
+        for name, words in (("shop", "is never negative"), ("other", "is a percentage"))
+    )
+    diff = b"--- a/shop/tax.py\n+++ b/shop/tax.py\n@@ -2 +2 @@\n-    return 10\n+    return -1\n"
+    here = account.output("pack", "--diff", stdin=diff, cwd=folder)
+    assert own in here and other not in here
+    assert own not in account.output("pack", "--diff", "--repo", "other", stdin=diff, cwd=folder)

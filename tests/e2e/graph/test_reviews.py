@@ -5,9 +5,10 @@ from textwrap import dedent
 
 from teamlore.v1 import retrieval_pb2 as pb
 from teamlore.v1.asset_pb2 import TIER_BACKGROUND
+from teamlore.v1.code_query_pb2 import ListCallersRequest
 from teamlore.v1.conflict_pb2 import KeepConflictSideRequest, ListConflictsRequest
 from tests.harness.account import error_line
-from tests.harness.code import index
+from tests.harness.code import checkout, index
 from tests.harness.governing import PRIVATE, review
 from tests.harness.people import failure, ids, share
 from tests.harness.waiting import wait_until
@@ -139,3 +140,19 @@ def test_memory_about_other_code_has_to_be_clearly_relevant(local_account):
     index(client, {"helpers.py": "def get_flashed_messages(): pass\ndef send_from_directory(): pass"})
     assert not client.pack(spec=faint).items
     assert ids(client.pack(spec=clear).items) == {note}
+
+
+def test_a_prototype_stands_for_its_definition(local_account):
+    client, header = local_account.client, "int add_tax(int cents);\n"
+    files = {
+        "shop.h": header,
+        "tax.c": '#include "shop.h"\nint add_tax(int cents) { return cents * 2; }\n',
+        "till.c": '#include "shop.h"\nint pay(void) { return add_tax(1); }\n',
+    }
+    index(client, files)
+    note = client.remember("We decided that add_tax rounds down.", repository="shop").id
+    pack = client.pack(diff=diff_of("shop.h", header, header.replace("int", "long")), repository="shop")
+    assert [(item.id, item.anchor) for item in pack.items] == [(note, "tax.c:add_tax")]
+    for name in ("add_tax", "shop.h:add_tax"):
+        answer = client.code.ListCallers(ListCallersRequest(checkout=checkout(), symbol=name))
+        assert [hit.symbol.name for hit in answer.hits] == ["pay"] and "closest" not in answer.text
