@@ -27,7 +27,7 @@ _LABELS = {
     for label in labels.split()
 }
 _OPENING_LABEL = re.compile(r"[\W_]{0,5}([^\W\d]+(?:[ -][a-z]+)?)[ \d-]{0,12}[:：\]】]")
-_CODE = re.compile(r"`[^`\n]{1,200}`")
+_CODE = re.compile(r"```[^`]*+```|`[^`\n]{1,200}`")
 
 # The first that fits counts. An incident often ends in a decision, and a decision in a rule.
 _WORDING = {

@@ -139,3 +139,8 @@ def test_names_as_rust_writes_them(written, name):
 def test_a_cpp_name_means_its_definition(text, address):
     geo = Snapshot(None, "", 0, {}, Linked(GEO).outlines)
     assert [each.address for each in mentioned_symbols(geo, text, {})] == [address]
+
+
+def test_words_in_a_block_of_code_give_no_role():
+    page = Asset(text="How to ask.\n\n```sh\nteamlore why total  # the incidents behind it\n```\n")
+    assert role_of(page).value == "other"
