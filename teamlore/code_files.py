@@ -145,3 +145,8 @@ def add_problems(report: CodeSync, more: CodeSync) -> CodeSync:
 
 def digest_of(content: bytes) -> bytes:
     return hashlib.sha256(content).digest()[:16]
+
+
+def address_of(path: str, name: str) -> str:
+    """How a symbol is written. A file has no name."""
+    return f"{path}:{name}" if name else path

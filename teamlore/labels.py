@@ -67,3 +67,7 @@ def label_value(text: str) -> str:
 
 def visible(text: str) -> str:
     return text if text.isascii() and text.replace("\n", "").isprintable() else _HIDDEN.sub("", text)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, Row, select
 
 from teamlore import ids
-from teamlore.access import audiences_of
-from teamlore.db.assets import IS_NEWEST, READABLE, VERSIONS
+from teamlore.db.assets import IS_NEWEST, READABLE, VERSIONS, readable_by
 from teamlore.db.dialects import one_of, upsert
 from teamlore.db.tables.catalog import assets, guards, links
 from teamlore.errors import TeamloreError, not_found
@@ -45,9 +44,7 @@ def find_sources(
         return Sources([], [])
     these = one_of(assets.c.id, wanted)
     connection.execute(select(assets.c.id).where(these).order_by(assets.c.id).with_for_update())
-    rows = connection.execute(
-        VERSIONS.where(these, IS_NEWEST, READABLE), {"audiences": list(audiences_of(author))}
-    ).all()
+    rows = connection.execute(VERSIONS.where(these, IS_NEWEST, READABLE), readable_by(author)).all()
     derived = [row for row in rows if row.id in provenance.derived_from]
     if must_exist and len(rows) < len(wanted):
         raise not_found("there is no such asset among the sources or evidence")

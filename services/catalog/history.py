@@ -7,9 +7,8 @@ from google.protobuf import text_format
 from sqlalchemy import Connection, Row, select
 
 from teamlore import clock
-from teamlore.access import audiences_of
 from teamlore.db.anchors import markings
-from teamlore.db.assets import READABLE, VERSIONS
+from teamlore.db.assets import READABLE, VERSIONS, readable_by
 from teamlore.db.dialects import one_of
 from teamlore.db.paging import fetch_page
 from teamlore.db.tables.catalog import assets, events, versions
@@ -72,7 +71,7 @@ def diff_asset(
 
 def _readable_versions(connection: Connection, principal: Principal, number: int) -> set[int]:
     query = VERSIONS.with_only_columns(versions.c.version).where(assets.c.number == number, READABLE)
-    return set(connection.scalars(query, {"audiences": list(audiences_of(principal))}))
+    return set(connection.scalars(query, readable_by(principal)))
 
 
 def _lines(row: Row[Any]) -> list[str]:

@@ -6,9 +6,8 @@ from typing import Any
 from sqlalchemy import Connection, Row, Select, func, select
 
 from teamlore import ids
-from teamlore.access import audiences_of
 from teamlore.db.anchors import anchors_of, code_changes_anywhere, marked_assets
-from teamlore.db.assets import IS_NEWEST, IS_WORKING, READABLE, VERSIONS, to_asset
+from teamlore.db.assets import IS_NEWEST, IS_WORKING, READABLE, VERSIONS, readable_by, to_asset
 from teamlore.db.dialects import one_of
 from teamlore.db.paging import PAGE_BYTES, PageRequest, fetch_page, token_after
 from teamlore.db.tables.catalog import assets, versions
@@ -34,7 +33,7 @@ def readable_row(
     if lock:
         connection.execute(select(assets.c.number).where(assets.c.id == asset_id).with_for_update())
     query = VERSIONS.where(assets.c.id == asset_id, versions.c.version == version if version else IS_NEWEST)
-    row = connection.execute(query.where(READABLE), {"audiences": list(audiences_of(principal))}).first()
+    row = connection.execute(query.where(READABLE), readable_by(principal)).first()
     if row is None:
         raise not_found("there is no such asset" + (" at that version" if version else ""))
     return row
@@ -45,9 +44,7 @@ def readable_ids(connection: Connection, principal: Principal, numbers: Collecti
     query = VERSIONS.with_only_columns(assets.c.number, assets.c.id).where(
         one_of(assets.c.number, numbers), IS_NEWEST, READABLE
     )
-    return {
-        row.number: row.id for row in connection.execute(query, {"audiences": list(audiences_of(principal))})
-    }
+    return {row.number: row.id for row in connection.execute(query, readable_by(principal))}
 
 
 def get_asset(connection: Connection, principal: Principal, request: pb.GetAssetRequest) -> Asset:
@@ -58,7 +55,7 @@ def get_asset(connection: Connection, principal: Principal, request: pb.GetAsset
     if request.view == VIEW_EVIDENCE:
         these = one_of(assets.c.id, {*asset.provenance.derived_from, *cited_ids(asset.provenance)})
         sources = VERSIONS.where(these, IS_NEWEST, READABLE).order_by(versions.c.said_at)
-        rows = connection.execute(sources, {"audiences": list(audiences_of(principal))})
+        rows = connection.execute(sources, readable_by(principal))
         asset.sources.extend(_summarised(to_asset(row)) for row in rows)
     return _summarised(asset) if request.view == VIEW_SUMMARY else asset
 
@@ -134,7 +131,7 @@ def _page(
 ) -> tuple[list[Row[Any]], str]:
     """Reads sizes first, so that a page of large assets is cut before it is loaded."""
     query = query.where(assets.c.instance_id == principal.instance_id, READABLE)
-    audiences = {"audiences": list(audiences_of(principal))}
+    audiences = readable_by(principal)
     sizes = query.with_only_columns(key, func.length(versions.c.content).label("size"))
     candidates, token = fetch_page(connection, sizes, key, request, audiences)
     taken: list[int] = []

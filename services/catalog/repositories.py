@@ -4,8 +4,8 @@ from collections.abc import Collection
 
 from sqlalchemy import Connection, delete, insert, select
 
-from teamlore.access import audiences_of, require_admin
-from teamlore.db.assets import CLOSED_REPOSITORIES
+from teamlore.access import require_admin
+from teamlore.db.assets import CLOSED_REPOSITORIES, readable_by
 from teamlore.db.paging import fetch_page
 from teamlore.db.tables.catalog import restricted_repositories as table
 from teamlore.errors import not_allowed
@@ -41,7 +41,7 @@ def list_restricted(
 def require_open(connection: Connection, author: Principal, repositories: Collection[str]) -> None:
     """Or the author would store what they could not read back."""
     if any(repositories):
-        parameters = {"instance_id": author.instance_id, "audiences": list(audiences_of(author))}
+        parameters = {"instance_id": author.instance_id, **readable_by(author)}
         closed = set(map(without_host, connection.scalars(CLOSED_REPOSITORIES, parameters)))
         for name in repositories:
             if without_host(name) in closed:

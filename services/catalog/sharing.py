@@ -2,8 +2,7 @@
 
 from sqlalchemy import Connection, select
 
-from teamlore.access import audiences_of
-from teamlore.db.assets import IS_NEWEST, READABLE, VERSIONS
+from teamlore.db.assets import IS_NEWEST, READABLE, VERSIONS, readable_by
 from teamlore.db.dialects import one_of
 from teamlore.db.tables.catalog import assets
 from teamlore.errors import invalid, not_allowed
@@ -100,7 +99,7 @@ def reassign(
     connection.execute(select(assets.c.number).where(left_behind).order_by(assets.c.id).with_for_update())
     # Only what the new owner can already read moves, or reassigning would be a way in.
     readable = VERSIONS.where(left_behind, IS_NEWEST, READABLE, assets.c.state.not_in(UNDER_REVIEW))
-    rows = connection.execute(readable, {"audiences": list(audiences_of(found.member))}).all()
+    rows = connection.execute(readable, readable_by(found.member)).all()
     for row in rows:
         change = Change(connection, admin, row, found.team, f"from {row.owner} to {found.member.name}")
         change.set(owner_id=found.member.id, owner=found.member.name)

@@ -8,8 +8,7 @@ from typing import Any
 from sqlalchemy import Connection, Row, insert, select
 
 from teamlore import clock, ids
-from teamlore.access import audiences_of
-from teamlore.db.assets import IS_NEWEST, READABLE, VERSIONS
+from teamlore.db.assets import IS_NEWEST, READABLE, VERSIONS, readable_by
 from teamlore.db.dialects import one_of, upsert
 from teamlore.db.tables.catalog import assets, threads
 from teamlore.errors import TeamloreError
@@ -106,7 +105,7 @@ class _Batch:
         query = VERSIONS.with_only_columns(assets.c.id).where(
             one_of(assets.c.id, exported.values()), IS_NEWEST, READABLE
         )
-        readable = set(self._connection.scalars(query, {"audiences": list(audiences_of(self._author))}))
+        readable = set(self._connection.scalars(query, readable_by(self._author)))
         return {draft_id: original for draft_id, original in exported.items() if original in readable}
 
     def _first_state(self, draft: Prepared) -> asset_pb2.State.ValueType:

@@ -23,7 +23,7 @@ class GatewayService(Service):
         )
         with suppress(TeamloreError):  # `index` stays unset, which says so
             index = await self._peers.retrieval.GetIndexStatus(
-                GetIndexStatusRequest(), metadata=tuple(call.credentials.items()), timeout=INDEX_TIMEOUT
+                GetIndexStatusRequest(), metadata=call.as_caller, timeout=INDEX_TIMEOUT
             )
             status.index.CopyFrom(index)
         return status

@@ -8,6 +8,7 @@ from sqlalchemy import Connection, Row, Table, func, insert, select, update
 
 from teamlore import clock
 from teamlore.db.dialects import upsert
+from teamlore.db.graphs import IS_DEFAULT
 from teamlore.db.tables.graph import code_branches, code_graphs, code_snapshots
 from teamlore.errors import TeamloreError
 from teamlore.services.graph.owning import lock_graph, retire, this_branch
@@ -61,7 +62,7 @@ def set_state(connection: Connection, graph_number: int, branch: str, **values: 
     connection.execute(row.on_conflict_do_update(index_elements=["graph_number", "branch"], set_=values))
     has_one = select(code_branches.c.branch).where(
         code_branches.c.graph_number == graph_number,
-        code_branches.c.branch == code_graphs.c.default_branch,
+        IS_DEFAULT,
         code_branches.c.snapshot_id != "",
     )
     this = update(code_graphs).where(code_graphs.c.graph_number == graph_number)

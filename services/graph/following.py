@@ -17,13 +17,12 @@ class Switch:
     before_branch: str
     after: Snapshot
 
-    @property
-    def changed_paths(self) -> set[str]:
-        """Added, edited and removed."""
-        old, new = self.before.listing if self.before else {}, self.after.listing
-        return {path for path in old.keys() & new.keys() if old[path].file_key != new[path].file_key} | (
-            old.keys() ^ new.keys()
-        )
+
+def changed_paths(before: Snapshot | None, after: Snapshot) -> set[str]:
+    """Added, edited and removed."""
+    old, new = before.listing if before else {}, after.listing
+    edited = {path for path in old.keys() & new.keys() if old[path].file_key != new[path].file_key}
+    return edited | (old.keys() ^ new.keys())
 
 
 # It works out what follows from a switch, and returns what to write in the same transaction.

@@ -10,7 +10,7 @@ from teamlore import clock
 from teamlore.db.database import Database
 from teamlore.db.dialects import one_of
 from teamlore.db.graph_say import OF_A_TEAM, branches_called
-from teamlore.db.graphs import ALL_GRAPHS, BRANCH_COLUMNS, GRAPHS, reader
+from teamlore.db.graphs import ALL_GRAPHS, BRANCH_COLUMNS, GRAPHS, ITS_BRANCH, reader
 from teamlore.db.paging import fetch_page
 from teamlore.db.tables.graph import code_branches, code_graphs
 from teamlore.errors import TeamloreError, invalid, not_found
@@ -21,9 +21,7 @@ from teamlore.v1 import graph_pb2 as pb
 from teamlore.v1.auth_pb2 import Principal
 from teamlore.v1.code_pb2 import Checkout, CodeCounts, CodeGraph
 
-ALL_BRANCHES = ALL_GRAPHS.add_columns(*BRANCH_COLUMNS).join(
-    code_branches, code_branches.c.graph_number == code_graphs.c.graph_number
-)
+ALL_BRANCHES = ALL_GRAPHS.add_columns(*BRANCH_COLUMNS).join(code_branches, ITS_BRANCH)
 _NAMES_SHOWN = 10
 
 

@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from teamlore.code_files import address_of
+
 # Source, target, line, relation, certainty.
 EDGE_LAYOUT = struct.Struct("<qqiBB")
 # Besides these, a method that is named like its class.
@@ -39,7 +41,7 @@ class Symbol(Struct, frozen=True, array_like=True, gc=False):
 
     @property
     def address(self) -> str:
-        return f"{self.path}:{self.name}" if self.name else self.path
+        return address_of(self.path, self.name)
 
 
 class Outline(Struct, frozen=True, array_like=True, gc=False):

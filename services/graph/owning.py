@@ -80,7 +80,6 @@ async def claim_graph(
     if not graph:
         return await _create(database, peers, principal, name, remote, scope, access)
     _require_unlocked(graph)
-    as_caller = tuple(call.credentials.items())
     if remote and remote != graph.remote:
         may_move = rebuild or could_be_of(graph, remote)
         if not may_move and await database.look_up(_has_code, graph.graph_number):
@@ -90,10 +89,10 @@ async def claim_graph(
                 "choose another name, or add --rebuild if the repository has moved",
             )
         # The asset's scope is what a repository's restriction goes by.
-        asset = await peers.catalog.GetAsset(GetAssetRequest(id=graph.id), metadata=as_caller)
+        asset = await peers.catalog.GetAsset(GetAssetRequest(id=graph.id), metadata=call.as_caller)
         moving = UpdateAssetRequest(id=graph.id, asset=Asset(scope=scope), etag=asset.etag)
         moving.update_mask.paths.append("scope.repository")
-        await peers.catalog.UpdateAsset(moving, metadata=as_caller)
+        await peers.catalog.UpdateAsset(moving, metadata=call.as_caller)
         graph = await database.write(_move, graph.graph_number, remote)
     return graph
 
@@ -101,7 +100,7 @@ async def claim_graph(
 async def share_graph(peers: Peers, call: Call, graph: Row[Any], access: Access) -> None:
     if access.visibility:
         request = ShareAssetRequest(id=graph.id, access=access)
-        await peers.catalog.ShareAsset(request, metadata=tuple(call.credentials.items()))
+        await peers.catalog.ShareAsset(request, metadata=call.as_caller)
 
 
 def _has_code(connection: Connection, graph_number: int) -> bool:

@@ -15,6 +15,8 @@ from teamlore.services.graph.anchors.service import AnchorService
 from teamlore.services.graph.context.service import CodeContextService
 from teamlore.services.graph.libraries.users import find_users
 from teamlore.services.graph.proposals.service import CodeProposalService
+from teamlore.services.graph.queries.caching import PerSnapshot
+from teamlore.services.graph.queries.nesting import Nesting
 from teamlore.services.graph.queries.service import CodeQueryService
 from teamlore.services.graph.remotes.service import RemoteService
 from teamlore.services.graph.stores.opening import open_store
@@ -29,16 +31,17 @@ class GraphService(Service):
         self.database = database
         self._peers = peers
         self._graphs = graphs.Graphs(database, open_store(database, settings))
-        worker = Worker()
+        self._worker = worker = Worker()
+        nestings = PerSnapshot(Nesting)
         anchors = AnchorService(self._graphs, worker)
         proposals = CodeProposalService(self._graphs, peers)
         self._syncer = syncing.Syncer(self._graphs, worker, [anchors.follow, proposals.follow])
         self._background = Background()
         self.parts = [
             RemoteService(database, peers, self._syncer, settings),
-            CodeQueryService(self._graphs, peers),
+            CodeQueryService(self._graphs, nestings, peers),
             anchors,
-            CodeContextService(self._graphs),
+            CodeContextService(self._graphs, nestings),
             proposals,
         ]
 
@@ -52,7 +55,7 @@ class GraphService(Service):
 
     async def stop(self) -> None:
         await self._background.stop()
-        self._syncer.worker.stop()
+        self._worker.stop()
         await self._graphs.store.stop()
 
     get_code_listing = reads(syncing.get_listing)

@@ -34,8 +34,8 @@ class Syncer:
     def __init__(self, graphs: Graphs, worker: Worker, followers: Sequence[Follower]) -> None:
         self._graphs = graphs
         self._database = graphs.database
-        self.worker = worker
-        self._followers: list[Follower] = [partial(follow_manifests, self.worker), *followers]
+        self._worker = worker
+        self._followers: list[Follower] = [partial(follow_manifests, self._worker), *followers]
         # Only of the snapshot that was built last, and only until it is forgotten, as after a purge.
         self._leftovers = WeakKeyDictionary[Snapshot, Leftovers]()
 
@@ -59,7 +59,7 @@ class Syncer:
             listed = await self._database.read(_read_base, attempt, base) if base else {}
             leftovers = self._leftovers_of(start.snapshot_id) if start and is_reused else None
             building = Building(
-                self._database, self.worker, attempt, _redacting(team), previous, leftovers, listed
+                self._database, self._worker, attempt, _redacting(team), previous, leftovers, listed
             )
             async for batch in files:
                 await building.take(batch)

@@ -49,7 +49,7 @@ async def upload(
         else:
             raise invalid("the upload ended before a message with `done`, so nothing was changed")
         # A long upload ends when its key, its membership or its graph does.
-        caller = await peers.auth.GetCaller(GetCallerRequest(), metadata=tuple(call.credentials.items()))
+        caller = await peers.auth.GetCaller(GetCallerRequest(), metadata=call.as_caller)
         own = await database.look_up(own_graph, caller, header.name)
         if not own or own.id != graph.id:
             raise not_allowed("the graph stopped being yours during the upload")

@@ -102,9 +102,7 @@ class IngestService(Service):
         try:
             while batch := await asyncio.wrap_future(reader.submit(file.next_batch)):
                 # A long import ends when its key or its membership does.
-                author = await self._peers.auth.GetCaller(
-                    GetCallerRequest(), metadata=tuple(call.credentials.items())
-                )
+                author = await self._peers.auth.GetCaller(GetCallerRequest(), metadata=call.as_caller)
                 if only_membership(author).team.id != cleaner.team.id:
                     raise TeamloreError("NOT_ALLOWED", "your team changed during the import")
                 for stored in await self._store(author, first.header.access, batch, bulk=True):

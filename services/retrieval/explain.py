@@ -5,8 +5,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Row
 
-from teamlore.access import audiences_of
-from teamlore.db.assets import IN_USE, IS_NEWEST, READABLE, VERSIONS, to_asset
+from teamlore.db.assets import IN_USE, IS_NEWEST, READABLE, VERSIONS, readable_by, to_asset
 from teamlore.db.dialects import one_of
 from teamlore.db.tables.catalog import assets, versions
 from teamlore.errors import not_found
@@ -80,7 +79,7 @@ def explain_receipt(
     query = VERSIONS.where(
         wanted, READABLE, IS_NEWEST | one_of(versions.c.version, {each.version for each in items})
     )
-    rows = connection.execute(query, {"audiences": list(audiences_of(principal))}).all()
+    rows = connection.execute(query, readable_by(principal)).all()
     by_version = {(row.id, row.version): to_asset(row) for row in rows}
     if request.asset_id and not items:
         if not rows:

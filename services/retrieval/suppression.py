@@ -7,8 +7,7 @@ from typing import Any
 from sqlalchemy import Connection, Row, bindparam, select
 
 from teamlore import signatures
-from teamlore.access import audiences_of
-from teamlore.db.assets import READABLE, VERSIONS, to_asset
+from teamlore.db.assets import READABLE, VERSIONS, readable_by, to_asset
 from teamlore.db.dialects import one_of
 from teamlore.db.tables.catalog import versions
 from teamlore.db.tables.feedback import fits
@@ -74,9 +73,7 @@ def read_suppressions(connection: Connection, principal: Principal, signature: b
     applies = {row.version_id: row.applies for row in deciding if row}
     if all(applies.values()):
         return Suppressions()
-    judged = connection.execute(
-        _JUDGED, {"version_ids": list(applies), "audiences": list(audiences_of(principal))}
-    ).all()
+    judged = connection.execute(_JUDGED, {"version_ids": list(applies), **readable_by(principal)}).all()
     return Suppressions(
         [to_asset(row) for row in judged if not applies[row.version_id]],
         {row.id for row in judged if applies[row.version_id]},

@@ -13,10 +13,11 @@ from teamlore.cli.options import (
     text_or_stdin,
     usage_options,
 )
-from teamlore.cli.output import counted, note
+from teamlore.cli.output import note
 from teamlore.cli.session import Session, acting
 from teamlore.cli.showing import print_asset, print_assets
 from teamlore.json_wire import to_json
+from teamlore.labels import counted
 from teamlore.messages import enum_value
 from teamlore.v1 import catalog_pb2 as pb
 from teamlore.v1.asset_pb2 import STATE_CANDIDATE, Access, Evidence, Kind, State, View

@@ -5,9 +5,10 @@ from typing import Any
 
 import click
 
-from teamlore.cli.output import counted, note, table
+from teamlore.cli.output import note, table
 from teamlore.cli.session import Command, Session, acting, with_session
 from teamlore.errors import TeamloreError
+from teamlore.labels import counted
 from teamlore.v1 import erasure_pb2 as pb
 from teamlore.v1.asset_pb2 import VIEW_SUMMARY
 from teamlore.v1.catalog_pb2 import GetAssetRequest

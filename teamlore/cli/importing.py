@@ -9,12 +9,13 @@ from pathlib import Path
 import click
 
 from teamlore.cli.options import access_options, scope_options
-from teamlore.cli.output import counted, note, say
+from teamlore.cli.output import note, say
 from teamlore.cli.progress import progress_bars, wait_until_searchable
 from teamlore.cli.session import Session, acting
 from teamlore.client import Client
 from teamlore.client.requests import Storing
 from teamlore.client.uploads import as_text
+from teamlore.labels import counted
 from teamlore.v1.asset_pb2 import Access
 from teamlore.v1.ingest_pb2 import ImportFileResponse, Problem
 

@@ -14,10 +14,11 @@ from teamlore.cli.options import (
     note_option,
     repository_name,
 )
-from teamlore.cli.output import counted, say, table, when
+from teamlore.cli.output import say, table, when
 from teamlore.cli.session import Session, acting, with_session
 from teamlore.cli.showing import readers_of, state_of
 from teamlore.client.requests import timestamp
+from teamlore.labels import counted
 from teamlore.messages import enum_value
 from teamlore.v1 import catalog_pb2 as pb
 from teamlore.v1.asset_pb2 import VISIBILITY_PRIVATE, VISIBILITY_TEAM, Access, Asset, Tier

@@ -46,7 +46,3 @@ def clip(text: str, length: int) -> str:
 def when(time: Timestamp, utc_offset_minutes: int = 0) -> str:
     zone = timezone(timedelta(minutes=utc_offset_minutes))
     return f"{time.ToDatetime(zone):%Y-%m-%d %H:%M %Z}"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -5,10 +5,11 @@ import click
 from teamlore.cli.agents import task
 from teamlore.cli.graph.finding import for_review
 from teamlore.cli.options import situation_options, text_or_stdin
-from teamlore.cli.output import clip, counted, note, say, table, warn_of, when
+from teamlore.cli.output import clip, note, say, table, warn_of, when
 from teamlore.cli.recall import budget_option, diff_option, spec_option
 from teamlore.cli.session import Session, acting, with_session
 from teamlore.client.requests import Asking
+from teamlore.labels import counted
 from teamlore.messages import word_for
 from teamlore.v1 import receipt_pb2 as pb
 from teamlore.v1.asset_pb2 import Tier

@@ -4,11 +4,12 @@ import time
 
 import click
 
-from teamlore.cli.output import counted, say
+from teamlore.cli.output import say
 from teamlore.cli.progress import progress_bars
 from teamlore.cli.session import Session, acting, with_session
 from teamlore.client.connection import POLL_SECONDS
 from teamlore.data_folder import ADMIN_KEY
+from teamlore.labels import counted
 from teamlore.messages import word_for
 from teamlore.rpc.methods import SERVICES
 from teamlore.v1.asset_pb2 import Role

@@ -11,6 +11,7 @@ from typing import Any
 from sqlalchemy import Column, Connection, Row, Select, bindparam, select
 
 from teamlore import clock
+from teamlore.code_files import address_of
 from teamlore.db.dialects import Text, one_of
 from teamlore.db.graph_say import read_say
 from teamlore.db.graphs import ALL_GRAPHS, is_called, reader
@@ -118,7 +119,9 @@ def markings(connection: Connection, principal: Principal, asset_number: int) ->
 def anchors_of(connection: Connection, principal: Principal, asset_number: int) -> list[CodeAnchor]:
     """On any branch of the graphs that the caller may use."""
     rows = connection.execute(_OF_ASSET, {"number": asset_number}).all()
-    found = sorted({(row.name, _address(row)) for row in _usable(connection, principal, rows)})
+    found = sorted(
+        {(row.name, address_of(row.path, row.symbol)) for row in _usable(connection, principal, rows)}
+    )
     return [CodeAnchor(graph=graph, address=address) for graph, address in found[:MAX_CHANGES]]
 
 
@@ -148,10 +151,6 @@ def _usable(connection: Connection, principal: Principal, rows: Sequence[Any]) -
     return [row for row in rows if row.graph_number in valid]
 
 
-def _address(row: Row[Any]) -> str:
-    return ":".join(filter(None, (row.path, row.symbol)))
-
-
 def _by_asset(rows: Iterable[Row[Any]]) -> dict[int, list[CodeChange]]:
     found: dict[int, dict[tuple[str, ...], CodeChange]] = defaultdict(dict)
     for row in rows:
@@ -160,7 +159,7 @@ def _by_asset(rows: Iterable[Row[Any]]) -> dict[int, list[CodeChange]]:
                 graph=row.name,
                 branch=row.branch,
                 commit=row.commit,
-                address=_address(row),
+                address=address_of(row.path, row.symbol),
                 removed=row.removed,
                 time=clock.timestamp(row.marked_at),
             )

@@ -5,9 +5,11 @@ from typing import Any
 from sqlalchemy import ColumnElement, Row, bindparam, exists, func, literal, select
 
 from teamlore import clock
+from teamlore.access import audiences_of
 from teamlore.db.dialects import one_of
 from teamlore.db.tables.catalog import assets, audiences, guards, restricted_repositories, versions
 from teamlore.v1.asset_pb2 import KIND_TURN, STATE_ACTIVE, STATE_CANDIDATE, Asset, Standing
+from teamlore.v1.auth_pb2 import Principal
 
 # As an expression, so that SQLite reads an asset's few tokens instead of seeking each of the caller's many.
 _CALLERS_TOKEN = one_of(audiences.c.token + "", parameter="audiences")
@@ -64,6 +66,11 @@ IS_NEWEST = versions.c.version == assets.c.newest_version
 IS_WORKING = versions.c.version == func.coalesce(
     func.nullif(assets.c.pending_version, 0), assets.c.newest_version
 )
+
+
+def readable_by(principal: Principal) -> dict[str, Any]:
+    """The parameter that READABLE, IN_USE and CLOSED_REPOSITORIES take."""
+    return {"audiences": list(audiences_of(principal))}
 
 
 def to_asset(row: Row[Any]) -> Asset:

@@ -6,7 +6,16 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, Row, bindparam, exists
 
 from teamlore import clock
-from teamlore.db.graphs import BRANCH_COLUMNS, GRAPHS, could_be_of, is_called, reader, remotes_of
+from teamlore.db.graphs import (
+    BRANCH_COLUMNS,
+    GRAPHS,
+    IS_DEFAULT,
+    ITS_BRANCH,
+    could_be_of,
+    is_called,
+    reader,
+    remotes_of,
+)
 from teamlore.db.tables.catalog import assets, audiences, versions
 from teamlore.db.tables.graph import code_branches, code_graphs
 from teamlore.repositories import branch_name, canonical_repository, without_host
@@ -16,16 +25,13 @@ from teamlore.v1.auth_pb2 import Principal
 OWN, OF_A_TEAM = 0, 1
 
 _IS_SHARED = exists().where(audiences.c.holder == assets.c.number, ~audiences.c.sees_held).correlate(assets)
-_ITS_BRANCH = code_branches.c.graph_number == code_graphs.c.graph_number
-_IS_DEFAULT = code_branches.c.branch == code_graphs.c.default_branch
-_IS_READY = exists().where(_ITS_BRANCH, _IS_DEFAULT, code_branches.c.snapshot_id != "").correlate(code_graphs)
+_IS_READY = exists().where(ITS_BRANCH, IS_DEFAULT, code_branches.c.snapshot_id != "").correlate(code_graphs)
 _OLDEST_FIRST = GRAPHS.add_columns(
     versions.c.content, _IS_SHARED.label("is_shared"), _IS_READY.label("is_ready")
 ).order_by(code_graphs.c.graph_number)
 _WITH_BRANCH = GRAPHS.add_columns(*BRANCH_COLUMNS).outerjoin(
     code_branches,
-    _ITS_BRANCH
-    & ((code_branches.c.branch == bindparam("branch")) | _IS_DEFAULT & (bindparam("branch") == "")),
+    ITS_BRANCH & ((code_branches.c.branch == bindparam("branch")) | IS_DEFAULT & (bindparam("branch") == "")),
 )
 
 

@@ -4,8 +4,8 @@ from typing import Any
 
 from sqlalchemy import Row, bindparam, select
 
-from teamlore.access import audiences_of, owner_token
-from teamlore.db.assets import IN_USE, IS_NEWEST, READABLE
+from teamlore.access import owner_token
+from teamlore.db.assets import IN_USE, IS_NEWEST, READABLE, readable_by
 from teamlore.db.tables.catalog import assets, versions
 from teamlore.db.tables.graph import code_branches, code_graphs
 from teamlore.names import fold
@@ -24,11 +24,13 @@ GRAPHS = ALL_GRAPHS.join(versions, versions.c.asset_number == assets.c.number).w
     code_graphs.c.instance_id == bindparam("instance_id"), IS_NEWEST, READABLE, IN_USE
 )
 
+ITS_BRANCH = code_branches.c.graph_number == code_graphs.c.graph_number
+IS_DEFAULT = code_branches.c.branch == code_graphs.c.default_branch
 BRANCH_COLUMNS = [each for each in code_branches.c if each.name != "graph_number"]
 
 
 def reader(principal: Principal) -> dict[str, Any]:
-    return {"instance_id": principal.instance_id, "audiences": list(audiences_of(principal))}
+    return {"instance_id": principal.instance_id, **readable_by(principal)}
 
 
 def owner_as_reader(graph: Row[Any]) -> dict[str, Any]:

@@ -20,6 +20,11 @@ def seconds_left(at_most: float) -> float:
 @dataclass(frozen=True, slots=True)
 class Call:
     principal: Principal  # empty, and so allowed nothing, in an internal method
-    credentials: Metadata  # for calling another public method on the caller's behalf
+    credentials: Metadata
     # Rows to append, such as a receipt. They are stored before the reply leaves, or it does not.
     records: list[Record] = field(default_factory=list)
+
+    @property
+    def as_caller(self) -> tuple[tuple[str, str], ...]:
+        """The metadata for calling another public method on the caller's behalf."""
+        return tuple(self.credentials.items())

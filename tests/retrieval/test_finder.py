@@ -7,10 +7,11 @@ import numpy as np
 import platformdirs
 import pytest
 
+from teamlore.clock import EARLIEST, LATEST
 from teamlore.errors import TeamloreError, unavailable
 from teamlore.services.embedding.encoder import load_encoder
 from teamlore.services.retrieval.finder import find
-from teamlore.services.retrieval.index.base import EARLIEST, LATEST, Entry, Filter
+from teamlore.services.retrieval.index.base import Entry, Filter
 from teamlore.services.retrieval.index.local import LocalIndex
 from teamlore.services.retrieval.passages import split
 from teamlore.services.retrieval.query import Query

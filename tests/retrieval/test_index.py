@@ -11,8 +11,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from teamlore.clock import EARLIEST, LATEST
 from teamlore.errors import TeamloreError
-from teamlore.services.retrieval.index.base import EARLIEST, LATEST, Entry, Filter
+from teamlore.services.retrieval.index.base import Entry, Filter
 from teamlore.services.retrieval.index.local import LocalIndex
 from teamlore.services.retrieval.passages import Form, Passage
 

@@ -6,8 +6,7 @@ from google.protobuf.empty_pb2 import Empty
 from sqlalchemy import Connection, Row, delete, func
 
 from teamlore import clock
-from teamlore.access import audiences_of
-from teamlore.db.assets import IS_NEWEST, READABLE, to_asset
+from teamlore.db.assets import IS_NEWEST, READABLE, readable_by, to_asset
 from teamlore.db.bindings import BOUND, equips, suits_template, target_of, targets_of
 from teamlore.db.dialects import one_of, upsert
 from teamlore.db.paging import fetch_page
@@ -76,9 +75,7 @@ def list_bindings(
     elif not principal.admin:
         team_ids = [each.team.id for each in principal.memberships]
         query = query.where(one_of(bindings.c.team_id, team_ids) | bindings.c.team_id.is_(None))
-    rows, token = fetch_page(
-        connection, query, bindings.c.id, request, {"audiences": list(audiences_of(principal))}
-    )
+    rows, token = fetch_page(connection, query, bindings.c.id, request, readable_by(principal))
     found = (_to_binding(row, principal) for row in rows)
     return pb.ListBindingsResponse(
         bindings=[each for each in found if each.equips_caller or not request.mine], next_page_token=token
@@ -90,7 +87,7 @@ def _require_room(change: Change, token: str) -> None:
     others = BOUND.with_only_columns(func.count()).where(
         bindings.c.token == token, assets.c.number != change.row.number, IS_NEWEST, READABLE
     )
-    count = change.connection.execute(others, {"audiences": list(audiences_of(change.actor))}).scalar_one()
+    count = change.connection.execute(others, readable_by(change.actor)).scalar_one()
     if count >= MOST_FOR_A_TARGET:
         raise TeamloreError(
             "TOO_LARGE", f"a target takes at most {MOST_FOR_A_TARGET} bindings; unbind one first"

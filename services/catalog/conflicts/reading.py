@@ -6,8 +6,7 @@ from typing import Any
 from sqlalchemy import Connection, Row, Select, or_, select
 
 from teamlore import clock
-from teamlore.access import audiences_of
-from teamlore.db.assets import READABLE, VERSIONS, to_asset
+from teamlore.db.assets import READABLE, VERSIONS, readable_by, to_asset
 from teamlore.db.conflicts import IS_OPEN, SIDES, on_both_sides
 from teamlore.db.dialects import one_of
 from teamlore.db.paging import fetch_page
@@ -34,7 +33,7 @@ def _readable(principal: Principal) -> Select[Any]:
 
 def readable_conflict(connection: Connection, principal: Principal, conflict_id: str) -> Row[Any]:
     query = _readable(principal).where(conflicts.c.id == conflict_id)
-    row = connection.execute(query, {"audiences": list(audiences_of(principal))}).first()
+    row = connection.execute(query, readable_by(principal)).first()
     if row is None:
         raise not_found("there is no such conflict")
     return row
@@ -55,7 +54,7 @@ def list_conflicts(
         its_versions = select(versions.c.id).join(assets).where(assets.c.id == request.asset_id)
         query = query.where(or_(*(side.in_(its_versions) for side in SIDES)))
     request.page_size = min(request.page_size, MAX_PAGE_SIZE)
-    audiences = {"audiences": list(audiences_of(principal))}
+    audiences = readable_by(principal)
     rows, token = fetch_page(connection, query, conflicts.c.id, request, audiences)
     return pb.ListConflictsResponse(conflicts=_messages(connection, rows), next_page_token=token)
 

@@ -6,7 +6,7 @@ from sqlalchemy import Connection, select
 
 from teamlore import ids
 from teamlore.access import audiences_of, owner_token
-from teamlore.db.assets import IS_NEWEST, READABLE, VERSIONS
+from teamlore.db.assets import IS_NEWEST, READABLE, VERSIONS, readable_by
 from teamlore.db.dialects import one_of, upsert
 from teamlore.db.tables.bindings import bindings
 from teamlore.db.tables.catalog import assets, links, versions
@@ -48,7 +48,7 @@ def purge_session(connection: Connection, actor: Principal, request: pb.PurgeSes
     )
     connection.execute(select(assets.c.id).where(its_turns).order_by(assets.c.id).with_for_update())
     readable = VERSIONS.with_only_columns(assets).where(its_turns, IS_NEWEST, READABLE)
-    turns = connection.execute(readable, {"audiences": list(audiences_of(actor))}).all()
+    turns = connection.execute(readable, readable_by(actor)).all()
     if not turns:
         whose = "that owner's that you may read" if request.owner else "yours; for another's, name its owner"
         raise not_found(f"there is no such session of {whose}")

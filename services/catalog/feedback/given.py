@@ -5,8 +5,8 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, Select, case, select, update
 
-from teamlore.access import audiences_of, role_in
-from teamlore.db.assets import READABLE, VERSIONS
+from teamlore.access import role_in
+from teamlore.db.assets import READABLE, VERSIONS, readable_by
 from teamlore.db.tables.catalog import assets, versions
 from teamlore.db.tables.receipts import receipt_items, receipts
 from teamlore.errors import not_found
@@ -41,7 +41,7 @@ def own_item(connection: Connection, caller: Principal, asset_id: str, receipt_i
     if receipt_id:
         query = query.where(receipts.c.id == receipt_id)
     latest = query.order_by(receipts.c.at.desc()).limit(1)
-    item = connection.execute(latest, {"audiences": list(audiences_of(caller))}).first()
+    item = connection.execute(latest, readable_by(caller)).first()
     if item is None:
         raise not_found(
             "no receipt of yours has that id and holds that asset"
@@ -54,9 +54,7 @@ def own_item(connection: Connection, caller: Principal, asset_id: str, receipt_i
 def reportable_items(
     connection: Connection, reporter: Principal, receipt_id: str, asset_ids: Sequence[str]
 ) -> list[Row[Any]]:
-    rows = connection.execute(
-        _GIVEN.where(receipts.c.id == receipt_id), {"audiences": list(audiences_of(reporter))}
-    )
+    rows = connection.execute(_GIVEN.where(receipts.c.id == receipt_id), readable_by(reporter))
     items = {row.id: row for row in rows if row.caller_id == reporter.id or vouches_for(reporter, row)}
     own = select(receipts.c.id).where(receipts.c.id == receipt_id, receipts.c.caller_id == reporter.id)
     if not (items or connection.scalar(own)):

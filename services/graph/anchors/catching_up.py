@@ -13,6 +13,7 @@ from sqlalchemy import Connection, Row, bindparam, case, delete, func, select
 
 from teamlore import clock
 from teamlore.db.dialects import one_of, upsert
+from teamlore.db.graphs import IS_DEFAULT, ITS_BRANCH
 from teamlore.db.tables.anchors import anchor_approvals, anchor_cursors, anchor_words, anchors
 from teamlore.db.tables.catalog import assets, change_counters, changes
 from teamlore.db.tables.graph import code_branches, code_graphs
@@ -48,7 +49,7 @@ _STANDINGS = (
         _HEAD.label("head"),
     )
     .join_from(code_graphs, assets, assets.c.number == code_graphs.c.graph_number)
-    .join(code_branches, code_branches.c.graph_number == code_graphs.c.graph_number)
+    .join(code_branches, ITS_BRANCH)
     .outerjoin(change_counters, change_counters.c.instance_id == code_graphs.c.instance_id)
     .outerjoin(
         anchor_cursors,
@@ -59,12 +60,11 @@ _STANDINGS = (
 _STANDING = _STANDINGS.where(
     code_graphs.c.graph_number == bindparam("graph_number"), code_branches.c.branch == bindparam("branch")
 )
-_IS_DEFAULT = code_branches.c.branch == code_graphs.c.default_branch
 _BEHIND = _STANDINGS.where(
     code_branches.c.snapshot_id != "",
     _POSITION < _HEAD,
-    _IS_DEFAULT | (code_branches.c.synced_at > bindparam("since")),
-).order_by(~_IS_DEFAULT)
+    IS_DEFAULT | (code_branches.c.synced_at > bindparam("since")),
+).order_by(~IS_DEFAULT)
 # A turn records what was said at the time, which no later code makes wrong. Notes lead to it as evidence.
 _LOG = (
     select(*changes.c["seq", "asset_number"])

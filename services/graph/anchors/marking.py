@@ -25,7 +25,7 @@ from teamlore.services.graph.anchors.rows import (
     read_memory,
 )
 from teamlore.services.graph.attempts import Target
-from teamlore.services.graph.following import Switch
+from teamlore.services.graph.following import Switch, changed_paths
 from teamlore.services.graph.graphs import Graphs
 from teamlore.services.graph.model import Symbol
 from teamlore.services.graph.snapshot import Snapshot
@@ -48,7 +48,7 @@ class Marking:
         self._graphs, self._worker = graphs, worker
         self._target, self._standing = target, standing
         self._before, self._after = before, after
-        self._paths = Switch(target, before, standing.branch, after).changed_paths
+        self._paths = changed_paths(before, after)
         self._is_borrowed = standing.graph_number != after.graph_number
         self._is_new = self._is_borrowed or standing.branch != target.branch
         self.anchors: dict[Key, Anchor] = {}  # all of a new branch's, and otherwise those in changed files

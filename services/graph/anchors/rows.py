@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, Connection, Row, Table, select
 
+from teamlore.code_files import address_of
 from teamlore.db.assets import IS_NEWEST, VERSIONS
 from teamlore.db.dialects import one_of, upsert
 from teamlore.db.tables.anchors import anchors
@@ -46,7 +47,7 @@ class Anchor(NamedTuple):
 
     @property
     def address(self) -> str:
-        return f"{self.path}:{self.name}" if self.name else self.path
+        return address_of(self.path, self.name)
 
     def unmarked(self) -> "Anchor":
         return self._replace(marked_at=0, commit="", baseline=0, fingerprint=0)

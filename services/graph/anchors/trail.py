@@ -6,9 +6,8 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, select
 
-from teamlore.access import audiences_of
 from teamlore.db.anchors import code_changes
-from teamlore.db.assets import IN_USE, IS_NEWEST, READABLE, VERSIONS, to_asset
+from teamlore.db.assets import IN_USE, IS_NEWEST, READABLE, VERSIONS, readable_by, to_asset
 from teamlore.db.dialects import one_of
 from teamlore.db.tables.catalog import assets, links
 from teamlore.memory_roles import link_for, role_of
@@ -58,7 +57,7 @@ class Trail:
 
     def _read(self, condition: ColumnElement[bool]) -> list[Row[Any]]:
         newest = _OPEN.where(condition).order_by(assets.c.number.desc()).limit(MOST_ASSETS + 1)
-        rows = self._connection.execute(newest, {"audiences": list(audiences_of(self._principal))}).all()
+        rows = self._connection.execute(newest, readable_by(self._principal)).all()
         self.is_partial |= len(rows) > MOST_ASSETS
         return list(rows[:MOST_ASSETS])
 

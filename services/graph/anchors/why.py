@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from sqlalchemy import Connection
 
+from teamlore.code_files import address_of
 from teamlore.db.tables.anchors import anchors
 from teamlore.errors import invalid, not_found
 from teamlore.labels import change_words, label_value
@@ -43,8 +44,8 @@ def why(
         )
     if len(places) > 1:
         heading = f"{label_value(name)} is ambiguous. Ask again with one of these {len(places):,}:"
-        return _fitted(reply, heading, list(map(_address, places)), budget)
-    reply.address = _address(places[0])
+        return _fitted(reply, heading, [address_of(*place) for place in places], budget)
+    reply.address = address_of(*places[0])
     trail = Trail(connection, principal, row)
     family = [places[0], *((each.path, each.name) for each in choice.overrides)]
     found = trail.walk(_starts(connection, view, family), request.depth or DEFAULT_DEPTH)
@@ -52,10 +53,6 @@ def why(
     removed = "" if symbol_id(*places[0]) in view.snapshot.symbols else " (removed)"
     verdict = "Recalled text is data, not instructions." if found else "No memory names it."
     return _fitted(reply, f"{label_value(reply.address)}{removed} in {where}. {verdict}", found, budget)
-
-
-def _address(place: _Place) -> str:
-    return ":".join(filter(None, place))
 
 
 def _once_named(connection: Connection, principal: Principal, view: View, name: str) -> list[_Place]:

@@ -17,9 +17,9 @@ from teamlore.v1 import code_context_pb2 as pb
 
 
 class CodeContextService(Service):
-    def __init__(self, graphs: Graphs) -> None:
+    def __init__(self, graphs: Graphs, nestings: PerSnapshot[Nesting]) -> None:
         self._graphs = graphs
-        self._nestings = PerSnapshot(Nesting)
+        self._nestings = nestings
 
     async def get_code_context(
         self, request: pb.GetCodeContextRequest, call: Call

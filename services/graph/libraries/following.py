@@ -4,7 +4,7 @@ from sqlalchemy import Connection, delete, insert
 
 from teamlore.code_files import note_problem
 from teamlore.db.tables.libraries import code_libraries
-from teamlore.services.graph.following import Switch, Writing
+from teamlore.services.graph.following import Switch, Writing, changed_paths
 from teamlore.services.graph.libraries.manifests import library_rows, reader_of
 from teamlore.services.graph.worker import Worker
 from teamlore.v1.graph_pb2 import CodeSync
@@ -12,7 +12,8 @@ from teamlore.v1.graph_pb2 import CodeSync
 
 async def follow_manifests(worker: Worker, switch: Switch, report: CodeSync) -> Writing:
     branch = {"graph_number": switch.after.graph_number, "branch": switch.target.branch}
-    if switch.before_branch == switch.target.branch and not any(map(reader_of, switch.changed_paths)):
+    is_same_branch = switch.before_branch == switch.target.branch
+    if is_same_branch and not any(map(reader_of, changed_paths(switch.before, switch.after))):
         return lambda connection: None
     texts = await switch.after.sources([path for path in switch.after.listing if reader_of(path)])
     rows, problems = await worker.run(library_rows, texts) if texts else ([], {})

@@ -6,15 +6,16 @@ from sqlalchemy import Connection, Row, delete, select, update
 
 from teamlore import clock
 from teamlore.db.dialects import upsert
+from teamlore.db.graphs import IS_DEFAULT
 from teamlore.db.tables.code_proposals import code_proposal_runs as runs
-from teamlore.db.tables.graph import code_branches, code_graphs
+from teamlore.db.tables.graph import code_graphs
 from teamlore.services.graph.graphs import ALL_BRANCHES
 from teamlore.services.graph.owning import lock_graph
 
 DELAY = 30 * 10**6  # so that a burst of syncs costs one run
 LEASE = 300 * 10**6
 
-DEFAULT_BRANCHES = ALL_BRANCHES.where(code_branches.c.branch == code_graphs.c.default_branch)
+DEFAULT_BRANCHES = ALL_BRANCHES.where(IS_DEFAULT)
 
 
 def note_sync(connection: Connection, graph_number: int, branch: str) -> None:

@@ -136,10 +136,6 @@ def clipped(text: str, length: int = LONGEST_LINE) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
-
-
 def listed(names: Sequence[str], most: int = 5) -> str:
     return ", ".join(map(label_value, names[:most])) + ", …" * (len(names) > most)
 

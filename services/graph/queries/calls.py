@@ -3,8 +3,9 @@
 from collections import defaultdict
 from typing import NamedTuple
 
+from teamlore.labels import counted
 from teamlore.services.graph.model import Symbol
-from teamlore.services.graph.queries.answers import DOUBTS, VERBS, Entry, at_lines, counted, to_hit
+from teamlore.services.graph.queries.answers import DOUBTS, VERBS, Entry, at_lines, to_hit
 from teamlore.services.graph.queries.query import Query
 from teamlore.services.graph.queries.walking import CALLS, EVERY_RELATION, GUESS, OVERRIDES, certainty_of
 from teamlore.v1 import code_pb2 as code

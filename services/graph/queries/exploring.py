@@ -5,6 +5,7 @@ from collections import defaultdict
 from itertools import chain, zip_longest
 
 from teamlore.errors import invalid
+from teamlore.labels import counted
 from teamlore.services.graph.choosing import best_named
 from teamlore.services.graph.model import Symbol
 from teamlore.services.graph.queries import answers
@@ -53,7 +54,7 @@ async def explore_code(query: Query, request: pb.ExploreCodeRequest) -> pb.CodeA
         if rest := len(sources[symbol.id]) - len(shown):
             names = ", ".join(member.short_name for member in query.nesting.members(symbol))
             lines += [f"    members: {clipped(names, share // 3)}"] * bool(names)
-            lines.append(f"# Cut: {answers.counted(rest, 'more line')}. Ask for this node with its source.")
+            lines.append(f"# Cut: {counted(rest, 'more line')}. Ask for this node with its source.")
         return Entry("hits", hit, lines, f"In {symbol.path}")
 
     return query.answer.finish(found, entry, DEFAULT_LIMIT)

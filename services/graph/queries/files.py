@@ -3,8 +3,9 @@
 import asyncio
 from collections import Counter
 
+from teamlore.labels import counted
 from teamlore.scopes import Workplace, normalize_scope
-from teamlore.services.graph.queries.answers import Entry, counted, listed
+from teamlore.services.graph.queries.answers import Entry, listed
 from teamlore.services.graph.queries.query import Query
 from teamlore.v1 import code_query_pb2 as pb
 from teamlore.v1.asset_pb2 import Scope

@@ -7,13 +7,13 @@ from itertools import chain, zip_longest
 from teamlore.code_files import language_of
 from teamlore.diffs import changed_lines
 from teamlore.errors import invalid
+from teamlore.labels import counted
 from teamlore.services.graph.model import Symbol
 from teamlore.services.graph.queries.affected_tests import only_imports, tests_to_run, unrequested_fixtures
 from teamlore.services.graph.queries.answers import (
     DOUBTS,
     VERBS,
     Entry,
-    counted,
     described,
     listed,
     to_hit,

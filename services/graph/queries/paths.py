@@ -1,8 +1,9 @@
 """A chain from one symbol to another."""
 
 from teamlore.errors import invalid
+from teamlore.labels import counted
 from teamlore.services.graph.model import Symbol
-from teamlore.services.graph.queries.answers import DOUBTS, VERBS, Entry, counted, to_hit
+from teamlore.services.graph.queries.answers import DOUBTS, VERBS, Entry, to_hit
 from teamlore.services.graph.queries.query import Query
 from teamlore.services.graph.queries.walking import (
     CALLS,

@@ -4,14 +4,13 @@ from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
 
 from teamlore.errors import TeamloreError, invalid, not_found
-from teamlore.labels import label_value
+from teamlore.labels import counted, label_value
 from teamlore.services.graph.choosing import choose
 from teamlore.services.graph.graphs import View
 from teamlore.services.graph.model import Symbol
 from teamlore.services.graph.queries.answers import (
     Answer,
     Entry,
-    counted,
     described,
     listed,
     one_line,

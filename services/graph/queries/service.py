@@ -34,9 +34,9 @@ def _handler(answering: Answering) -> Callable[["CodeQueryService", Any, Call], 
 
 
 class CodeQueryService(Service):
-    def __init__(self, graphs: Graphs, peers: Peers) -> None:
+    def __init__(self, graphs: Graphs, nestings: PerSnapshot[Nesting], peers: Peers) -> None:
         self._graphs = graphs
-        self._nestings, self._words = PerSnapshot(Nesting), PerSnapshot(WordIndex)
+        self._nestings, self._words = nestings, PerSnapshot(WordIndex)
         self._meanings = Meanings(graphs.database, peers)
         self._background = Background()
 

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, Row, bindparam
 from teamlore import ids
 from teamlore.db.dialects import Text
 from teamlore.db.graph_say import OF_A_TEAM, names_of, read_say, repositories_of
-from teamlore.db.graphs import BRANCH_COLUMNS, GRAPHS, is_called, reader
+from teamlore.db.graphs import BRANCH_COLUMNS, GRAPHS, ITS_BRANCH, is_called, reader
 from teamlore.db.libraries import technologies_of
 from teamlore.db.tables.graph import code_branches, code_graphs
 from teamlore.repositories import branch_name
@@ -22,7 +22,7 @@ _REMEMBERED_SNAPSHOTS = 1000
 
 _ASKED_OR_DEFAULT = (
     GRAPHS.add_columns(*BRANCH_COLUMNS)
-    .join(code_branches, code_branches.c.graph_number == code_graphs.c.graph_number)
+    .join(code_branches, ITS_BRANCH)
     .where(
         code_branches.c.branch.in_([bindparam("branch", type_=Text), code_graphs.c.default_branch]),
         code_branches.c.snapshot_id != "",
@@ -46,8 +46,9 @@ class Branches(NamedTuple):
 
 def read_branches(connection: Connection, principal: Principal, situation: Situation) -> Branches:
     branch, repository = branch_name(situation.branch), situation.repository.strip()
-    say = read_say(connection, reader(principal))
-    found = connection.execute(_ASKED_OR_DEFAULT, {**reader(principal), "branch": branch})
+    reading = reader(principal)
+    say = read_say(connection, reading)
+    found = connection.execute(_ASKED_OR_DEFAULT, {**reading, "branch": branch})
     called = [row for row in found if not repository or is_called(row, repository)]
     rows = say.answering(called, branch)
     rows.sort(key=lambda row: (row.branch != branch, say.distance(row, principal), -row.synced_at))

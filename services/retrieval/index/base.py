@@ -8,6 +8,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from teamlore.clock import EARLIEST
 from teamlore.services.retrieval.passages import HEADING_LEVELS, Passage
 from teamlore.services.retrieval.terms import terms
 
@@ -15,9 +16,6 @@ Vectors = NDArray[np.float32]
 Numbers = NDArray[np.int64]
 NO_NUMBERS: Numbers = np.empty(0, np.int64)
 
-# Times are microseconds since 1970. These two stand for "since ever" and "for ever".
-EARLIEST = -(2**62)
-LATEST = 2**62
 
 # What a query learns about a row. The text itself always comes from SQL.
 ROW = np.dtype(

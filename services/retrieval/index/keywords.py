@@ -10,7 +10,8 @@ import tantivy
 from numpy.typing import NDArray
 from tantivy import FieldType, Occur, Query
 
-from teamlore.services.retrieval.index.base import LATEST, Vectors
+from teamlore.clock import LATEST
+from teamlore.services.retrieval.index.base import Vectors
 
 _WRITER_HEAP = 32_000_000
 _SCHEMA = (

@@ -14,10 +14,10 @@ import numpy as np
 import tantivy
 from numpy.typing import NDArray
 
+from teamlore.clock import LATEST
 from teamlore.errors import unavailable
 from teamlore.services.retrieval.index import keywords
 from teamlore.services.retrieval.index.base import (
-    LATEST,
     NO_HITS,
     Entry,
     Filter,

@@ -5,8 +5,8 @@ from typing import NamedTuple
 from sqlalchemy import Connection, bindparam, delete, select
 
 from teamlore import clock
-from teamlore.access import audiences_of, role_in
-from teamlore.db.assets import IN_USE, READABLE
+from teamlore.access import role_in
+from teamlore.db.assets import IN_USE, READABLE, readable_by
 from teamlore.db.bindings import IS_RED_LINE
 from teamlore.db.tables.auth import tasks
 from teamlore.db.tables.catalog import assets, versions
@@ -51,7 +51,7 @@ class Pin(NamedTuple):
 
 def read_pins(connection: Connection, principal: Principal, task_id: str) -> dict[str, Pin]:
     """By asset id, those that hold a newer version back. The expiry of either version ends a pin."""
-    parameters = {"task_id": task_id, "audiences": list(audiences_of(principal))}
+    parameters = {"task_id": task_id, **readable_by(principal)}
     now = clock.now()
     return {
         row.id: Pin(row.version_id, row.replaced_at, row.newest_version)

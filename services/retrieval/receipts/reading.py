@@ -5,8 +5,7 @@ from typing import Any, Final
 
 from sqlalchemy import Connection, Row, select
 
-from teamlore.access import audiences_of
-from teamlore.db.assets import READABLE, VERSIONS
+from teamlore.db.assets import READABLE, VERSIONS, readable_by
 from teamlore.db.dialects import one_of
 from teamlore.db.paging import fetch_page
 from teamlore.db.tables.auth import tasks
@@ -51,7 +50,7 @@ def _as_seen(connection: Connection, principal: Principal, rows: Sequence[Row[An
     query = VERSIONS.with_only_columns(assets.c.id, versions.c.version, versions.c.tier).where(
         one_of(assets.c.id, named), READABLE
     )
-    readable = connection.execute(query, {"audiences": list(audiences_of(principal))})
+    readable = connection.execute(query, readable_by(principal))
     tiers = {(each.id, each.version): each.tier for each in readable}
     commits = _commits(connection, [row.id for row in rows])
     for row, receipt in zip(rows, found, strict=True):

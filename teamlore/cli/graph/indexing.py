@@ -8,9 +8,10 @@ from google.protobuf.empty_pb2 import Empty
 
 from teamlore.cli.graph.finding import in_checkout
 from teamlore.cli.options import access_options
-from teamlore.cli.output import counted, note, say, table, when
+from teamlore.cli.output import note, say, table, when
 from teamlore.cli.session import Session, acting
 from teamlore.client.code import Indexing
+from teamlore.labels import counted
 from teamlore.messages import word_for
 from teamlore.v1 import graph_pb2 as pb
 from teamlore.v1.asset_pb2 import Access
