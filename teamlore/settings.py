@@ -33,6 +33,11 @@ class Settings(BaseSettings):
     cache: Path = user_cache_path("teamlore")
     retrieval_deadline_ms: PositiveInt = 2000
 
+    anthropic_url: str = ""
+    anthropic_key: str = Field(default="", repr=False)
+    openai_url: str = ""
+    openai_key: str = Field(default="", repr=False)
+
     git_allow: str = ""
     git_credentials: str = Field(default="", repr=False)
     nebula_url: str = Field(default="", repr=False)

@@ -32,6 +32,7 @@ from teamlore.services.catalog.changing import Changes
 from teamlore.services.catalog.conflicts.service import ConflictService
 from teamlore.services.catalog.erasure.service import ErasureService
 from teamlore.services.catalog.feedback.service import FeedbackService
+from teamlore.services.catalog.sessions.service import SessionService
 from teamlore.v1 import catalog_pb2 as pb
 from teamlore.v1.asset_pb2 import (
     STATE_RETRACTED,
@@ -51,7 +52,8 @@ class CatalogService(Service):
         self.database = database
         self._changes = changes = Changes(database, peers)
         self.parts = [
-            part(changes) for part in (BindingService, ConflictService, ErasureService, FeedbackService)
+            part(changes)
+            for part in (BindingService, ConflictService, ErasureService, FeedbackService, SessionService)
         ]
         self._background = Background()
 

@@ -3,7 +3,7 @@
 import asyncio
 import re
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from itertools import islice
 
 from google.protobuf import json_format
@@ -14,7 +14,7 @@ from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, PlainTextResponse, Response
-from starlette.routing import Mount, Route
+from starlette.routing import BaseRoute, Route
 
 from teamlore.errors import TeamloreError, invalid
 from teamlore.json_wire import error_to_json, to_json
@@ -22,7 +22,6 @@ from teamlore.rpc.health import Health
 from teamlore.rpc.methods import MAX_MESSAGE_BYTES, PUBLIC_METHODS, Method
 from teamlore.rpc.peers import Peer
 from teamlore.services.gateway.headers import metadata_of, refusal_headers, timeout_of
-from teamlore.services.gateway.scim.routes import scim_app
 
 MAX_DETAIL_LENGTH = 300
 # Parsing costs time and memory for each value, and comes before the key is checked.
@@ -32,7 +31,7 @@ SMALL_BODY_BYTES = 20_000
 _JSON_PART = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|[,\[{]', re.DOTALL)
 
 
-def http_app(mesh: Peer, health: Health, *, with_metrics: bool) -> Starlette:
+def http_app(mesh: Peer, health: Health, doors: Sequence[BaseRoute], *, with_metrics: bool) -> Starlette:
     async def call(request: Request) -> Response:
         try:
             method = PUBLIC_METHODS.get(request.scope["path"])
@@ -64,11 +63,11 @@ def http_app(mesh: Peer, health: Health, *, with_metrics: bool) -> Starlette:
 
     app = Starlette(
         routes=[
-            Mount("/scim/v2", scim_app(mesh)),
-            Route("/{service}/{method}", call, methods=["POST"]),
+            Route("/teamlore.v1.{service}/{method}", call, methods=["POST"]),
             Route("/healthz", alive),
             Route("/readyz", ready),
             *([Route("/metrics", metrics)] if with_metrics else []),
+            *doors,
         ],
         exception_handlers={HTTPException: no_such_method},
     )

@@ -88,6 +88,11 @@ class IngestService(Service):
         results = [next(stored) if draft else Stored() for draft in drafts]
         return pb.CaptureResponse(results=results, redactions=cleaner.redactions)
 
+    async def queue_turns(self, request: pb.QueueTurnsRequest, call: Call) -> pb.QueueTurnsResponse:
+        capture = pb.CaptureRequest(session=request.session, turns=request.turns, origin=request.origin)
+        capture.scope.repository = request.repository
+        return pb.QueueTurnsResponse(queued=len((await self.capture(capture, call)).results))
+
     async def import_file(
         self, requests: AsyncIterator[pb.ImportFileRequest], call: Call
     ) -> pb.ImportFileResponse:

@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from teamlore.v1.ingest_pb2_grpc import IngestServiceAsyncStub
     from teamlore.v1.receipt_pb2_grpc import ReceiptServiceAsyncStub
     from teamlore.v1.retrieval_pb2_grpc import RetrievalServiceAsyncStub
+    from teamlore.v1.session_pb2_grpc import SessionServiceAsyncStub
 
 
 class AsyncClient:
@@ -68,6 +69,7 @@ class AsyncClient:
         self.code: CodeQueryServiceAsyncStub = stub("CodeQueryService", self._invoke)
         self.code_proposals: CodeProposalServiceAsyncStub = stub("CodeProposalService", self._invoke)
         self.anchors: AnchorServiceAsyncStub = stub("AnchorService", self._invoke)
+        self.sessions: SessionServiceAsyncStub = stub("SessionService", self._invoke)
 
     async def remember(self, text: str, **options: Unpack[Remembering]) -> RememberResponse:
         return await self.ingest.Remember(requests.remember(text, options))

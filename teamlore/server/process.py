@@ -112,7 +112,7 @@ async def _serve(
         if stopping.is_set():
             return
         peers = await stack.enter_async_context(running_services(names, settings, tls))
-        listeners = await _listen(names, peers, methods, health, at, tls)
+        listeners = await _listen(names, peers, methods, health, at, tls, settings, stack)
         try:
             await _follow_readiness(names, peers, health, stopping, on_ready)
             health.drain()
@@ -129,19 +129,23 @@ async def _listen(
     health: Health,
     at: Listening,
     tls: MeshTls | None,
+    settings: Settings,
+    stack: AsyncExitStack,
 ) -> list[Listener]:
     if "gateway" not in names:
         (name,) = names
         server = grpc_server(peers.by_name[name], methods, is_replica=True)
         return [await listen_for_grpc(server, health, at.host, at.port, tls.for_server() if tls else None)]
+    from teamlore.services.gateway.doors import open_doors
     from teamlore.services.gateway.http import http_app
     from teamlore.services.gateway.router import Router
 
     is_alone = len(names) == 1
     router = Router(peers, is_alone=is_alone)
     server = grpc_server(router, methods, is_replica=is_alone)
+    doors = await stack.enter_async_context(open_doors(router, settings))
     # In a mesh the gateway's port is the public one, so metrics have their own.
-    app = http_app(router, health, with_metrics=not is_alone)
+    app = http_app(router, health, doors, with_metrics=not is_alone)
     return [
         await listen_for_grpc(server, health, at.host, at.port + 1),
         HttpListener(app, health, at.host, at.port),

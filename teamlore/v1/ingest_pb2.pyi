@@ -255,6 +255,72 @@ class CaptureResponse(_message.Message):
 Global___CaptureResponse: _TypeAlias = CaptureResponse  # noqa: Y015
 
 @_typing.final
+class QueueTurnsRequest(_message.Message):
+    """The request of QueueTurns."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SESSION_FIELD_NUMBER: _builtins.int
+    TURNS_FIELD_NUMBER: _builtins.int
+    REPOSITORY_FIELD_NUMBER: _builtins.int
+    ORIGIN_FIELD_NUMBER: _builtins.int
+    RECALLED_FIELD_NUMBER: _builtins.int
+    session: _builtins.str
+    """The conversation's id, as in PrepareTurn."""
+    repository: _builtins.str
+    """A git remote in any form, or a name."""
+    @_builtins.property
+    def turns(self) -> _containers.RepeatedCompositeFieldContainer[Global___CapturedTurn]:
+        """In order, each with an id. At most 1,000."""
+
+    @_builtins.property
+    def origin(self) -> _asset_pb2.Origin:
+        """The client, branch, commit and directory."""
+
+    @_builtins.property
+    def recalled(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Memory that the model was shown. What it merely repeats of this is not kept."""
+
+    def __init__(
+        self,
+        *,
+        session: _builtins.str = ...,
+        turns: _abc.Iterable[Global___CapturedTurn] | None = ...,
+        repository: _builtins.str = ...,
+        origin: _asset_pb2.Origin | None = ...,
+        recalled: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["origin", b"origin"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["origin", b"origin", "recalled", b"recalled", "repository", b"repository", "session", b"session", "turns", b"turns"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___QueueTurnsRequest: _TypeAlias = QueueTurnsRequest  # noqa: Y015
+
+@_typing.final
+class QueueTurnsResponse(_message.Message):
+    """The reply of QueueTurns."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    QUEUED_FIELD_NUMBER: _builtins.int
+    queued: _builtins.int
+    """How many turns were queued. None if capture is off."""
+    def __init__(
+        self,
+        *,
+        queued: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["queued", b"queued"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___QueueTurnsResponse: _TypeAlias = QueueTurnsResponse  # noqa: Y015
+
+@_typing.final
 class ImportFileRequest(_message.Message):
     """The request of ImportFile."""
 

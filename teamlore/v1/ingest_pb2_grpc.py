@@ -46,6 +46,11 @@ class IngestServiceStub:
                 request_serializer=teamlore_dot_v1_dot_ingest__pb2.CaptureRequest.SerializeToString,
                 response_deserializer=teamlore_dot_v1_dot_ingest__pb2.CaptureResponse.FromString,
                 _registered_method=True)
+        self.QueueTurns = channel.unary_unary(
+                '/teamlore.v1.IngestService/QueueTurns',
+                request_serializer=teamlore_dot_v1_dot_ingest__pb2.QueueTurnsRequest.SerializeToString,
+                response_deserializer=teamlore_dot_v1_dot_ingest__pb2.QueueTurnsResponse.FromString,
+                _registered_method=True)
         self.ImportFile = channel.stream_unary(
                 '/teamlore.v1.IngestService/ImportFile',
                 request_serializer=teamlore_dot_v1_dot_ingest__pb2.ImportFileRequest.SerializeToString,
@@ -71,6 +76,13 @@ class IngestServiceServicer:
 
     def Capture(self, request, context):
         """Appends live turns to a conversation.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def QueueTurns(self, request, context):
+        """Queues a session's turns to be stored, unless capture is off for it. Once it returns, they survive a kill.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -102,6 +114,11 @@ def add_IngestServiceServicer_to_server(servicer, server):
                     servicer.Capture,
                     request_deserializer=teamlore_dot_v1_dot_ingest__pb2.CaptureRequest.FromString,
                     response_serializer=teamlore_dot_v1_dot_ingest__pb2.CaptureResponse.SerializeToString,
+            ),
+            'QueueTurns': grpc.unary_unary_rpc_method_handler(
+                    servicer.QueueTurns,
+                    request_deserializer=teamlore_dot_v1_dot_ingest__pb2.QueueTurnsRequest.FromString,
+                    response_serializer=teamlore_dot_v1_dot_ingest__pb2.QueueTurnsResponse.SerializeToString,
             ),
             'ImportFile': grpc.stream_unary_rpc_method_handler(
                     servicer.ImportFile,
@@ -169,6 +186,33 @@ class IngestService:
             '/teamlore.v1.IngestService/Capture',
             teamlore_dot_v1_dot_ingest__pb2.CaptureRequest.SerializeToString,
             teamlore_dot_v1_dot_ingest__pb2.CaptureResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def QueueTurns(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/teamlore.v1.IngestService/QueueTurns',
+            teamlore_dot_v1_dot_ingest__pb2.QueueTurnsRequest.SerializeToString,
+            teamlore_dot_v1_dot_ingest__pb2.QueueTurnsResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -38,6 +38,8 @@ class IngestServiceStub:
     """Stores one fact, rule or decision as an atom."""
     Capture: _grpc.UnaryUnaryMultiCallable[_ingest_pb2.CaptureRequest, _ingest_pb2.CaptureResponse]
     """Appends live turns to a conversation."""
+    QueueTurns: _grpc.UnaryUnaryMultiCallable[_ingest_pb2.QueueTurnsRequest, _ingest_pb2.QueueTurnsResponse]
+    """Queues a session's turns to be stored, unless capture is off for it. Once it returns, they survive a kill."""
     ImportFile: _grpc.StreamUnaryMultiCallable[_ingest_pb2.ImportFileRequest, _ingest_pb2.ImportFileResponse]
     """Imports one history, document or export, recognised by content. Sending it again adds only what is new."""
     CleanAsset: _grpc.UnaryUnaryMultiCallable[_ingest_pb2.CleanAssetRequest, _asset_pb2.Asset]
@@ -52,6 +54,8 @@ class IngestServiceAsyncStub(IngestServiceStub):
     """Stores one fact, rule or decision as an atom."""
     Capture: _aio.UnaryUnaryMultiCallable[_ingest_pb2.CaptureRequest, _ingest_pb2.CaptureResponse]  # type: ignore[assignment]
     """Appends live turns to a conversation."""
+    QueueTurns: _aio.UnaryUnaryMultiCallable[_ingest_pb2.QueueTurnsRequest, _ingest_pb2.QueueTurnsResponse]  # type: ignore[assignment]
+    """Queues a session's turns to be stored, unless capture is off for it. Once it returns, they survive a kill."""
     ImportFile: _aio.StreamUnaryMultiCallable[_ingest_pb2.ImportFileRequest, _ingest_pb2.ImportFileResponse]  # type: ignore[assignment]
     """Imports one history, document or export, recognised by content. Sending it again adds only what is new."""
     CleanAsset: _aio.UnaryUnaryMultiCallable[_ingest_pb2.CleanAssetRequest, _asset_pb2.Asset]  # type: ignore[assignment]
@@ -75,6 +79,14 @@ class IngestServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_ingest_pb2.CaptureResponse, _abc.Awaitable[_ingest_pb2.CaptureResponse]]:
         """Appends live turns to a conversation."""
+
+    @_abc_1.abstractmethod
+    def QueueTurns(
+        self,
+        request: _ingest_pb2.QueueTurnsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_ingest_pb2.QueueTurnsResponse, _abc.Awaitable[_ingest_pb2.QueueTurnsResponse]]:
+        """Queues a session's turns to be stored, unless capture is off for it. Once it returns, they survive a kill."""
 
     @_abc_1.abstractmethod
     def ImportFile(

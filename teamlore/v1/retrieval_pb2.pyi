@@ -342,6 +342,8 @@ class BuildPackRequest(_message.Message):
     SITUATION_FIELD_NUMBER: _builtins.int
     DIFF_FIELD_NUMBER: _builtins.int
     SPEC_FIELD_NUMBER: _builtins.int
+    CONVERSATION_FIELD_NUMBER: _builtins.int
+    TOOL_OUTPUTS_FIELD_NUMBER: _builtins.int
     prompt: _builtins.str
     """The task or question, of any length. It may be empty beside a diff or a specification."""
     budget: _builtins.int
@@ -358,6 +360,14 @@ class BuildPackRequest(_message.Message):
     def situation(self) -> Global___Situation:
         """Where the caller is working."""
 
+    @_builtins.property
+    def conversation(self) -> Global___Conversation:
+        """The live conversation that the pack is for, if any."""
+
+    @_builtins.property
+    def tool_outputs(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Tool results. The pack then has only known fixes for the errors in them, and whatever `prompt` finds."""
+
     def __init__(
         self,
         *,
@@ -367,14 +377,74 @@ class BuildPackRequest(_message.Message):
         situation: Global___Situation | None = ...,
         diff: _builtins.str = ...,
         spec: _builtins.str = ...,
+        conversation: Global___Conversation | None = ...,
+        tool_outputs: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["situation", b"situation"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["conversation", b"conversation", "situation", b"situation"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["budget", b"budget", "diff", b"diff", "kinds", b"kinds", "prompt", b"prompt", "situation", b"situation", "spec", b"spec"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["budget", b"budget", "conversation", b"conversation", "diff", b"diff", "kinds", b"kinds", "prompt", b"prompt", "situation", b"situation", "spec", b"spec", "tool_outputs", b"tool_outputs"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___BuildPackRequest: _TypeAlias = BuildPackRequest  # noqa: Y015
+
+@_typing.final
+class Conversation(_message.Message):
+    """What a live conversation has before it already."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SESSION_FIELD_NUMBER: _builtins.int
+    GIVEN_FIELD_NUMBER: _builtins.int
+    FOLLOW_UP_FIELD_NUMBER: _builtins.int
+    session: _builtins.str
+    """Its id. The caller's own turns of it are left out."""
+    follow_up: _builtins.bool
+    """Whether it has had its first pack. Only what is clearly relevant is then given."""
+    @_builtins.property
+    def given(self) -> _containers.RepeatedCompositeFieldContainer[Global___Given]:
+        """What it was given, which is not given again."""
+
+    def __init__(
+        self,
+        *,
+        session: _builtins.str = ...,
+        given: _abc.Iterable[Global___Given] | None = ...,
+        follow_up: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["follow_up", b"follow_up", "given", b"given", "session", b"session"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Conversation: _TypeAlias = Conversation  # noqa: Y015
+
+@_typing.final
+class Given(_message.Message):
+    """One version that a conversation was given."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ASSET_ID_FIELD_NUMBER: _builtins.int
+    VERSION_FIELD_NUMBER: _builtins.int
+    asset_id: _builtins.str
+    """The asset's id."""
+    version: _builtins.int
+    """The version."""
+    def __init__(
+        self,
+        *,
+        asset_id: _builtins.str = ...,
+        version: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["asset_id", b"asset_id", "version", b"version"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Given: _TypeAlias = Given  # noqa: Y015
 
 @_typing.final
 class Pack(_message.Message):

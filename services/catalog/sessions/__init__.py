@@ -1,0 +1,1 @@
+"""Live conversations: what each was given, and how far it uses memory."""

@@ -1,0 +1,1 @@
+"""The wire contract of TencentDB Agent Memory, translated to Teamlore's own methods."""
