@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from teamlore import ids
 from teamlore.access import only_membership
+from teamlore.db.database import Database
 from teamlore.errors import TeamloreError, invalid
 from teamlore.redaction import redact
 from teamlore.rpc.call import Call
@@ -39,8 +40,9 @@ WHY_SKIPPED = {
 
 
 class IngestService(Service):
-    def __init__(self, peers: Peers) -> None:
-        self._peers = peers
+    def __init__(self, database: Database, peers: Peers) -> None:
+        self._database, self._peers = database, peers
+        self.parts = []
 
     async def start(self) -> None:
         # The first call compiles the rules. Nobody waits for this one.

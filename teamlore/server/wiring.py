@@ -77,10 +77,6 @@ def _build(name: str, settings: Settings, database: Database | None, peers: Peer
         from teamlore.services.embedding.service import EmbeddingService
 
         return EmbeddingService(settings.model, settings.cache)
-    if name == "ingest":
-        from teamlore.services.ingest.service import IngestService
-
-        return IngestService(peers)
     if name == "gateway":
         from teamlore.services.gateway.service import GatewayService
 
@@ -94,6 +90,10 @@ def _build(name: str, settings: Settings, database: Database | None, peers: Peer
         from teamlore.services.catalog.service import CatalogService
 
         return CatalogService(database, peers)
+    if name == "ingest":
+        from teamlore.services.ingest.service import IngestService
+
+        return IngestService(database, peers)
     if name == "graph":
         from teamlore.services.graph.service import GraphService
 
