@@ -60,6 +60,19 @@ mesh:
     source: generated
     issuerRef: {}
 
+# Where the LLM proxy sends requests, as each SDK's base URL. Without a URL, that protocol is refused.
+proxy:
+  anthropic:
+    url: ""  # such as https://api.anthropic.com
+    key: ""
+    keyFrom: {secret: "", key: anthropic-key}
+  openai:
+    url: ""  # such as https://api.openai.com/v1
+    key: ""
+    keyFrom: {secret: "", key: openai-key}
+  ca: ""  # trusted for both, besides the system's
+  caFrom: {secret: "", key: ca.crt}
+
 oidc:
   issuer: ""
   audience: ""

@@ -18,6 +18,9 @@ oidc.ca: {pathEnv: SSL_CERT_FILE, for: [auth]}
 postgresql.ca: {pathEnv: PGSSLROOTCERT, for: {{ $database }}}
 postgresql.password: {env: PGPASSWORD, for: {{ $database }}}
 postgresql.url: {env: TEAMLORE_DATABASE_URL, for: {{ $database }}}
+proxy.anthropic.key: {env: TEAMLORE_ANTHROPIC_KEY, for: [gateway]}
+proxy.ca: {pathEnv: SSL_CERT_FILE, for: [gateway]}
+proxy.openai.key: {env: TEAMLORE_OPENAI_KEY, for: [gateway]}
 test.key: {env: TEAMLORE_KEY, for: [test]}
 weaviate.ca: {for: [retrieval]}
 weaviate.key: {env: TEAMLORE_WEAVIATE_KEY, for: [retrieval]}

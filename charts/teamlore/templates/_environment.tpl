@@ -43,6 +43,9 @@ TEAMLORE_MODEL: {{ toJson $values.model.name }}
 {{- /* The image's own cache is read-only. */}}
 TEAMLORE_CACHE: /data/cache
 HF_HOME: /data/huggingface
+{{- else if eq $component "gateway" }}
+TEAMLORE_ANTHROPIC_URL: {{ toJson $values.proxy.anthropic.url }}
+TEAMLORE_OPENAI_URL: {{ toJson $values.proxy.openai.url }}
 {{- else if eq $component "graph" }}
 TEAMLORE_GIT_ALLOW: {{ join " " $values.git.allow | toJson }}
 TEAMLORE_NEBULA_URL: {{ include "teamlore.storeUrl" (list $root "nebula") | toJson }}

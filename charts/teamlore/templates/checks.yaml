@@ -41,6 +41,15 @@ release. Without a cluster even the list of Secrets is empty, and nothing can be
   {{- end -}}
 {{- end -}}
 
+{{- range $name, $upstream := pick .Values.proxy "anthropic" "openai" -}}
+  {{- if and (hasKey $.credentials (printf "proxy.%s.key" $name)) (not $upstream.url) -}}
+    {{- fail (printf "proxy.%s.key is given, but proxy.%s.url is not" $name $name) -}}
+  {{- end -}}
+  {{- if regexMatch "^[^/]*//[^/]*@" $upstream.url -}}
+    {{- fail (printf "proxy.%s.url is no secret: move its credentials to proxy.%s.key" $name $name) -}}
+  {{- end -}}
+{{- end -}}
+
 {{- if and (hasKey .credentials "weaviate.ca") (hasPrefix "http://" .Values.weaviate.url) -}}
   {{- fail "weaviate.ca is given, so weaviate.url must start with https://" -}}
 {{- end -}}
