@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import AsyncIterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-from teamlore import ids
+from teamlore import clock, ids
 from teamlore.access import only_membership
 from teamlore.db.database import Database
 from teamlore.errors import TeamloreError, invalid
@@ -13,9 +13,10 @@ from teamlore.redaction import redact
 from teamlore.rpc.call import Call
 from teamlore.rpc.peers import Peers
 from teamlore.rpc.service import Service
-from teamlore.services.ingest.cleaning import LABEL_LIMIT, Cleaner
-from teamlore.services.ingest.formats import recalls_memory, without_injected
+from teamlore.services.ingest.capture_queue import CaptureQueue
+from teamlore.services.ingest.cleaning import Cleaner
 from teamlore.services.ingest.importing import FileImport
+from teamlore.services.ingest.turns import drafts_of
 from teamlore.services.ingest.upload import Upload
 from teamlore.v1 import catalog_pb2
 from teamlore.v1 import ingest_pb2 as pb
@@ -23,12 +24,10 @@ from teamlore.v1.asset_pb2 import (
     BASIS_INFERRED,
     BASIS_OBSERVED,
     KIND_ATOM,
-    KIND_TURN,
     STATE_CANDIDATE,
     Access,
     Asset,
     Provenance,
-    Turn,
 )
 from teamlore.v1.auth_pb2 import GetCallerRequest, Principal
 from teamlore.v1.catalog_pb2 import Draft, Stored
@@ -42,7 +41,10 @@ WHY_SKIPPED = {
 class IngestService(Service):
     def __init__(self, database: Database, peers: Peers) -> None:
         self._database, self._peers = database, peers
-        self.parts = []
+        self._queue = CaptureQueue(database, peers)
+        self.parts = [
+            self._queue,
+        ]
 
     async def start(self) -> None:
         # The first call compiles the rules. Nobody waits for this one.
@@ -82,18 +84,24 @@ class IngestService(Service):
         return request.asset
 
     async def capture(self, request: pb.CaptureRequest, call: Call) -> pb.CaptureResponse:
-        if not request.session or len(request.session) > LABEL_LIMIT:
-            raise invalid(f"session must be 1 to {LABEL_LIMIT:,} characters")
         cleaner = _cleaner_for(call.principal)
-        drafts = await asyncio.to_thread(_captured_drafts, request, cleaner)
+        drafts = await asyncio.to_thread(drafts_of, request, cleaner)
         stored = iter(await self._store(call.principal, request.access, [draft for draft in drafts if draft]))
         results = [next(stored) if draft else Stored() for draft in drafts]
         return pb.CaptureResponse(results=results, redactions=cleaner.redactions)
 
     async def queue_turns(self, request: pb.QueueTurnsRequest, call: Call) -> pb.QueueTurnsResponse:
+        author = call.principal
         capture = pb.CaptureRequest(session=request.session, turns=request.turns, origin=request.origin)
         capture.scope.repository = request.repository
-        return pb.QueueTurnsResponse(queued=len((await self.capture(capture, call)).results))
+        for turn in capture.turns:
+            if not turn.HasField("said_time"):  # or it would be dated when it leaves the queue
+                turn.said_time.CopyFrom(clock.timestamp(clock.now()))
+        drafts = await asyncio.to_thread(drafts_of, capture, _cleaner_for(author), request.recalled)
+        storing = catalog_pb2.StoreAssetsRequest(principal=author, drafts=filter(None, drafts))
+        if storing.drafts:
+            await self._queue.add(request.session, storing)
+        return pb.QueueTurnsResponse(queued=len(storing.drafts))
 
     async def import_file(
         self, requests: AsyncIterator[pb.ImportFileRequest], call: Call
@@ -146,31 +154,3 @@ class IngestService(Service):
 
 def _cleaner_for(principal: Principal) -> Cleaner:
     return Cleaner(only_membership(principal).team)
-
-
-def _captured_drafts(request: pb.CaptureRequest, cleaner: Cleaner) -> list[Draft | None]:
-    """None for a turn with nothing to keep."""
-    request_id = request.request_id or ids.new_id("request")
-    drafts: list[Draft | None] = []
-    for index, turn in enumerate(request.turns):
-        if not turn.role:
-            raise invalid(f"turn {index + 1} has no role")
-        key = ("turn", turn.id) if turn.id else ("request", request_id, str(index))
-        asset = Asset(
-            kind=KIND_TURN,
-            text=without_injected(turn.text).strip(),
-            scope=request.scope,
-            provenance=Provenance(origin=request.origin, utc_offset_minutes=turn.utc_offset_minutes),
-            turn=Turn(
-                session=request.session, role=turn.role, speaker=turn.speaker, tool_calls=turn.tool_calls
-            ),
-            source_key=ids.fingerprint("capture", request.session, *key),
-        )
-        if turn.HasField("said_time"):
-            asset.provenance.said_time.CopyFrom(turn.said_time)
-        for tool_call in asset.turn.tool_calls:
-            tool_call.arguments = without_injected(tool_call.arguments)
-            tool_call.result = "" if recalls_memory(tool_call) else without_injected(tool_call.result)
-        cleaner.clean(asset)
-        drafts.append(Draft(asset=asset) if asset.text or asset.turn.tool_calls else None)
-    return drafts

@@ -224,6 +224,23 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("instance_id", name=op.f("last_erasures_pk")),
     )
     op.create_table(
+        "queued_turns",
+        sa.Column("id", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("instance_id", sa.Text(), nullable=False),
+        sa.Column("owner_id", sa.Text(), nullable=False),
+        sa.Column("session_key", sa.BigInteger(), nullable=False),
+        sa.Column("request", sa.LargeBinary(), nullable=False),
+        sa.Column("due_at", sa.BigInteger(), nullable=False),
+        sa.Column("queued_at", sa.BigInteger(), nullable=False),
+        sa.Column("trace", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["instance_id"], ["instances.id"], name=op.f("queued_turns_instance_id_fk"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("queued_turns_pk")),
+    )
+    op.create_index(op.f("queued_turns_due_at_ix"), "queued_turns", ["due_at"], unique=False)
+    op.create_index(op.f("queued_turns_session_key_ix"), "queued_turns", ["session_key"], unique=False)
+    op.create_table(
         "receipts",
         sa.Column("id", sa.Text(), autoincrement=False, nullable=False),
         sa.Column("instance_id", sa.Text(), nullable=False),
