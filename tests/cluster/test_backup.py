@@ -6,6 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from types import SimpleNamespace
 
+import pytest
+
 from teamlore.v1 import auth_pb2 as auth
 from teamlore.v1.audit_pb2 import ListAuditEntriesRequest
 from teamlore.v1.binding_pb2 import BindAssetRequest, ListBindingsRequest, Target
@@ -136,6 +138,7 @@ def pipe(source, target):
     assert saving.returncode == 0
 
 
+@pytest.mark.slow
 def test_from_one_process_to_a_cluster_and_back(tmp_path_factory, tmp_path, postgres):
     new_folder, file = tmp_path_factory.mktemp, tmp_path / "backup"
     with Embedded(new_folder("first")) as first, Company(first) as company:

@@ -113,6 +113,7 @@ def test_a_release_from_install_to_reinstall(cluster):
     cluster.helm("uninstall", "teamlore")
 
 
+@pytest.mark.slow
 def test_a_production_release_through_changes_of_secrets(cluster):
     release = {"release": "big"}
     own = {"postgresql": {"urlFrom": {"secret": "postgresql"}}}

@@ -100,6 +100,7 @@ def switched_off(stop, start):
         start()
 
 
+@pytest.mark.slow
 def test_stores_that_are_down_are_named(production, postgres):
     if not (production.nebula and production.weaviate):
         pytest.skip("a live store cannot be stopped")

@@ -197,6 +197,7 @@ def huge_history(tmp_path_factory):
 
 
 @pytest.mark.parametrize("server", ["mesh"], indirect=True)  # where each hop has a process to measure
+@pytest.mark.slow_in_a_mesh
 def test_a_huge_history_is_streamed_in_bounded_memory(account, huge_history):
     """Pitfall C3."""
     whole_size = huge_history.stat().st_size

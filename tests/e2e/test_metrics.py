@@ -185,6 +185,7 @@ def test_the_vector_queue_ages_while_embedding_hangs(mesh):
         )
 
 
+@pytest.mark.slow
 def test_index_lag_grows_on_every_replica_while_weaviate_is_down(production):
     if not production.weaviate:
         pytest.skip("a live Weaviate cannot be stopped")

@@ -42,6 +42,8 @@ def pytest_collection_modifyitems(config, items):
     items.sort(key=_deployment_of)
     for item in items:
         item.add_marker(pytest.mark.xdist_group(_deployment_of(item) or item.path.stem))
+        if _deployment_of(item) and item.get_closest_marker("slow_in_a_mesh"):
+            item.add_marker(pytest.mark.slow)
 
 
 @pytest.hookimpl(wrapper=True)

@@ -40,6 +40,7 @@ def test_teams_whose_names_overlap_share_nothing(company):
 
 
 @pytest.mark.parametrize("server", ["embedded", "production"], indirect=True)  # one for each index
+@pytest.mark.slow_in_a_mesh
 def test_a_small_team_gets_its_three_notes_beside_five_thousand(company, tmp_path):
     red, blue = company.user("ana", "red"), company.user("bo", "blue")
     query = "retry policy?"  # a question, so that 5,000 notes are not each searched for conflicts

@@ -218,6 +218,7 @@ class Run:
     ],
     indirect=["server"],
 )
+@pytest.mark.slow_in_a_mesh
 def test_the_product_follows_the_model(company, seed, reviewing):
     run = Run(company, seed)
     for person in reviewing:
