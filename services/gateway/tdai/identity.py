@@ -1,0 +1,145 @@
+"""Who is calling. The key alone decides; the ids that TencentDB's clients send can only narrow it."""
+
+import re
+from collections.abc import AsyncIterator, Mapping
+from dataclasses import dataclass
+from urllib.parse import quote
+
+import grpc
+import msgspec
+
+from teamlore.errors import not_allowed
+from teamlore.names import fold
+from teamlore.rpc.metadata import AGENT, AUTHORIZATION, TASK, TEAM, Metadata, credentials_in
+from teamlore.rpc.peers import Peer
+from teamlore.services.gateway.caller import channel_as
+from teamlore.v1 import auth_pb2 as pb
+from teamlore.v1.auth_pb2_grpc import AuthServiceStub
+
+OWN_INSTANCE = "default"
+PAGE_SIZE = 1000
+_OUR_ID = re.compile(r"(team|agt|usr|task)-[a-z2-7]{16}")
+_TENCENTDB_ID = re.compile(r"(team|agt|task)-[a-z0-9]{10}")
+_PROXY_HEADERS = {"x-team-id": TEAM, "x-agent-id": AGENT, "x-task-id": TASK}
+
+
+class Ids(msgspec.Struct, kw_only=True):
+    """What any body may say about its caller."""
+
+    team_id: str | None = None
+    agent_id: str | None = None
+    user_id: str | None = None
+    task_id: str | None = None
+    space_id: str | None = None
+
+
+@dataclass(frozen=True)
+class Caller:
+    channel: grpc.aio.Channel  # for typed stubs; calls on it are narrowed to the team, agent and task
+    principal: pb.Principal
+    # What keeps apart the things that one key stores: the agent, and a team or user that is unknown here.
+    labels: Mapping[str, str]
+    task: str
+
+
+def check_instance(named: str | None, instance: str) -> None:
+    if named and fold(named) not in (OWN_INSTANCE, instance):
+        raise not_allowed(f"this key is of another instance; give {OWN_INSTANCE!r} as the service id")
+
+
+async def identify(mesh: Peer, headers: Metadata, ids: Ids) -> Caller:
+    """An id that names something here narrows the call or is refused. Any other is a mere label."""
+    credentials = dict(credentials_in(headers))
+    if AUTHORIZATION not in credentials and "x-tdai-user-key" in headers:
+        credentials[AUTHORIZATION] = f"Bearer {headers['x-tdai-user-key']}"
+    principal = await _principal(mesh, credentials)
+    for named in (headers.get("x-tdai-service-id"), ids.space_id):
+        check_instance(named, principal.instance)
+    team, agent, user, task = (
+        (getattr(ids, f"{name}_id") or headers.get(f"x-tdai-{name}-id", "")).strip()
+        for name in ("team", "agent", "user", "task")
+    )
+    labels = {}
+    if user and user != principal.id and fold(user) != principal.name:
+        if _OUR_ID.fullmatch(user):
+            raise not_allowed("user_id is not the user of this key")
+        labels["user"] = user
+    narrowing = await _known(mesh, credentials, principal, {TEAM: team, AGENT: agent, TASK: task})
+    if team and TEAM not in narrowing:
+        labels["team"] = team
+    if agent:
+        labels["agent"] = narrowing.get(AGENT, agent)
+    if narrowing:
+        credentials = _encoded(narrowing) | credentials
+        principal = await _principal(mesh, credentials)
+    return Caller(channel_as(mesh, credentials), principal, labels, task)
+
+
+async def proxy_credentials(mesh: Peer, headers: Metadata, credentials: Metadata) -> Metadata:
+    """Adds `x-team-id` and its siblings, but for ids left over from TencentDB. Only those cost a call."""
+    named = {ours: headers[theirs] for theirs, ours in _PROXY_HEADERS.items() if headers.get(theirs)}
+    if any(map(_TENCENTDB_ID.fullmatch, named.values())):
+        known = await _known(mesh, credentials, await _principal(mesh, credentials), named)
+        named = {
+            key: value for key, value in named.items() if key in known or not _TENCENTDB_ID.fullmatch(value)
+        }
+    return {**named, **credentials}
+
+
+def _encoded(narrowing: Mapping[str, str]) -> dict[str, str]:
+    return {name: quote(value) for name, value in narrowing.items()}
+
+
+async def _principal(mesh: Peer, credentials: Metadata) -> pb.Principal:
+    principal: pb.Principal = await AuthServiceStub(channel_as(mesh, credentials)).GetCaller(
+        pb.GetCallerRequest()
+    )
+    return principal
+
+
+async def _known(
+    mesh: Peer, credentials: Metadata, principal: pb.Principal, named: Mapping[str, str]
+) -> dict[str, str]:
+    """Those of `named` that mean something here, whether or not the caller may act as them."""
+    auth = AuthServiceStub(channel_as(mesh, credentials))
+    known = {key: value for key, value in named.items() if _OUR_ID.fullmatch(value)}
+    teams = [membership.team for membership in principal.memberships]
+    if team := named.get(TEAM):
+        if own := [each for each in teams if _is_named(each, team)]:
+            teams, known[TEAM] = own, own[0].name
+        elif principal.id != principal.agent_id:  # an agent's key may not list teams
+            async for other in _teams(auth):
+                if _is_named(other, team):
+                    known[TEAM] = other.name
+    if agent := named.get(AGENT):
+        for each in teams:
+            async for one in _agents(auth, each.name):
+                if _is_named(one, agent):
+                    known[AGENT] = one.name
+    return known
+
+
+def _is_named(thing: pb.Team | pb.Agent, name: str) -> bool:
+    return name == thing.id or fold(name) == thing.name
+
+
+async def _teams(auth: AuthServiceStub) -> AsyncIterator[pb.Team]:
+    request = pb.ListTeamsRequest(page_size=PAGE_SIZE)
+    while True:
+        page = await auth.ListTeams(request)
+        for team in page.teams:
+            yield team
+        if not page.next_page_token:
+            return
+        request.page_token = page.next_page_token
+
+
+async def _agents(auth: AuthServiceStub, team: str) -> AsyncIterator[pb.Agent]:
+    request = pb.ListAgentsRequest(team=team, page_size=PAGE_SIZE)
+    while True:
+        page = await auth.ListAgents(request)
+        for agent in page.agents:
+            yield agent
+        if not page.next_page_token:
+            return
+        request.page_token = page.next_page_token
