@@ -1,9 +1,10 @@
 """The server's settings. Each is the environment variable TEAMLORE_ and its name in capitals."""
 
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from platformdirs import user_cache_path
-from pydantic import Field, PositiveInt, ValidationError
+from pydantic import Field, PositiveInt, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from teamlore.data_folder import data_folder
@@ -56,6 +57,16 @@ class Settings(BaseSettings):
     graph_address: str = f"127.0.0.1:{DEFAULT_PORTS['graph']}"
     ingest_address: str = f"127.0.0.1:{DEFAULT_PORTS['ingest']}"
     retrieval_address: str = f"127.0.0.1:{DEFAULT_PORTS['retrieval']}"
+
+    @field_validator("anthropic_url", "openai_url")
+    @classmethod
+    def _check_upstream(cls, url: str) -> str:
+        parts = urlsplit(url := url.strip())
+        if url and (parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0):
+            raise ValueError("give an http:// or https:// address, as for the provider's SDK")
+        if parts.username or parts.password:
+            raise ValueError("it cannot hold a user or password; the key has a setting of its own")
+        return url
 
     @property
     def mesh_secrets(self) -> list[str]:

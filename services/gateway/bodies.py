@@ -35,7 +35,7 @@ async def read_body(request: Request) -> bytearray:
     return body
 
 
-def check_size(data: bytearray) -> None:
+def check_size(data: bytes | bytearray) -> None:
     if len(data) > MAX_MESSAGE_BYTES:
         raise TeamloreError("TOO_LARGE", f"a message may take at most {MAX_MESSAGE_BYTES:,} bytes")
 

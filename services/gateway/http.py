@@ -1,10 +1,9 @@
 """Every public method as HTTP/JSON: POST its request to its gRPC path."""
 
 import asyncio
-import re
 import time
 from collections.abc import AsyncIterator, Sequence
-from itertools import islice
+from functools import partial
 
 from google.protobuf import json_format
 from google.protobuf.message import Message
@@ -19,16 +18,12 @@ from starlette.routing import BaseRoute, Route
 from teamlore.errors import TeamloreError, invalid
 from teamlore.json_wire import error_to_json, to_json
 from teamlore.rpc.health import Health
-from teamlore.rpc.methods import MAX_MESSAGE_BYTES, PUBLIC_METHODS, Method
+from teamlore.rpc.methods import PUBLIC_METHODS, Method
 from teamlore.rpc.peers import Peer
+from teamlore.services.gateway.bodies import check_size, parse_json
 from teamlore.services.gateway.headers import metadata_of, refusal_headers, timeout_of
 
 MAX_DETAIL_LENGTH = 300
-# Parsing costs time and memory for each value, and comes before the key is checked.
-MAX_JSON_PARTS = 300_000
-SMALL_BODY_BYTES = 20_000
-# A whole string, or a mark that comes before a value.
-_JSON_PART = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|[,\[{]', re.DOTALL)
 
 
 def http_app(mesh: Peer, health: Health, doors: Sequence[BaseRoute], *, with_metrics: bool) -> Starlette:
@@ -90,31 +85,23 @@ async def _whole(messages: AsyncIterator[Message], method: Method, end: float) -
 async def _messages(request: Request, method: Method) -> AsyncIterator[Message]:
     """The body as one message, or as one a line if the method takes a stream."""
     pending = bytearray()
+    parse = partial(_from_json, method=method)
     try:
         async for chunk in request.stream():
             *ends_of_lines, rest = chunk.split(b"\n") if method.streams_requests else [chunk]
             for end in ends_of_lines:
                 if line := (pending + end).strip():
-                    yield await _parse(line, method)
+                    yield await parse_json(line, parse)
                 pending.clear()
             pending += rest
-            if len(pending) > MAX_MESSAGE_BYTES:
-                raise TeamloreError("TOO_LARGE", f"a message may take at most {MAX_MESSAGE_BYTES:,} bytes")
+            check_size(pending)
     except ClientDisconnect:
         raise invalid("the request was cut off") from None
     if pending.strip():
-        yield await _parse(pending, method)
-
-
-async def _parse(data: bytearray, method: Method) -> Message:
-    if len(data) <= SMALL_BODY_BYTES:
-        return _from_json(data, method)
-    return await asyncio.to_thread(_from_json, data, method)
+        yield await parse_json(pending, parse)
 
 
 def _from_json(data: bytearray, method: Method) -> Message:
-    if len(data) > MAX_JSON_PARTS and any(islice(_JSON_PART.finditer(data), MAX_JSON_PARTS, None)):
-        raise TeamloreError("TOO_LARGE", f"a message may hold at most {MAX_JSON_PARTS:,} strings and values")
     try:
         text = data.decode("utf-8-sig")
         if not text.lstrip().startswith("{"):  # protobuf would take [] or "" for an empty request

@@ -77,6 +77,7 @@ class HttpListener(uvicorn.Server):
 async def _answer(app: ASGIApp, health: Health, scope: Scope, receive: Receive, send: Send) -> None:
     """As in gRPC, a caller who leaves ends the work, and a drain moves callers on."""
     watching: asyncio.Task[None] | None = None
+    has_begun = False
 
     async def end_when_the_caller_leaves() -> None:
         await receive()  # all that follows the body is the disconnection
@@ -90,6 +91,8 @@ async def _answer(app: ASGIApp, health: Health, scope: Scope, receive: Receive, 
         return message
 
     async def send_and_close(message: Message) -> None:
+        nonlocal has_begun
+        has_begun = True
         if health.is_draining and message["type"] == "http.response.start":
             message["headers"] = [*message["headers"], (b"connection", b"close")]
         await send(message)
@@ -101,6 +104,8 @@ async def _answer(app: ASGIApp, health: Health, scope: Scope, receive: Receive, 
             except asyncio.CancelledError:
                 if work.expired():
                     raise
+                if has_begun:
+                    return  # uvicorn cuts the connection, so the caller knows that the reply is not whole
                 # The drain has run out, and uvicorn would answer 500.
                 error = unavailable("the server stopped before the call had finished; retry")
                 await JSONResponse(error_to_json(error), error.http_status)(scope, receive, send_and_close)
