@@ -48,6 +48,10 @@ class _GroundEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Ground.ValueTy
     """Its path scope covers a touched file."""
     GROUND_SUPERSEDED: _Ground.ValueType  # 9
     """Something in a reviewer's pack superseded it."""
+    GROUND_FIX: _Ground.ValueType  # 10
+    """It is a known fix: it quotes an error that a tool's output reports."""
+    GROUND_ALTERNATIVE: _Ground.ValueType  # 11
+    """It is for another branch than a relevant asset on the same subject, and the request names no branch."""
 
 class Ground(_Ground, metaclass=_GroundEnumTypeWrapper):
     """Why an item is in a pack."""
@@ -72,6 +76,10 @@ GROUND_PATH: Ground.ValueType  # 8
 """Its path scope covers a touched file."""
 GROUND_SUPERSEDED: Ground.ValueType  # 9
 """Something in a reviewer's pack superseded it."""
+GROUND_FIX: Ground.ValueType  # 10
+"""It is a known fix: it quotes an error that a tool's output reports."""
+GROUND_ALTERNATIVE: Ground.ValueType  # 11
+"""It is for another branch than a relevant asset on the same subject, and the request names no branch."""
 Global___Ground: _TypeAlias = Ground  # noqa: Y015
 
 class _Stage:
@@ -108,6 +116,12 @@ class _StageEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Stage.ValueType
     """It must fit."""
     STAGE_CODE: _Stage.ValueType  # 13
     """What is tied to named or touched code needs no rank, and what names changed code is one tier lower."""
+    STAGE_ERROR: _Stage.ValueType  # 14
+    """What quotes an error of the tool outputs needs no rank."""
+    STAGE_CONVERSATION: _Stage.ValueType  # 15
+    """A live conversation is not given what it has already."""
+    STAGE_BRANCH: _Stage.ValueType  # 16
+    """Where the branch is unknown, the alternatives for each branch come together or not at all."""
 
 class Stage(_Stage, metaclass=_StageEnumTypeWrapper):
     """The stages of building a pack."""
@@ -140,6 +154,12 @@ STAGE_BUDGET: Stage.ValueType  # 12
 """It must fit."""
 STAGE_CODE: Stage.ValueType  # 13
 """What is tied to named or touched code needs no rank, and what names changed code is one tier lower."""
+STAGE_ERROR: Stage.ValueType  # 14
+"""What quotes an error of the tool outputs needs no rank."""
+STAGE_CONVERSATION: Stage.ValueType  # 15
+"""A live conversation is not given what it has already."""
+STAGE_BRANCH: Stage.ValueType  # 16
+"""Where the branch is unknown, the alternatives for each branch come together or not at all."""
 Global___Stage: _TypeAlias = Stage  # noqa: Y015
 
 class _WarningReason:
@@ -347,7 +367,7 @@ class BuildPackRequest(_message.Message):
     prompt: _builtins.str
     """The task or question, of any length. It may be empty beside a diff or a specification."""
     budget: _builtins.int
-    """The most tokens that the pack's text may take, labels included. Default 1,500."""
+    """The most tokens that the pack's text may take, labels included. Default 1,500, and 600 for a follow-up."""
     diff: _builtins.str
     """A change to review, as a unified diff of at most 3,000,000 characters."""
     spec: _builtins.str
@@ -366,7 +386,7 @@ class BuildPackRequest(_message.Message):
 
     @_builtins.property
     def tool_outputs(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """Tool results. The pack then has only known fixes for the errors in them, and whatever `prompt` finds."""
+        """Tool results. The pack leads with the known fixes for the errors in them, and without a prompt has nothing else."""
 
     def __init__(
         self,
@@ -428,19 +448,25 @@ class Given(_message.Message):
 
     ASSET_ID_FIELD_NUMBER: _builtins.int
     VERSION_FIELD_NUMBER: _builtins.int
+    PASSAGES_FIELD_NUMBER: _builtins.int
     asset_id: _builtins.str
     """The asset's id."""
     version: _builtins.int
     """The version."""
+    @_builtins.property
+    def passages(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """The `passages` of its items. None means all of it."""
+
     def __init__(
         self,
         *,
         asset_id: _builtins.str = ...,
         version: _builtins.int = ...,
+        passages: _abc.Iterable[_builtins.int] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["asset_id", b"asset_id", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["asset_id", b"asset_id", "passages", b"passages", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -516,6 +542,9 @@ class Item(_message.Message):
     ROLE_FIELD_NUMBER: _builtins.int
     ANCHOR_FIELD_NUMBER: _builtins.int
     SUCCESSOR_FIELD_NUMBER: _builtins.int
+    PASSAGES_FIELD_NUMBER: _builtins.int
+    REPLACES_VERSION_FIELD_NUMBER: _builtins.int
+    ALTERNATIVES_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The asset's id."""
     text: _builtins.str
@@ -550,6 +579,8 @@ class Item(_message.Message):
     """The symbol or file that brought it into the pack, such as `shop/cart.py:Cart.total`."""
     successor: _builtins.str
     """The id of the asset that superseded it, if one did."""
+    replaces_version: _builtins.int
+    """The earlier version that the conversation was given, which this one replaces."""
     @_builtins.property
     def scope(self) -> _asset_pb2.Scope:
         """Where it applies."""
@@ -569,6 +600,14 @@ class Item(_message.Message):
     @_builtins.property
     def code_changes(self) -> _containers.RepeatedCompositeFieldContainer[_asset_pb2.CodeChange]:
         """How the code that it names has changed on the request's branch. If it has, `tier` is one lower than the asset's."""
+
+    @_builtins.property
+    def passages(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """In a pack, numbers that tell this part from the asset's others. None if it is the whole."""
+
+    @_builtins.property
+    def alternatives(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Where the request names no branch, the ids of the assets that say otherwise for other branches."""
 
     def __init__(
         self,
@@ -595,10 +634,13 @@ class Item(_message.Message):
         role: _builtins.str = ...,
         anchor: _builtins.str = ...,
         successor: _builtins.str = ...,
+        passages: _abc.Iterable[_builtins.int] | None = ...,
+        replaces_version: _builtins.int = ...,
+        alternatives: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["provenance", b"provenance", "scope", b"scope", "turn", b"turn"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["anchor", b"anchor", "candidate", b"candidate", "code_changes", b"code_changes", "conflicts_with", b"conflicts_with", "ground", b"ground", "id", b"id", "kind", b"kind", "newer_version", b"newer_version", "owner", b"owner", "partial", b"partial", "provenance", b"provenance", "review_reason", b"review_reason", "role", b"role", "scope", b"scope", "section", b"section", "successor", b"successor", "team", b"team", "text", b"text", "tier", b"tier", "title", b"title", "turn", b"turn", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["alternatives", b"alternatives", "anchor", b"anchor", "candidate", b"candidate", "code_changes", b"code_changes", "conflicts_with", b"conflicts_with", "ground", b"ground", "id", b"id", "kind", b"kind", "newer_version", b"newer_version", "owner", b"owner", "partial", b"partial", "passages", b"passages", "provenance", b"provenance", "replaces_version", b"replaces_version", "review_reason", b"review_reason", "role", b"role", "scope", b"scope", "section", b"section", "successor", b"successor", "team", b"team", "text", b"text", "tier", b"tier", "title", b"title", "turn", b"turn", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
