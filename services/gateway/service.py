@@ -9,6 +9,7 @@ from teamlore.errors import TeamloreError
 from teamlore.rpc.call import Call
 from teamlore.rpc.peers import Peers
 from teamlore.rpc.service import Service
+from teamlore.services.gateway.tools.service import ToolService
 from teamlore.v1 import gateway_pb2_grpc as stubs
 from teamlore.v1.gateway_pb2 import DescribeRequest, GetStatusRequest, Part, Status
 from teamlore.v1.retrieval_pb2 import GetIndexStatusRequest
@@ -20,6 +21,7 @@ DESCRIBE_TIMEOUT = 6.0  # auth may wait its turn to fetch the provider's keys
 class GatewayService(Service):
     def __init__(self, peers: Peers) -> None:
         self._peers = peers
+        self.parts = [ToolService(peers)]
         self._describers = [
             stubs.AuthDescriptionServiceStub(peers.channel).Describe,
             stubs.GraphDescriptionServiceStub(peers.channel).Describe,

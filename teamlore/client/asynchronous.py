@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from teamlore.v1.receipt_pb2_grpc import ReceiptServiceAsyncStub
     from teamlore.v1.retrieval_pb2_grpc import RetrievalServiceAsyncStub
     from teamlore.v1.session_pb2_grpc import SessionServiceAsyncStub
+    from teamlore.v1.tool_pb2_grpc import ToolServiceAsyncStub
 
 
 class AsyncClient:
@@ -70,6 +71,7 @@ class AsyncClient:
         self.code_proposals: CodeProposalServiceAsyncStub = stub("CodeProposalService", self._invoke)
         self.anchors: AnchorServiceAsyncStub = stub("AnchorService", self._invoke)
         self.sessions: SessionServiceAsyncStub = stub("SessionService", self._invoke)
+        self.tools: ToolServiceAsyncStub = stub("ToolService", self._invoke)
 
     async def remember(self, text: str, **options: Unpack[Remembering]) -> RememberResponse:
         return await self.ingest.Remember(requests.remember(text, options))

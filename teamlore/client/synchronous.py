@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     from teamlore.v1.receipt_pb2_grpc import ReceiptServiceStub
     from teamlore.v1.retrieval_pb2_grpc import RetrievalServiceStub
     from teamlore.v1.session_pb2_grpc import SessionServiceStub
+    from teamlore.v1.tool_pb2_grpc import ToolServiceStub
 
 
 class Client:
@@ -74,6 +75,7 @@ class Client:
         self.code_proposals: CodeProposalServiceStub = stub("CodeProposalService", self._invoke)
         self.anchors: AnchorServiceStub = stub("AnchorService", self._invoke)
         self.sessions: SessionServiceStub = stub("SessionService", self._invoke)
+        self.tools: ToolServiceStub = stub("ToolService", self._invoke)
 
     def remember(self, text: str, **options: Unpack[Remembering]) -> RememberResponse:
         return self.ingest.Remember(requests.remember(text, options))
