@@ -29,6 +29,7 @@ from teamlore.services.catalog import (
 from teamlore.services.catalog.audience import Readers
 from teamlore.services.catalog.bindings.service import BindingService
 from teamlore.services.catalog.changing import Changes
+from teamlore.services.catalog.collection.service import CollectionService
 from teamlore.services.catalog.conflicts.service import ConflictService
 from teamlore.services.catalog.erasure.service import ErasureService
 from teamlore.services.catalog.feedback.service import FeedbackService
@@ -53,7 +54,14 @@ class CatalogService(Service):
         self._changes = changes = Changes(database, peers)
         self.parts = [
             part(changes)
-            for part in (BindingService, ConflictService, ErasureService, FeedbackService, SessionService)
+            for part in (
+                BindingService,
+                CollectionService,
+                ConflictService,
+                ErasureService,
+                FeedbackService,
+                SessionService,
+            )
         ]
         self._background = Background()
 

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from teamlore.v1.catalog_pb2_grpc import CatalogServiceAsyncStub
     from teamlore.v1.code_context_pb2_grpc import CodeProposalServiceAsyncStub
     from teamlore.v1.code_query_pb2_grpc import CodeQueryServiceAsyncStub
+    from teamlore.v1.collection_pb2_grpc import CollectionServiceAsyncStub
     from teamlore.v1.conflict_pb2_grpc import ConflictServiceAsyncStub
     from teamlore.v1.directory_pb2_grpc import DirectoryServiceAsyncStub
     from teamlore.v1.erasure_pb2_grpc import ErasureServiceAsyncStub
@@ -70,6 +71,7 @@ class AsyncClient:
         self.code: CodeQueryServiceAsyncStub = stub("CodeQueryService", self._invoke)
         self.code_proposals: CodeProposalServiceAsyncStub = stub("CodeProposalService", self._invoke)
         self.anchors: AnchorServiceAsyncStub = stub("AnchorService", self._invoke)
+        self.collection: CollectionServiceAsyncStub = stub("CollectionService", self._invoke)
         self.sessions: SessionServiceAsyncStub = stub("SessionService", self._invoke)
         self.tools: ToolServiceAsyncStub = stub("ToolService", self._invoke)
 

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from teamlore.v1.catalog_pb2_grpc import CatalogServiceStub
     from teamlore.v1.code_context_pb2_grpc import CodeProposalServiceStub
     from teamlore.v1.code_query_pb2_grpc import CodeQueryServiceStub
+    from teamlore.v1.collection_pb2_grpc import CollectionServiceStub
     from teamlore.v1.conflict_pb2_grpc import ConflictServiceStub
     from teamlore.v1.directory_pb2_grpc import DirectoryServiceStub
     from teamlore.v1.erasure_pb2_grpc import ErasureServiceStub
@@ -74,6 +75,7 @@ class Client:
         self.code: CodeQueryServiceStub = stub("CodeQueryService", self._invoke)
         self.code_proposals: CodeProposalServiceStub = stub("CodeProposalService", self._invoke)
         self.anchors: AnchorServiceStub = stub("AnchorService", self._invoke)
+        self.collection: CollectionServiceStub = stub("CollectionService", self._invoke)
         self.sessions: SessionServiceStub = stub("SessionService", self._invoke)
         self.tools: ToolServiceStub = stub("ToolService", self._invoke)
 

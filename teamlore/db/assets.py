@@ -80,6 +80,8 @@ def to_asset(row: Row[Any]) -> Asset:
         Asset(
             id=row.id,
             kind=row.kind,
+            name=row.name,
+            labels=row.labels,
             team=row.team,
             owner=row.owner,
             tier=row.tier,

@@ -358,6 +358,26 @@ class Asset(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class LabelsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     ID_FIELD_NUMBER: _builtins.int
     KIND_FIELD_NUMBER: _builtins.int
     TEAM_FIELD_NUMBER: _builtins.int
@@ -384,6 +404,9 @@ class Asset(_message.Message):
     PENDING_VERSION_FIELD_NUMBER: _builtins.int
     CODE_CHANGES_FIELD_NUMBER: _builtins.int
     ANCHORS_FIELD_NUMBER: _builtins.int
+    NAME_FIELD_NUMBER: _builtins.int
+    LABELS_FIELD_NUMBER: _builtins.int
+    RESOURCES_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Identifies the asset across its versions."""
     kind: Global___Kind.ValueType
@@ -414,6 +437,8 @@ class Asset(_message.Message):
     """The id of the asset that superseded it."""
     pending_version: _builtins.int
     """An edit that waits for a reviewer while an earlier version stays live. Its owner and reviewers can get it."""
+    name: _builtins.str
+    """What its owner finds a Skill, scenario or persona by. At most 500 characters. It never changes."""
     @_builtins.property
     def access(self) -> Global___Access:
         """Who may read it today, whatever the version."""
@@ -458,6 +483,14 @@ class Asset(_message.Message):
     def anchors(self) -> _containers.RepeatedCompositeFieldContainer[Global___CodeAnchor]:
         """The code that it is anchored to, in graphs that the caller may use. At most 50. Set by GetAsset."""
 
+    @_builtins.property
+    def labels(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """Values for an application to filter by, at most 16. They never change, are not searched, and give no access."""
+
+    @_builtins.property
+    def resources(self) -> _containers.RepeatedCompositeFieldContainer[Global___Resource]:
+        """A Skill's files besides its SKILL.md, which is the text. At most 100, of 2,000,000 bytes in all."""
+
     def __init__(
         self,
         *,
@@ -487,14 +520,167 @@ class Asset(_message.Message):
         pending_version: _builtins.int = ...,
         code_changes: _abc.Iterable[Global___CodeChange] | None = ...,
         anchors: _abc.Iterable[Global___CodeAnchor] | None = ...,
+        name: _builtins.str = ...,
+        labels: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        resources: _abc.Iterable[Global___Resource] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["access", b"access", "create_time", b"create_time", "provenance", b"provenance", "scope", b"scope", "standing", b"standing", "turn", b"turn", "update_time", b"update_time", "usage", b"usage"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["access", b"access", "anchors", b"anchors", "code_changes", b"code_changes", "create_time", b"create_time", "etag", b"etag", "id", b"id", "kind", b"kind", "locked", b"locked", "owner", b"owner", "pending_version", b"pending_version", "provenance", b"provenance", "review_reason", b"review_reason", "scope", b"scope", "source_key", b"source_key", "sources", b"sources", "standing", b"standing", "state", b"state", "successor", b"successor", "team", b"team", "text", b"text", "tier", b"tier", "title", b"title", "turn", b"turn", "update_time", b"update_time", "usage", b"usage", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["access", b"access", "anchors", b"anchors", "code_changes", b"code_changes", "create_time", b"create_time", "etag", b"etag", "id", b"id", "kind", b"kind", "labels", b"labels", "locked", b"locked", "name", b"name", "owner", b"owner", "pending_version", b"pending_version", "provenance", b"provenance", "resources", b"resources", "review_reason", b"review_reason", "scope", b"scope", "source_key", b"source_key", "sources", b"sources", "standing", b"standing", "state", b"state", "successor", b"successor", "team", b"team", "text", b"text", "tier", b"tier", "title", b"title", "turn", b"turn", "update_time", b"update_time", "usage", b"usage", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Asset: _TypeAlias = Asset  # noqa: Y015
+
+@_typing.final
+class Resource(_message.Message):
+    """One file of a Skill. Teamlore never runs it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PATH_FIELD_NUMBER: _builtins.int
+    DATA_FIELD_NUMBER: _builtins.int
+    MEDIA_TYPE_FIELD_NUMBER: _builtins.int
+    EXECUTABLE_FIELD_NUMBER: _builtins.int
+    SIZE_FIELD_NUMBER: _builtins.int
+    path: _builtins.str
+    """From the Skill's folder, such as `scripts/check.sh`."""
+    data: _builtins.bytes
+    """The content, with secrets removed. A binary file that holds one is refused."""
+    media_type: _builtins.str
+    """Such as `text/x-shellscript`, if its author gave one."""
+    executable: _builtins.bool
+    """Whether it is meant to be run."""
+    size: _builtins.int
+    """The length of `data`, also where that is left out. Output only."""
+    def __init__(
+        self,
+        *,
+        path: _builtins.str = ...,
+        data: _builtins.bytes = ...,
+        media_type: _builtins.str = ...,
+        executable: _builtins.bool = ...,
+        size: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["data", b"data", "executable", b"executable", "media_type", b"media_type", "path", b"path", "size", b"size"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Resource: _TypeAlias = Resource  # noqa: Y015
+
+@_typing.final
+class AssetFilter(_message.Message):
+    """Chooses among the assets that a caller may read. An empty field excludes nothing."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class LabelsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    @_typing.final
+    class LabelsIfSetEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    KINDS_FIELD_NUMBER: _builtins.int
+    IDS_FIELD_NUMBER: _builtins.int
+    SESSIONS_FIELD_NUMBER: _builtins.int
+    OWN_FIELD_NUMBER: _builtins.int
+    NAME_FIELD_NUMBER: _builtins.int
+    NAME_PREFIX_FIELD_NUMBER: _builtins.int
+    LABELS_FIELD_NUMBER: _builtins.int
+    LABELS_IF_SET_FIELD_NUMBER: _builtins.int
+    SAID_FROM_FIELD_NUMBER: _builtins.int
+    SAID_TO_FIELD_NUMBER: _builtins.int
+    own: _builtins.bool
+    """Only the caller's own."""
+    name: _builtins.str
+    """Only those of this name."""
+    name_prefix: _builtins.str
+    """Only those whose name starts so."""
+    @_builtins.property
+    def kinds(self) -> _containers.RepeatedScalarFieldContainer[Global___Kind.ValueType]:
+        """Only these kinds."""
+
+    @_builtins.property
+    def ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Only these assets."""
+
+    @_builtins.property
+    def sessions(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Only the turns of these conversations."""
+
+    @_builtins.property
+    def labels(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """Only those that have each of these labels."""
+
+    @_builtins.property
+    def labels_if_set(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """Only those that have no other value under any of these labels."""
+
+    @_builtins.property
+    def said_from(self) -> _timestamp_pb2.Timestamp:
+        """Only those said at this time or later."""
+
+    @_builtins.property
+    def said_to(self) -> _timestamp_pb2.Timestamp:
+        """Only those said at this time or earlier."""
+
+    def __init__(
+        self,
+        *,
+        kinds: _abc.Iterable[Global___Kind.ValueType] | None = ...,
+        ids: _abc.Iterable[_builtins.str] | None = ...,
+        sessions: _abc.Iterable[_builtins.str] | None = ...,
+        own: _builtins.bool = ...,
+        name: _builtins.str = ...,
+        name_prefix: _builtins.str = ...,
+        labels: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        labels_if_set: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        said_from: _timestamp_pb2.Timestamp | None = ...,
+        said_to: _timestamp_pb2.Timestamp | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["said_from", b"said_from", "said_to", b"said_to"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["ids", b"ids", "kinds", b"kinds", "labels", b"labels", "labels_if_set", b"labels_if_set", "name", b"name", "name_prefix", b"name_prefix", "own", b"own", "said_from", b"said_from", "said_to", b"said_to", "sessions", b"sessions"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___AssetFilter: _TypeAlias = AssetFilter  # noqa: Y015
 
 @_typing.final
 class Access(_message.Message):
@@ -762,8 +948,11 @@ class Usage(_message.Message):
     HOW_TO_VERIFY_FIELD_NUMBER: _builtins.int
     RECHECK_TIME_FIELD_NUMBER: _builtins.int
     VERIFY_TIME_FIELD_NUMBER: _builtins.int
+    METADATA_FIELD_NUMBER: _builtins.int
     how_to_verify: _builtins.str
     """How to tell that it still holds, such as a command to run."""
+    metadata: _builtins.str
+    """Any text that an application keeps with it, such as JSON. It is not searched."""
     @_builtins.property
     def tags(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Free labels."""
@@ -783,10 +972,11 @@ class Usage(_message.Message):
         how_to_verify: _builtins.str = ...,
         recheck_time: _timestamp_pb2.Timestamp | None = ...,
         verify_time: _timestamp_pb2.Timestamp | None = ...,
+        metadata: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["recheck_time", b"recheck_time", "verify_time", b"verify_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["how_to_verify", b"how_to_verify", "recheck_time", b"recheck_time", "tags", b"tags", "verify_time", b"verify_time"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["how_to_verify", b"how_to_verify", "metadata", b"metadata", "recheck_time", b"recheck_time", "tags", b"tags", "verify_time", b"verify_time"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -4,10 +4,10 @@ import re
 from datetime import datetime
 from pathlib import PureWindowsPath
 
-import yaml
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
+from teamlore.front_matter import split_front_matter
 from teamlore.services.ingest.formats.fields import Json, storable
 from teamlore.services.ingest.formats.source import Item, Malformed, Remark, Source
 from teamlore.services.ingest.formats.times import parse_time, set_said_time
@@ -25,7 +25,6 @@ _MACHINE_FILE = re.compile(
 )
 _PROSE_NAME = re.compile(r"readme|notes|changelog|changes|contributing|install|todo|faq")
 
-_FRONT_MATTER = re.compile(r"---[ \t]*\n(.{0,20000}?)^(?:---|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE)
 _DATE_LINE = re.compile(r"[-*_ \t]{0,8}(?:date|日期)[*_\s]{0,4}[:：](.*)", re.IGNORECASE)
 _DATE_WITHIN_LINES = 12
 _HEADING_WITHIN = 20_000
@@ -62,9 +61,7 @@ def _is_prose(text: str) -> bool:
 
 def read(text: str, source: Source, format_name: str) -> list[Item]:
     text = text.lstrip("\n")
-    front = _FRONT_MATTER.match(text)
-    after_front = text[front.end() :] if front else text
-    fields = _fields(front[1]) if front else {}
+    fields, after_front = split_front_matter(text)
     # What only looks like front matter stays in the text.
     body = (after_front if fields else text).lstrip("\n").rstrip()
     opened = "\n\n".join(part for part in (_scalar(fields, "description"), body) if part)
@@ -86,15 +83,6 @@ def read(text: str, source: Source, format_name: str) -> list[Item]:
     except Malformed as error:
         return [draft, Remark("date", f"dated by the file's last change, because {error}")]
     return [draft]
-
-
-def _fields(front_matter: str) -> Json:
-    # The base loader makes only text, lists and mappings, and shares an alias's value without copying it.
-    try:
-        fields = yaml.load(front_matter, yaml.BaseLoader)
-    except (yaml.YAMLError, RecursionError, ValueError, OverflowError):
-        return {}
-    return {name.lower(): value for name, value in fields.items()} if isinstance(fields, dict) else {}
 
 
 def _scalar(fields: Json, name: str) -> str:

@@ -38,6 +38,8 @@ assets = Table(
     column("successes", Integer, default=0),
     column("used_at", BigInteger, default=clock.now),
     column("confirmed_at", BigInteger, default=clock.now),  # when it was last written, accepted or checked
+    column("name", default=""),
+    column("labels", JSON, default=dict),
     column("source_key"),
     column("thread_id", BigInteger),  # one owner's copy of a session; 0 unless it is a turn
     column("session_key", BigInteger, index=True),

@@ -103,6 +103,8 @@ def upgrade() -> None:
         sa.Column("successes", sa.Integer(), nullable=False),
         sa.Column("used_at", sa.BigInteger(), nullable=False),
         sa.Column("confirmed_at", sa.BigInteger(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("labels", sa.JSON(), nullable=False),
         sa.Column("source_key", sa.Text(), nullable=False),
         sa.Column("thread_id", sa.BigInteger(), nullable=False),
         sa.Column("session_key", sa.BigInteger(), nullable=False),
