@@ -52,6 +52,8 @@ class _GroundEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Ground.ValueTy
     """It is a known fix: it quotes an error that a tool's output reports."""
     GROUND_ALTERNATIVE: _Ground.ValueType  # 11
     """It is for another branch than a relevant asset on the same subject, and the request names no branch."""
+    GROUND_AGAIN: _Ground.ValueType  # 12
+    """The conversation had it, or what it superseded, and asked for it `again`."""
 
 class Ground(_Ground, metaclass=_GroundEnumTypeWrapper):
     """Why an item is in a pack."""
@@ -80,6 +82,8 @@ GROUND_FIX: Ground.ValueType  # 10
 """It is a known fix: it quotes an error that a tool's output reports."""
 GROUND_ALTERNATIVE: Ground.ValueType  # 11
 """It is for another branch than a relevant asset on the same subject, and the request names no branch."""
+GROUND_AGAIN: Ground.ValueType  # 12
+"""The conversation had it, or what it superseded, and asked for it `again`."""
 Global___Ground: _TypeAlias = Ground  # noqa: Y015
 
 class _Stage:
@@ -367,7 +371,7 @@ class BuildPackRequest(_message.Message):
     prompt: _builtins.str
     """The task or question, of any length. It may be empty beside a diff or a specification."""
     budget: _builtins.int
-    """The most tokens that the pack's text may take, labels included. Default 1,500, and 600 for a follow-up."""
+    """The most tokens that the pack's text may take, labels included. Default 1,500, and 600 for a follow-up prompt."""
     diff: _builtins.str
     """A change to review, as a unified diff of at most 3,000,000 characters."""
     spec: _builtins.str
@@ -386,7 +390,7 @@ class BuildPackRequest(_message.Message):
 
     @_builtins.property
     def tool_outputs(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """Tool results. The pack leads with the known fixes for the errors in them, and without a prompt has nothing else."""
+        """Tool results. The known fixes for the errors in them go ahead of what `prompt` finds."""
 
     def __init__(
         self,
@@ -417,6 +421,7 @@ class Conversation(_message.Message):
     SESSION_FIELD_NUMBER: _builtins.int
     GIVEN_FIELD_NUMBER: _builtins.int
     FOLLOW_UP_FIELD_NUMBER: _builtins.int
+    AGAIN_FIELD_NUMBER: _builtins.int
     session: _builtins.str
     """Its id. The caller's own turns of it are left out."""
     follow_up: _builtins.bool
@@ -425,16 +430,21 @@ class Conversation(_message.Message):
     def given(self) -> _containers.RepeatedCompositeFieldContainer[Global___Given]:
         """What it was given, which is not given again."""
 
+    @_builtins.property
+    def again(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The ids of assets to give whatever the prompt, or else what superseded them, if they apply and are not in `given`."""
+
     def __init__(
         self,
         *,
         session: _builtins.str = ...,
         given: _abc.Iterable[Global___Given] | None = ...,
         follow_up: _builtins.bool = ...,
+        again: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["follow_up", b"follow_up", "given", b"given", "session", b"session"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["again", b"again", "follow_up", b"follow_up", "given", b"given", "session", b"session"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -545,6 +555,7 @@ class Item(_message.Message):
     PASSAGES_FIELD_NUMBER: _builtins.int
     REPLACES_VERSION_FIELD_NUMBER: _builtins.int
     ALTERNATIVES_FIELD_NUMBER: _builtins.int
+    REPLACES_ID_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The asset's id."""
     text: _builtins.str
@@ -581,6 +592,8 @@ class Item(_message.Message):
     """The id of the asset that superseded it, if one did."""
     replaces_version: _builtins.int
     """The earlier version that the conversation was given, which this one replaces."""
+    replaces_id: _builtins.str
+    """The id of an asset that the conversation was given, which this one superseded."""
     @_builtins.property
     def scope(self) -> _asset_pb2.Scope:
         """Where it applies."""
@@ -637,10 +650,11 @@ class Item(_message.Message):
         passages: _abc.Iterable[_builtins.int] | None = ...,
         replaces_version: _builtins.int = ...,
         alternatives: _abc.Iterable[_builtins.str] | None = ...,
+        replaces_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["provenance", b"provenance", "scope", b"scope", "turn", b"turn"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["alternatives", b"alternatives", "anchor", b"anchor", "candidate", b"candidate", "code_changes", b"code_changes", "conflicts_with", b"conflicts_with", "ground", b"ground", "id", b"id", "kind", b"kind", "newer_version", b"newer_version", "owner", b"owner", "partial", b"partial", "passages", b"passages", "provenance", b"provenance", "replaces_version", b"replaces_version", "review_reason", b"review_reason", "role", b"role", "scope", b"scope", "section", b"section", "successor", b"successor", "team", b"team", "text", b"text", "tier", b"tier", "title", b"title", "turn", b"turn", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["alternatives", b"alternatives", "anchor", b"anchor", "candidate", b"candidate", "code_changes", b"code_changes", "conflicts_with", b"conflicts_with", "ground", b"ground", "id", b"id", "kind", b"kind", "newer_version", b"newer_version", "owner", b"owner", "partial", b"partial", "passages", b"passages", "provenance", b"provenance", "replaces_id", b"replaces_id", "replaces_version", b"replaces_version", "review_reason", b"review_reason", "role", b"role", "scope", b"scope", "section", b"section", "successor", b"successor", "team", b"team", "text", b"text", "tier", b"tier", "title", b"title", "turn", b"turn", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
