@@ -37,3 +37,8 @@ def newest_first_id(prefix: str, microseconds: int) -> str:
 def derived_number(*parts: str | bytes) -> int:
     """A derived id that fits a signed 64-bit column."""
     return int.from_bytes(_digest(parts)[:8]) >> 1
+
+
+def thread_of(team_id: str, owner_id: str, session: str) -> int:
+    """The number that the turns of one person's conversation share."""
+    return derived_number(team_id, owner_id, session)
