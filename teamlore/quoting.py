@@ -4,9 +4,11 @@ A line's first character says who wrote it. `#` starts a label and `@` a speaker
 Stored text only ever follows `>` or a speaker, so it cannot pass for a label, whatever it looks like.
 """
 
-from collections.abc import Sequence
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
 from datetime import timedelta
 
+from teamlore.errors import invalid
 from teamlore.fences import disarm
 from teamlore.labels import label_value, scope_facts, visible
 from teamlore.messages import word_for
@@ -32,6 +34,9 @@ TIER_NOTES = {
     TIER_WEAK: "weak: a hint to check.\n",
     TIER_BACKGROUND: "background: context only.\n",
 }
+BYTES_A_TOKEN = 3
+LEAST_BUDGET, DEFAULT_BUDGET, MOST_BUDGET = 400, 3000, 20_000
+SHORTENED = " […]\n# Cut short. Ask with a larger budget.\n"
 
 
 def tier_of(asset: Asset | Item) -> Tier.ValueType:
@@ -79,3 +84,50 @@ def day_said(asset: Asset | Item) -> str:
     hours, minutes = divmod(abs(offset), 60)
     zone = f"{'-' if offset < 0 else '+'}{hours}" + (f":{minutes:02}" if minutes else "")
     return f"{day} UTC{zone if offset else ''}"
+
+
+def size_of(text: str) -> int:
+    return len(text.encode())
+
+
+def note(text: str) -> str:
+    """A line of our own."""
+    return f"# {disarm(' '.join(visible(text).split()))}\n"
+
+
+def quote(text: str) -> str:
+    """Lines of stored text."""
+    return quoted(harmless(text))
+
+
+def fenced(body: str, tiers: Iterable[int] = ()) -> str:
+    """`body` is whole lines, in which stored text has been quoted or disarmed."""
+    met = set(tiers)
+    return "".join([OPEN, *(words for tier, words in TIER_NOTES.items() if tier in met), body, CLOSE])
+
+
+def fitting(entries: Iterable[str], room: int) -> list[str]:
+    """The first entries that fit together. One that could never fit is shortened, so paging moves on."""
+    kept: list[str] = []
+    for entry in entries:
+        if size_of(entry) > room:
+            return kept or [shortened(entry, room)]
+        room -= size_of(entry)
+        kept.append(entry)
+    return kept
+
+
+def shortened(lines: str, room: int) -> str:
+    if size_of(lines) <= room:
+        return lines
+    start = lines.encode()[: max(room - size_of(SHORTENED), 0)]
+    return start.decode(errors="ignore").rstrip() + SHORTENED
+
+
+def end_of_part(text: str, offset: int, room: int) -> int:
+    """Where the part of a text that starts at `offset` must stop to fit when quoted: after a line, if any."""
+    if offset and offset >= len(text):
+        raise invalid(f"offset must be less than {len(text)}, which is the length of the text")
+    ends = range(offset + 1, min(len(text), offset + room) + 1)
+    end = offset + max(bisect_right(ends, room, key=lambda end: size_of(quote(text[offset:end]))), 1)
+    return len(text) if end >= len(text) else text.rfind("\n", (offset + end) // 2, end) + 1 or end

@@ -14,8 +14,9 @@ from teamlore.errors import TeamloreError
 SECTIONS = {
     "Memory": ("assets", "importing", "recall", "receipts"),
     "Code": ("graph",),
+    "Tools for models": ("mcp", "tools"),
     "Changing and reviewing it": ("editing", "lifecycle", "bindings", "feedback", "conflicts", "erasure"),
-    "People and agents": ("people", "agents", "groups", "keys", "audit"),
+    "People and agents": ("people", "agents", "groups", "keys", "audit", "connect"),
     "The server": ("serving", "doctor", "database", "evaluate"),
 }
 _MODULES = list(itertools.chain(*SECTIONS.values()))

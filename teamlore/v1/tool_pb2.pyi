@@ -233,6 +233,8 @@ class WikiPage(_message.Message):
     LOCKED_FIELD_NUMBER: _builtins.int
     CREATE_TIME_FIELD_NUMBER: _builtins.int
     UPDATE_TIME_FIELD_NUMBER: _builtins.int
+    LABEL_FIELD_NUMBER: _builtins.int
+    CUT_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The asset's id. Empty if `ref` names no page."""
     ref: _builtins.str
@@ -242,13 +244,17 @@ class WikiPage(_message.Message):
     path: _builtins.str
     """The file that it was imported from, or else its id."""
     text: _builtins.str
-    """As much of its text as the answer shows."""
+    """As much of its text as the answer shows. Anything like the fence is escaped."""
     next_offset: _builtins.int
-    """If `text` stops before the page does, the `offset` that reads on."""
+    """If it is cut, the `offset` that reads on."""
     size: _builtins.int
     """The bytes of its whole text."""
     locked: _builtins.bool
     """Whether it is closed to changes."""
+    label: _builtins.str
+    """Its tier, source and scope in one line, as in a pack."""
+    cut: _builtins.bool
+    """Whether it was read, and `text` stops before the page does."""
     @_builtins.property
     def links(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The ids of the pages that it links to."""
@@ -275,10 +281,12 @@ class WikiPage(_message.Message):
         locked: _builtins.bool = ...,
         create_time: _timestamp_pb2.Timestamp | None = ...,
         update_time: _timestamp_pb2.Timestamp | None = ...,
+        label: _builtins.str = ...,
+        cut: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "update_time", b"update_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "id", b"id", "links", b"links", "locked", b"locked", "next_offset", b"next_offset", "path", b"path", "ref", b"ref", "size", b"size", "text", b"text", "title", b"title", "update_time", b"update_time"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "cut", b"cut", "id", b"id", "label", b"label", "links", b"links", "locked", b"locked", "next_offset", b"next_offset", "path", b"path", "ref", b"ref", "size", b"size", "text", b"text", "title", b"title", "update_time", b"update_time"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

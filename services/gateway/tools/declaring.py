@@ -8,13 +8,11 @@ from typing import Annotated, Any
 import grpc
 
 from teamlore.errors import invalid
+from teamlore.quoting import DEFAULT_BUDGET, LEAST_BUDGET, MOST_BUDGET
 from teamlore.repositories import canonical_repository
 from teamlore.services.gateway.tools.parameters import checked_arguments, parameter_of
 from teamlore.v1 import tool_pb2 as pb
 from teamlore.v1.retrieval_pb2 import Situation
-
-BYTES_A_TOKEN = 3
-LEAST_BUDGET, DEFAULT_BUDGET, MOST_BUDGET = 400, 3000, 20_000
 
 # What a tool can take besides its function's own parameters. They arrive in the Context.
 _SHARED = {

@@ -1,12 +1,17 @@
 """Every tool. Management is never one."""
 
 from teamlore.errors import not_allowed
-from teamlore.services.gateway.tools import memory
+from teamlore.services.gateway.tools import code, graphs, memory, skills, wiki, writing
 from teamlore.services.gateway.tools.declaring import Tool
 from teamlore.services.gateway.tools.parameters import shown
 
 _DECLARED = [
     *memory.TOOLS,
+    *wiki.TOOLS,
+    *skills.TOOLS,
+    *code.TOOLS,
+    *graphs.TOOLS,
+    *writing.TOOLS,
 ]
 READERS = {each.listed.name: each for each in _DECLARED if not each.writes}
 WRITERS = {each.listed.name: each for each in _DECLARED if each.writes}  # only MCP offers these
