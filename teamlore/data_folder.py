@@ -1,13 +1,11 @@
 """The folder that holds a local server's state, and the files in it that clients read."""
 
+import fcntl
 import os
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
-
-from platformdirs import user_data_path
 
 ADMIN_KEY = "admin.key"
 SERVER_URL = "server.url"
@@ -15,7 +13,11 @@ SERVER_LOCK = "lock"
 
 
 def data_folder() -> Path:
-    return Path(os.environ.get("TEAMLORE_DATA") or user_data_path("teamlore")).expanduser()
+    if named := os.environ.get("TEAMLORE_DATA"):
+        return Path(named).expanduser()
+    from platformdirs import user_data_path  # here, so that a hook starts without it
+
+    return user_data_path("teamlore")
 
 
 def local_server_url() -> str:
@@ -23,18 +25,21 @@ def local_server_url() -> str:
     folder = data_folder()
     if not (folder / SERVER_URL).exists():
         return ""
-    from filelock import FileLock, Timeout
-
     try:
-        with FileLock(folder / SERVER_LOCK, blocking=False):
-            return ""
-    except Timeout:
+        with (folder / SERVER_LOCK).open() as lock:
+            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)  # shared, so no client passes for a server
+    except FileNotFoundError:
+        pass
+    except BlockingIOError:
         return (folder / SERVER_URL).read_text().strip()
+    return ""
 
 
 @contextmanager
 def private_file(path: Path) -> Iterator[IO[bytes]]:
     """Writes a whole file or none, that only its owner can read."""
+    import tempfile
+
     descriptor, unfinished = tempfile.mkstemp(".partial", f".{path.name}.", path.parent)
     try:
         with os.fdopen(descriptor, "wb") as file:

@@ -1,6 +1,9 @@
 """The one error type that crosses service boundaries and reaches clients."""
 
-from teamlore.v1.auth_pb2 import Principal
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from teamlore.v1.auth_pb2 import Principal
 
 # The gRPC code and HTTP status of each reason.
 STATUSES = {

@@ -3,17 +3,21 @@
 from typing import TYPE_CHECKING
 
 from teamlore.client.checkouts import repository_of
-from teamlore.client.synchronous import Client
 from teamlore.errors import TeamloreError
 
 __all__ = ["AsyncClient", "Client", "TeamloreError", "repository_of"]
 
 if TYPE_CHECKING:
     from teamlore.client.asynchronous import AsyncClient
+    from teamlore.client.synchronous import Client
 else:
 
     def __getattr__(name: str) -> type:
-        """AsyncClient loads asyncio, which a command has no use for."""
+        """A command has no use for asyncio, and a hook has no time for httpx."""
+        if name == "Client":
+            from teamlore.client.synchronous import Client
+
+            return Client
         if name != "AsyncClient":
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         from teamlore.client.asynchronous import AsyncClient

@@ -1,0 +1,76 @@
+"""Asks the server what the model should be told."""
+
+import os
+from typing import Any
+
+from teamlore.client.checkouts import branch_of, git_answer, repository_of
+from teamlore.hooks import wire
+from teamlore.hooks.events import Event
+from teamlore.hooks.link import Link
+from teamlore.hooks.paths import within
+from teamlore.hooks.sessions import State, state_of
+
+_ANCHOR = "hook-"
+_LONGEST_PROMPT = 100_000
+# Clients put a hook's longer output in a file, and show the model only its start.
+_MOST_BYTES = 9_500
+
+
+def situation_of(event: Event, state: State) -> dict[str, Any]:
+    """An agent that steps out of its checkout is still working on that repository."""
+    folder = event.directory
+    if not folder or not (root := git_answer(folder, "rev-parse", "--show-toplevel")):
+        return {"repository": state.repository}
+    paths = within(root, [folder, *reversed(state.paths)])
+    return {"repository": repository_of(folder), "branch": branch_of(folder), "paths": paths}
+
+
+def acting_of(link: Link, state: State) -> dict[str, str]:
+    """Headers would overrule `mem:use`."""
+    return {} if state.has_chosen else link.acting
+
+
+def recall(link: Link, event: Event, state: State, prompt: str, errors: list[str]) -> str:
+    """The memory that the model lacks: what is new, and what a late reply or a compaction lost."""
+    session, acting = event.session, acting_of(link, state)
+    if event.subagent:  # it has a context of its own
+        session = f"{session}/{event.subagent}"
+    elif state.owes_off or (state.needs_sync and prompt):
+        change = {"sync": state.needs_sync and bool(prompt)} | ({"captured": False} if state.owes_off else {})
+        wire.call("SessionService/UpdateSession", {"session": session, **change}, acting, link.timeout)
+    half = _LONGEST_PROMPT // 2
+    situation = situation_of(event, state)
+    request = {
+        "session": session,
+        "situation": situation,
+        "wholeSession": True,
+        "anchor": f"{_ANCHOR}{os.urandom(8).hex()}" if prompt or errors else "",
+        "prompt": prompt if len(prompt) <= _LONGEST_PROMPT else f"{prompt[:half]}\n{prompt[-half:]}",
+        "toolOutputs": errors,
+    }
+    reply = wire.call("SessionService/PrepareTurn", request, acting, link.timeout)
+    link.note_success()
+    with state_of(link, session) as state:
+        lacking = [each for each in reply["injections"] if each["anchor"] not in state.shown]
+        texts = _fitting([each["text"] for each in lacking])
+        state.shown += [each["anchor"] for each in lacking]
+        state.needs_sync = len(texts) < len(lacking) or (state.needs_sync and not prompt)
+        state.is_compacted = False
+        state.repository = situation["repository"]
+        if prompt:
+            if state.off:  # the transcript still holds what was said meanwhile
+                state.since = event.time
+            state.off, state.owes_off = not reply["captured"], False
+    return "\n".join(texts)
+
+
+def _fitting(texts: list[str]) -> list[str]:
+    """The newest, then the first, which has what is bound, then the others from the newest."""
+    kept: set[int] = set()
+    room = _MOST_BYTES
+    for index in [len(texts) - 1, 0, *reversed(range(len(texts)))] if texts else ():
+        size = len(texts[index].encode()) + 1
+        if index not in kept and (size <= room or not kept):
+            kept.add(index)
+            room -= size
+    return [texts[index] for index in sorted(kept)]

@@ -1,0 +1,175 @@
+"""`teamlore hook`. A client waits for it, so it loads only what the event needs, and always ends in time."""
+
+import json
+import os
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import NoReturn
+
+from teamlore.errors import TeamloreError
+from teamlore.hooks.events import Answer, Event, Kind
+from teamlore.hooks.link import COMMAND_SECONDS, Link
+from teamlore.hooks.paths import MOST_PATHS, paths_in
+from teamlore.hooks.proxied import is_proxied
+from teamlore.hooks.sessions import State, state_of
+from teamlore.transcripts import is_command, recalls_memory, typed, unquoted
+
+_INPUT_LIMIT = 64_000_000
+# After a failed call, tool results are let by for this long. A prompt always tries.
+_REST_SECONDS = 30
+
+
+def main(client: str, folder: str) -> NoReturn:
+    link = None
+    with suppress(OSError, TypeError):
+        link = Link.of(Path(folder))
+    if not link:
+        print("teamlore: this client is not connected; run `teamlore connect`", file=sys.stderr)
+        sys.exit(client == "mcp")
+    link.enter()
+    if client == "mcp":
+        options = [f"--{name}={value}" for name, value in link.acting.items()]
+        os.execv(sys.executable, [sys.executable, "-P", "-E", "-m", "teamlore", "mcp", *options])
+    _Hook(link).run()
+
+
+class _Hook:
+    def __init__(self, link: Link) -> None:
+        self._link = link
+        self._seconds = link.timeout
+        self._event = Event(link.client, {})
+        self._is_command = False
+        self._ending = threading.Lock()
+
+    def run(self) -> NoReturn:
+        threading.Thread(target=self._watch, daemon=True).start()
+        try:
+            answer = self._answer()
+        except TeamloreError as error:
+            self._fail(error.message)
+        except Exception as error:  # nothing may stop the agent; the error's words could quote the user
+            self._fail(f"the hook failed with {type(error).__name__}")
+        self._ending.acquire()
+        self._end(answer)
+
+    def _watch(self) -> None:
+        """In a thread, since no signal ends a look-up of the server's name."""
+        time.sleep(self._link.timeout)
+        time.sleep(self._seconds - self._link.timeout)
+        self._fail(f"no answer within {self._seconds:g} s")
+
+    def _answer(self) -> Answer:
+        link = self._link
+        payload = json.loads(sys.stdin.buffer.read(_INPUT_LIMIT).decode("utf-8-sig", "replace"))
+        event = self._event = Event(link.client, payload)
+        if not event.session or event.is_for_another_client or (event.subagent and event.kind != Kind.TOOL):
+            return Answer()
+        if is_proxied(link, event):
+            with state_of(link, event.session) as state:
+                state.since = event.time
+            return Answer()
+
+        prompt = typed(unquoted(event.text("prompt"))) if event.kind == Kind.PROMPT else ""
+        if is_command(prompt):
+            self._is_command, self._seconds = True, link.timeout + COMMAND_SECONDS
+            from teamlore.hooks.commands import answer_command
+
+            return Answer(reply=answer_command(link, event, prompt))
+        errors = _errors(event)
+        paths = paths_in(event, prompt, *errors)
+        with state_of(link, event.session) as state:
+            _note(state, event, paths)
+        self._capture(state)
+
+        is_owed = state.is_compacted and event.takes_memory and not event.subagent
+        if not prompt and (not (errors or is_owed) or self._is_resting()):
+            return Answer()
+        from teamlore.hooks.recalling import recall
+
+        return Answer(memory=recall(link, event, state, prompt, errors))
+
+    def _capture(self, state: State) -> None:
+        link, event = self._link, self._event
+        # Cursor's transcript lacks tool results, so its turns are gathered as they happen.
+        reads = event.kind == Kind.END or (
+            event.client == "cursor" and event.kind in (Kind.PROMPT, Kind.TOOL)
+        )
+        sends = event.kind == Kind.END or (event.kind == Kind.PROMPT and any(link.outbox.glob("*.json")))
+
+        def work() -> None:
+            from teamlore.hooks import outbox
+
+            if reads:
+                from teamlore.hooks.capturing import capture
+
+                capture(link, event, state.prompts)
+            if sends:
+                outbox.send(link)
+
+        if reads or sends:
+            _in_background(link, work)
+
+    def _is_resting(self) -> bool:
+        outage = self._link.outage()
+        return outage is not None and 0 <= time.time() - outage["last"] < _REST_SECONDS
+
+    def _fail(self, cause: str) -> NoReturn:
+        self._ending.acquire()
+        answer = Answer(reply=f"Teamlore: {cause}") if self._is_command else Answer()
+        # A disk that hangs must not hold the agent either.
+        threading.Timer(0.5, self._end, [answer]).start()
+        with suppress(OSError):
+            since = self._link.note_failure(cause)
+            if self._event.kind == Kind.PROMPT and not self._is_command:
+                with state_of(self._link, self._event.session) as state:
+                    if state.told_of_outage != since:
+                        answer = Answer(warning=f"Teamlore gave no memory: {cause}. See `teamlore connect`.")
+                    state.told_of_outage = since
+        self._end(answer)
+
+    def _end(self, answer: Answer) -> NoReturn:
+        try:
+            sys.stdout.write(self._event.written(answer))
+            sys.stdout.flush()
+        finally:
+            os._exit(0)
+
+
+def _errors(event: Event) -> list[str]:
+    if event.kind != Kind.TOOL or recalls_memory(event.text("tool_name"), event.tool_arguments):
+        return []
+    from teamlore.failures.lines import error_lines
+
+    return error_lines(event.tool_output)
+
+
+def _note(state: State, event: Event, paths: list[str]) -> None:
+    state.paths = [*(path for path in state.paths if path not in paths), *paths][-MOST_PATHS:]
+    if event.kind == Kind.PROMPT:
+        state.prompts += 1
+        if state.start != state.end:
+            state.start, state.captured = state.end, []
+    elif event.kind == Kind.COMPACTED:
+        state.shown, state.is_compacted = [], True
+    elif event.kind == Kind.CLEARED:
+        state.needs_sync, state.paths = state.prompts > 0, []
+
+
+def _in_background(link: Link, work: Callable[[], None]) -> None:
+    """In a process that the client neither waits for nor ends."""
+    if os.fork():
+        return
+    try:
+        os.setsid()
+        nothing = os.open(os.devnull, os.O_RDWR)
+        for stream in range(3):
+            os.dup2(nothing, stream)
+        work()
+    except Exception as error:
+        link.note_failure(f"capture failed with {type(error).__name__}")
+    finally:
+        os._exit(0)

@@ -1,0 +1,1 @@
+"""Changes a client's settings, and changes them back."""
