@@ -9,7 +9,9 @@ from teamlore.errors import TeamloreError
 from teamlore.rpc.call import Call
 from teamlore.rpc.peers import Peers
 from teamlore.rpc.service import Service
+from teamlore.services.gateway.proxy.upstream import describe_upstreams
 from teamlore.services.gateway.tools.service import ToolService
+from teamlore.settings import Settings
 from teamlore.v1 import gateway_pb2_grpc as stubs
 from teamlore.v1.gateway_pb2 import DescribeRequest, GetStatusRequest, Part, Status
 from teamlore.v1.retrieval_pb2 import GetIndexStatusRequest
@@ -19,8 +21,8 @@ DESCRIBE_TIMEOUT = 6.0  # auth may wait its turn to fetch the provider's keys
 
 
 class GatewayService(Service):
-    def __init__(self, peers: Peers) -> None:
-        self._peers = peers
+    def __init__(self, peers: Peers, settings: Settings) -> None:
+        self._peers, self._settings = peers, settings
         self.parts = [ToolService(peers)]
         self._describers = [
             stubs.AuthDescriptionServiceStub(peers.channel).Describe,
@@ -40,7 +42,9 @@ class GatewayService(Service):
         except TeamloreError as error:
             status.index_problem = error.message
         if request.parts and is_operator(call.principal):
-            for parts in await asyncio.gather(*map(_parts_from, self._describers)):
+            for parts in await asyncio.gather(
+                *map(_parts_from, self._describers), describe_upstreams(self._settings)
+            ):
                 status.parts.extend(parts)
         return status
 

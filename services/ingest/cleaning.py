@@ -4,7 +4,7 @@ from teamlore.errors import TeamloreError, invalid
 from teamlore.messages import rewrite_strings, validate
 from teamlore.redaction import redact
 from teamlore.scopes import normalize_scope
-from teamlore.services.ingest.shorten import shorten
+from teamlore.shorten import shorten
 from teamlore.v1.asset_pb2 import BASIS_OBSERVED, KIND_ATOM, KIND_TURN, TIER_BACKGROUND, Asset, Scope
 from teamlore.v1.auth_pb2 import Team
 

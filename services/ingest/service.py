@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from teamlore import clock, ids
 from teamlore.access import only_membership
 from teamlore.db.database import Database
+from teamlore.db.sessions import terms_of
 from teamlore.errors import TeamloreError, invalid
 from teamlore.redaction import redact
 from teamlore.rpc.call import Call
@@ -16,6 +17,7 @@ from teamlore.rpc.service import Service
 from teamlore.services.ingest.capture_queue import CaptureQueue
 from teamlore.services.ingest.cleaning import Cleaner
 from teamlore.services.ingest.importing import FileImport
+from teamlore.services.ingest.short_term.service import ShortTermService
 from teamlore.services.ingest.turns import drafts_of
 from teamlore.services.ingest.upload import Upload
 from teamlore.v1 import catalog_pb2
@@ -44,6 +46,7 @@ class IngestService(Service):
         self._queue = CaptureQueue(database, peers)
         self.parts = [
             self._queue,
+            ShortTermService(database),
         ]
 
     async def start(self) -> None:
@@ -91,7 +94,10 @@ class IngestService(Service):
         return pb.CaptureResponse(results=results, redactions=cleaner.redactions)
 
     async def queue_turns(self, request: pb.QueueTurnsRequest, call: Call) -> pb.QueueTurnsResponse:
-        author = call.principal
+        terms = await self._database.look_up(terms_of, call.principal, request.session, request.repository)
+        if not terms.captured:
+            return pb.QueueTurnsResponse()
+        author = terms.writer
         capture = pb.CaptureRequest(session=request.session, turns=request.turns, origin=request.origin)
         capture.scope.repository = request.repository
         for turn in capture.turns:

@@ -6,7 +6,7 @@ from teamlore import ids
 from teamlore.errors import invalid
 from teamlore.services.ingest.cleaning import LABEL_LIMIT, Cleaner
 from teamlore.services.ingest.echoes import Echoes
-from teamlore.services.ingest.formats import recalls_memory, without_injected
+from teamlore.transcripts import recalls_memory, without_injected
 from teamlore.v1.asset_pb2 import KIND_TURN, TURN_ROLE_USER, Asset, Provenance, Turn
 from teamlore.v1.catalog_pb2 import Draft
 from teamlore.v1.ingest_pb2 import CaptureRequest
@@ -17,13 +17,17 @@ def drafts_of(request: CaptureRequest, cleaner: Cleaner, recalled: Iterable[str]
     if not request.session or len(request.session) > LABEL_LIMIT:
         raise invalid(f"session must be 1 to {LABEL_LIMIT:,} characters")
     request_id = request.request_id or ids.new_id("request")
-    fetched = (call.result for turn in request.turns for call in turn.tool_calls if recalls_memory(call))
+    fetched = (
+        call.result
+        for turn in request.turns
+        for call in turn.tool_calls
+        if recalls_memory(call.name, call.arguments)
+    )
     echoes = Echoes([*recalled, *fetched])
     drafts: list[Draft | None] = []
     for index, turn in enumerate(request.turns):
         if not turn.role:
             raise invalid(f"turn {index + 1} has no role")
-        key = ("turn", turn.id) if turn.id else ("request", request_id, str(index))
         text = without_injected(turn.text).strip()
         asset = Asset(
             kind=KIND_TURN,
@@ -33,13 +37,24 @@ def drafts_of(request: CaptureRequest, cleaner: Cleaner, recalled: Iterable[str]
             turn=Turn(
                 session=request.session, role=turn.role, speaker=turn.speaker, tool_calls=turn.tool_calls
             ),
-            source_key=ids.fingerprint("capture", request.session, *key),
+            source_key=_source_key(request, turn.id, request_id, index),
         )
         if turn.HasField("said_time"):
             asset.provenance.said_time.CopyFrom(turn.said_time)
         for tool_call in asset.turn.tool_calls:
             tool_call.arguments = without_injected(tool_call.arguments)
-            tool_call.result = "" if recalls_memory(tool_call) else without_injected(tool_call.result)
+            tool_call.result = (
+                ""
+                if recalls_memory(tool_call.name, tool_call.arguments)
+                else without_injected(tool_call.result)
+            )
         cleaner.clean(asset)
         drafts.append(Draft(asset=asset) if asset.text or asset.turn.tool_calls else None)
     return drafts
+
+
+def _source_key(request: CaptureRequest, turn_id: str, request_id: str, index: int) -> str:
+    if (client := request.origin.format) and turn_id.startswith(f"{client}:"):
+        return ids.fingerprint(client, turn_id)  # as an import of that client's own history names the turn
+    key = ("turn", turn_id) if turn_id else ("request", request_id, str(index))
+    return ids.fingerprint("capture", request.session, *key)

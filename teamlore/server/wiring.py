@@ -80,7 +80,7 @@ def _build(name: str, settings: Settings, database: Database | None, peers: Peer
     if name == "gateway":
         from teamlore.services.gateway.service import GatewayService
 
-        return GatewayService(peers)
+        return GatewayService(peers, settings)
     assert database
     if name == "auth":
         from teamlore.services.auth.service import AuthService
@@ -89,7 +89,7 @@ def _build(name: str, settings: Settings, database: Database | None, peers: Peer
     if name == "catalog":
         from teamlore.services.catalog.service import CatalogService
 
-        return CatalogService(database, peers)
+        return CatalogService(database, peers, settings)
     if name == "ingest":
         from teamlore.services.ingest.service import IngestService
 

@@ -190,7 +190,7 @@ class CapturedTurn(_message.Message):
     UTC_OFFSET_MINUTES_FIELD_NUMBER: _builtins.int
     TOOL_CALLS_FIELD_NUMBER: _builtins.int
     id: _builtins.str
-    """Unique in the session. A turn sent again under its id is stored once; if it has grown, it is replaced."""
+    """Unique in the session. A turn sent again under its id is stored once; if it has grown, it is replaced. One that starts with the origin's format and a colon is the turn's key in that client's history, and is unique across sessions."""
     role: _asset_pb2.TurnRole.ValueType
     """Who spoke. Required."""
     text: _builtins.str
