@@ -49,16 +49,15 @@ def prepare(draft: Draft, author: Principal, team_id: str) -> Prepared:
     asset = draft.asset
     content = content_of(asset)
     # Not the provenance or scope: the same words from a renamed or touched file are the same content.
-    parts = (part.SerializeToString(deterministic=True) for part in (content.usage, *content.turn.tool_calls))
+    messages = (content.usage, *content.turn.tool_calls, *content.resources)
+    parts = (part.SerializeToString(deterministic=True) for part in messages)
     digest = ids.fingerprint(f"{asset.kind} {team_id} {author.id}", content.title, content.text, *parts)
-    thread_id = thread_of(team_id, author.id, asset.turn.session) if asset.kind == asset_pb2.KIND_TURN else 0
+    thread_id = (
+        ids.thread_of(team_id, author.id, asset.turn.session) if asset.kind == asset_pb2.KIND_TURN else 0
+    )
     return Prepared(
         draft, ids.derived_id("ast", team_id, author.id, asset.source_key), content, digest, thread_id
     )
-
-
-def thread_of(team_id: str, owner_id: str, session: str) -> int:
-    return ids.derived_number(team_id, owner_id, session)
 
 
 def scope_after(new: Prepared, newest: Row[Any]) -> Scope:

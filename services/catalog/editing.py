@@ -15,7 +15,7 @@ from teamlore.services.catalog.storing import OPEN_TO_CHANGE
 from teamlore.services.catalog.versions import add_version, content_of, drop_pending
 from teamlore.v1.asset_pb2 import KIND_CODE_GRAPH, KIND_TURN, TIER_WEAK, Asset
 
-EDITABLE = ("title", "text", "scope", "usage")
+EDITABLE = ("title", "text", "scope", "usage", "resources")
 
 
 def edited(row: Row[Any], values: Asset, mask: FieldMask) -> Asset:

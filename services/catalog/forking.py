@@ -28,7 +28,7 @@ def fork(
     if original.kind == KIND_TURN:
         raise TeamloreError("WRONG_STATE", "a turn cannot be forked; remember something that derives from it")
     copy = content_of(to_asset(original))
-    copy.kind, copy.tier = original.kind, original.tier
+    copy.kind, copy.tier, copy.name = original.kind, original.tier, original.name
     copy.provenance.derived_from[:] = [original.id]
     copy.provenance.ClearField("evidence")  # it is reached through the original, by those who may read it
     copy.source_key = ids.fingerprint("fork", original.id, request.request_id or ids.new_id("request"))
@@ -66,9 +66,11 @@ def merged(sides: Sides, resolved_text: str) -> Asset:
     """With a resolved text, the fork wins wherever else the two clash."""
     base, result, theirs = (to_asset(row) for row in (sides.base, sides.original, sides.fork))
     clashes = [
-        *_merge_fields(base, result, theirs, ["title"]),
+        *_merge_fields(base, result, theirs, ["title", "resources"]),
         *_merge_fields(base.scope, result.scope, theirs.scope, list(base.scope.DESCRIPTOR.fields_by_name)),
-        *_merge_fields(base.usage, result.usage, theirs.usage, ["tags", "how_to_verify", "recheck_time"]),
+        *_merge_fields(
+            base.usage, result.usage, theirs.usage, ["tags", "how_to_verify", "recheck_time", "metadata"]
+        ),
     ]
     try:
         result.text = resolved_text or merge_texts(base.text, result.text, theirs.text)

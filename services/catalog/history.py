@@ -1,12 +1,13 @@
 """What has happened to an asset, and how two of its versions differ."""
 
 import difflib
+from itertools import chain
 from typing import Any
 
 from google.protobuf import text_format
 from sqlalchemy import Connection, Row, select
 
-from teamlore import clock
+from teamlore import clock, ids
 from teamlore.db.anchors import markings
 from teamlore.db.assets import READABLE, VERSIONS, readable_by
 from teamlore.db.dialects import one_of
@@ -14,7 +15,7 @@ from teamlore.db.paging import fetch_page
 from teamlore.db.tables.catalog import assets, events, versions
 from teamlore.services.catalog.reading import readable_row
 from teamlore.v1 import catalog_pb2 as pb
-from teamlore.v1.asset_pb2 import Asset
+from teamlore.v1.asset_pb2 import Asset, Resource
 from teamlore.v1.auth_pb2 import Principal
 
 
@@ -88,4 +89,13 @@ def _lines(row: Row[Any]) -> list[str]:
         text_format.MessageToString(part, as_utf8=True)
         for part in (Asset(title=content.title), scope, content.usage)
     )
-    return [*labels.splitlines(), *times, *content.text.split("\n")]
+    return [*labels.splitlines(), *times, *content.text.split("\n"), *chain(*map(_file_lines, content.resources))]
+
+
+def _file_lines(resource: Resource) -> list[str]:
+    """A reviewer has to see what a Skill's scripts would do."""
+    heading = f"file {resource.path}" + " (executable)" * resource.executable
+    try:
+        return [heading, *resource.data.decode().split("\n")]
+    except UnicodeDecodeError:
+        return [heading, f"{resource.size:,} bytes, {ids.fingerprint(resource.data)}"]

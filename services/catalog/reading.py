@@ -77,6 +77,8 @@ def cited_ids(provenance: Provenance) -> set[str]:
 
 def _summarised(asset: Asset) -> Asset:
     asset.text = summary_of(asset.text)
+    for resource in asset.resources:
+        resource.ClearField("data")
     if asset.turn.tool_calls:
         asset.turn.ClearField("tool_calls")
     return asset

@@ -526,7 +526,7 @@ class UpdateAssetRequest(_message.Message):
 
     @_builtins.property
     def update_mask(self) -> _field_mask_pb2.FieldMask:
-        """Any of `title`, `text`, `scope`, `usage`, and their fields, such as `scope.branches`."""
+        """Any of `title`, `text`, `scope`, `usage`, `resources`, and their fields, such as `scope.branches`."""
 
     def __init__(
         self,
@@ -799,7 +799,7 @@ class ReviewAssetRequest(_message.Message):
 
     @_builtins.property
     def update_mask(self) -> _field_mask_pb2.FieldMask:
-        """Any of `title`, `text`, `scope`, `usage`, and their fields, such as `scope.branches`."""
+        """Any of `title`, `text`, `scope`, `usage`, `resources`, and their fields, such as `scope.branches`."""
 
     def __init__(
         self,
