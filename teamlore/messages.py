@@ -14,6 +14,7 @@ from teamlore.errors import TeamloreError, invalid
 AnyMessage = TypeVar("AnyMessage", bound=Message)
 
 MAX_LIST_LENGTH = 1000
+_LONGER_LISTS = {"teamlore.v1.PrepareTurnRequest.anchors": 50_000}
 # Years 1 to 9999 with a day to spare, so that every UTC offset can be shown.
 TIMESTAMP_SECONDS = range(-62_135_510_400, 253_402_214_400)
 
@@ -21,8 +22,10 @@ TIMESTAMP_SECONDS = range(-62_135_510_400, 253_402_214_400)
 def validate(message: Message) -> None:
     """Refuses what protobuf lets through: unknown enum numbers, impossible times and endless lists."""
     for field, value in message.ListFields():
-        if field.is_repeated and len(value) > MAX_LIST_LENGTH:
-            raise TeamloreError("TOO_LARGE", f"{field.name} has more than {MAX_LIST_LENGTH:,} entries")
+        if field.is_repeated and len(value) > (most := _LONGER_LISTS.get(field.full_name, MAX_LIST_LENGTH)):
+            raise TeamloreError("TOO_LARGE", f"{field.name} has more than {most:,} entries")
+        if not (field.message_type or field.enum_type):
+            continue
         is_map = field.message_type and field.message_type.GetOptions().map_entry
         for item in value.values() if is_map else value if field.is_repeated else (value,):
             if field.enum_type and item not in field.enum_type.values_by_number:

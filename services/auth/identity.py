@@ -6,8 +6,9 @@ from typing import Any
 from sqlalchemy import Connection, Row, bindparam, func, null, select
 
 from teamlore import clock
+from teamlore.db.acting import narrow
 from teamlore.db.database import Database
-from teamlore.db.tables.auth import agent_grants, agents, instances, keys, memberships, tasks, teams, users
+from teamlore.db.tables.auth import agents, instances, keys, memberships, teams, users
 from teamlore.db.tables.directory import directory_users, identities
 from teamlore.errors import TeamloreError, not_allowed
 from teamlore.names import fold
@@ -66,7 +67,6 @@ _TOKEN_HOLDER = (
     .outerjoin(teams, teams.c.id == memberships.c.team_id)
     .where(identities.c.mark == bindparam("mark"))
 )
-_TASK = select(tasks.c.team_id, tasks.c.agents).where(tasks.c.id == bindparam("id"))
 
 
 class Authenticator:
@@ -120,7 +120,8 @@ class Authenticator:
                 self._rates.count(rows[0].credential_id, principal.limits.requests_per_minute)
             if principal.scim and not request.method.startswith(SCIM_METHODS):
                 raise not_allowed("a SCIM key can only provision users and groups")
-            _act(connection, principal, request, rows)
+            principal.memberships.extend(lookup.to_membership(row) for row in rows if row.id)
+            narrow(connection, principal, request.team, request.agent, request.task)
         except TeamloreError as error:
             error.who = _holder(rows[0])
             raise
@@ -147,52 +148,3 @@ def _invalid(message: str, rows: Sequence[Row[Any]]) -> TeamloreError:
     error = TeamloreError("KEY_INVALID", message)
     error.who = _holder(rows[0]) if rows else None
     return error
-
-
-def _act(
-    connection: Connection, principal: Principal, request: pb.AuthenticateRequest, rows: Sequence[Row[Any]]
-) -> None:
-    """Fills in the caller's teams. Naming a team, agent or task only ever narrows them."""
-    key = rows[0]
-    joined = [row for row in rows if row.id]
-    if request.team:
-        joined = [row for row in joined if row.name == fold(request.team)]
-        if not joined:
-            raise not_allowed(f"you are not in a team named {fold(request.team)!r}")
-    agent = key.holder if key.agent_id else fold(request.agent)
-    if request.task:
-        joined = _work_on_task(connection, joined, request.task, agent)
-        principal.task_id = request.task
-    if key.agent_id and fold(request.agent) not in ("", agent):
-        raise not_allowed("an agent's key acts only as that agent")
-    if key.user_id and agent:
-        principal.agent_id, joined = _act_as_agent(connection, joined, key.user_id, agent)
-    principal.memberships.extend(map(lookup.to_membership, joined))
-
-
-def _work_on_task(
-    connection: Connection, joined: Sequence[Row[Any]], task_id: str, agent: str
-) -> list[Row[Any]]:
-    task = connection.execute(_TASK, {"id": task_id}).first()
-    of_task = [row for row in joined if task and row.id == task.team_id]
-    if not task or not of_task:
-        raise not_allowed("there is no such task in your teams")
-    if agent and task.agents and agent not in task.agents:
-        raise not_allowed(f"the agent {agent!r} is not one of this task's")
-    return of_task
-
-
-def _act_as_agent(
-    connection: Connection, joined: Sequence[Row[Any]], user_id: str, name: str
-) -> tuple[str, list[Row[Any]]]:
-    query = select(agents.c.team_id, agents.c.id).join(agent_grants)
-    granted = {
-        row.team_id: row.id
-        for row in connection.execute(query.where(agents.c.name == name, agent_grants.c.user_id == user_id))
-    }
-    of_agent = [row for row in joined if row.id in granted]
-    if not of_agent:
-        raise not_allowed(f"no agent named {name!r} is granted to you")
-    if len(of_agent) > 1:
-        raise TeamloreError("TEAM_REQUIRED", f"several of your teams have an agent {name!r}; name the team")
-    return granted[of_agent[0].id], of_agent

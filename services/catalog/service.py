@@ -34,6 +34,7 @@ from teamlore.services.catalog.conflicts.service import ConflictService
 from teamlore.services.catalog.erasure.service import ErasureService
 from teamlore.services.catalog.feedback.service import FeedbackService
 from teamlore.services.catalog.sessions.service import SessionService
+from teamlore.settings import Settings
 from teamlore.v1 import catalog_pb2 as pb
 from teamlore.v1.asset_pb2 import (
     STATE_RETRACTED,
@@ -49,10 +50,10 @@ THE_TEAM = Access(visibility=VISIBILITY_TEAM)
 
 
 class CatalogService(Service):
-    def __init__(self, database: Database, peers: Peers) -> None:
+    def __init__(self, database: Database, peers: Peers, settings: Settings) -> None:
         self.database = database
         self._changes = changes = Changes(database, peers)
-        self.parts = [
+        self.parts: list[Service] = [
             part(changes)
             for part in (
                 BindingService,
@@ -60,9 +61,9 @@ class CatalogService(Service):
                 ConflictService,
                 ErasureService,
                 FeedbackService,
-                SessionService,
             )
         ]
+        self.parts.append(SessionService(changes, settings.retrieval_deadline_ms))
         self._background = Background()
 
     async def start(self) -> None:

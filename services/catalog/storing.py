@@ -10,6 +10,7 @@ from sqlalchemy import Connection, Row, insert, select
 from teamlore import clock, ids
 from teamlore.db.assets import IS_NEWEST, READABLE, VERSIONS, readable_by
 from teamlore.db.dialects import one_of, upsert
+from teamlore.db.erasure import hold_off_erasure
 from teamlore.db.tables.catalog import assets, threads
 from teamlore.errors import TeamloreError
 from teamlore.services.catalog import audience, derivation, sharing
@@ -17,7 +18,6 @@ from teamlore.services.catalog.audience import UNDER_REVIEW, Readers
 from teamlore.services.catalog.change_log import record_changes
 from teamlore.services.catalog.changing import Change
 from teamlore.services.catalog.drafts import Prepared, is_rescoped, next_content, prepare, revision_time
-from teamlore.services.catalog.erasure.lock import hold_off_erasure
 from teamlore.services.catalog.erasure.tombstones import purged_among
 from teamlore.services.catalog.versions import NewVersion, add_version, insert_versions
 from teamlore.v1 import asset_pb2
@@ -130,6 +130,9 @@ class _Batch:
                 "review_reason": asset_pb2.REVIEW_REASON_PROPOSED if state == STATE_CANDIDATE else 0,
                 "access": self._readers.access,
                 "shared_with": self._readers.tokens,
+                "name": draft.draft.asset.name,
+                "labels": dict(draft.draft.asset.labels),
+                "task_id": author.task_id,
                 "source_key": draft.draft.asset.source_key,
                 "thread_id": thread_id,
                 "session_key": thread_id and ids.derived_number(draft.content.turn.session),

@@ -7,11 +7,11 @@ from sqlalchemy import Connection, func, insert, select, update
 
 from teamlore import clock, ids
 from teamlore.db.dialects import upsert
+from teamlore.db.erasure import hold_off_erasure
 from teamlore.db.tables.catalog import scopes, versions
 from teamlore.services.catalog import audience, repositories
 from teamlore.services.catalog.changing import Change
 from teamlore.services.catalog.derivation import add_guards, pass_guards_on, repository_guard
-from teamlore.services.catalog.erasure.lock import hold_off_erasure
 from teamlore.v1.asset_pb2 import KIND_TURN, REVIEW_REASON_PROPOSED, STATE_ACTIVE, Asset, Scope, Tier
 from teamlore.v1.auth_pb2 import Principal
 
@@ -30,6 +30,7 @@ def content_of(asset: Asset) -> Asset:
     content = Asset(
         title=asset.title, text=asset.text, scope=asset.scope, provenance=asset.provenance, usage=asset.usage
     )
+    content.resources.extend(asset.resources)
     if asset.kind == KIND_TURN:
         content.turn.CopyFrom(asset.turn)
         content.turn.ClearField("position")

@@ -45,6 +45,8 @@ _OTHER_NAMES = re.compile(
 )
 # They hold a memory or a prompt, and nothing about the act.
 _CONTENT = {"Asset", "CapturedTurn", "Checkout", "Scope", "Situation", "Usage", "Timestamp"}
+# An injection is in the entry of the pack that it came from, and would be repeated on every turn.
+_NOT_TARGETS = {"provenance", "turns", "memberships", "injections"}
 _DEEPEST = 3
 _LONGEST_NAME = 200
 
@@ -108,7 +110,7 @@ def _entry(principal: Principal, method: Method, outcome: str, ids: list[str], d
 def _category(method: Method, outcome: str) -> int:
     if outcome in STATUSES and STATUSES[outcome][1] < 500:
         return pb.AUDIT_CATEGORY_REFUSAL
-    if method.name == "BuildPack":
+    if method.name in ("BuildPack", "PrepareTurn"):
         return pb.AUDIT_CATEGORY_PACK
     if method.only_reads:
         return pb.AUDIT_CATEGORY_READ
@@ -136,7 +138,7 @@ def _id_paths(message: Descriptor, depth: int) -> list[tuple[FieldDescriptor, ..
     for field in message.fields:
         if field.type == FieldDescriptor.TYPE_STRING and _ID_FIELD.fullmatch(field.name):
             paths.append((field,))
-        elif field.message_type and depth > 1 and field.name not in ("provenance", "turns", "memberships"):
+        elif field.message_type and depth > 1 and field.name not in _NOT_TARGETS:
             paths += [(field, *rest) for rest in _id_paths(field.message_type, depth - 1)]
     return paths
 

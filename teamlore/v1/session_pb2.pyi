@@ -61,21 +61,24 @@ class PrepareTurnRequest(_message.Message):
     ANCHOR_FIELD_NUMBER: _builtins.int
     PROMPT_FIELD_NUMBER: _builtins.int
     TOOL_OUTPUTS_FIELD_NUMBER: _builtins.int
+    LINK_FIELD_NUMBER: _builtins.int
     session: _builtins.str
-    """The conversation's id, of the caller's choosing."""
+    """The client's id for the session, of at most 1,000 characters. If empty, the ledger recognises the conversation and names it."""
     whole_session: _builtins.bool
     """In place of `anchors`: all that the session was given is still before the model, as with a hook."""
     anchor: _builtins.str
-    """The place that the model is about to answer. If empty, nothing new is given."""
+    """The place that the model is about to answer: up to 128 ASCII characters with no space. If empty, nothing new is given."""
     prompt: _builtins.str
     """What a person typed there."""
+    link: _builtins.str
+    """The name that LinkAnswer gave to the last answer, if it may have."""
     @_builtins.property
     def situation(self) -> _retrieval_pb2.Situation:
         """Where the caller is working."""
 
     @_builtins.property
     def anchors(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """The places that the model has answered, in order, each named by a hash of the conversation up to it."""
+        """The places that the model has answered, in order, each named by a hash of the conversation up to it. At most 50,000."""
 
     @_builtins.property
     def tool_outputs(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
@@ -91,10 +94,11 @@ class PrepareTurnRequest(_message.Message):
         anchor: _builtins.str = ...,
         prompt: _builtins.str = ...,
         tool_outputs: _abc.Iterable[_builtins.str] | None = ...,
+        link: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["situation", b"situation"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["anchor", b"anchor", "anchors", b"anchors", "prompt", b"prompt", "session", b"session", "situation", b"situation", "tool_outputs", b"tool_outputs", "whole_session", b"whole_session"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["anchor", b"anchor", "anchors", b"anchors", "link", b"link", "prompt", b"prompt", "session", b"session", "situation", b"situation", "tool_outputs", b"tool_outputs", "whole_session", b"whole_session"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -113,6 +117,10 @@ class PrepareTurnResponse(_message.Message):
     ACTING_FIELD_NUMBER: _builtins.int
     INSTANCE_FIELD_NUMBER: _builtins.int
     WARNINGS_FIELD_NUMBER: _builtins.int
+    SESSION_FIELD_NUMBER: _builtins.int
+    CONVERSATION_FIELD_NUMBER: _builtins.int
+    KEPT_SINCE_FIELD_NUMBER: _builtins.int
+    RETRIEVAL_FAILED_FIELD_NUMBER: _builtins.int
     withdrawn: _builtins.bool
     """Whether something that the model was once given is now left out."""
     mode: Global___Mode.ValueType
@@ -121,9 +129,17 @@ class PrepareTurnResponse(_message.Message):
     """Whether the session's turns are kept."""
     instance: _builtins.str
     """The name of the key's instance."""
+    session: _builtins.str
+    """The request's `session`, or the one that the ledger named."""
+    conversation: _builtins.str
+    """Names this one of the session's conversations, for LinkAnswer."""
+    kept_since: _builtins.str
+    """The anchor since which capture has been on without a break. Nothing before it may be queued, and nothing at all if it is empty."""
+    retrieval_failed: _builtins.bool
+    """Whether retrieval failed or was too slow, so that nothing new is given."""
     @_builtins.property
     def injections(self) -> _containers.RepeatedCompositeFieldContainer[Global___Injection]:
-        """What to put in, earlier injections included, in the order of their anchors."""
+        """What to put in, earlier injections included: one an anchor, in order."""
 
     @_builtins.property
     def acting(self) -> Global___Acting:
@@ -131,7 +147,7 @@ class PrepareTurnResponse(_message.Message):
 
     @_builtins.property
     def warnings(self) -> _containers.RepeatedCompositeFieldContainer[_retrieval_pb2.Warning]:
-        """What the new memory lacks, or why there is none."""
+        """What the new memory lacks."""
 
     def __init__(
         self,
@@ -143,14 +159,52 @@ class PrepareTurnResponse(_message.Message):
         acting: Global___Acting | None = ...,
         instance: _builtins.str = ...,
         warnings: _abc.Iterable[_retrieval_pb2.Warning] | None = ...,
+        session: _builtins.str = ...,
+        conversation: _builtins.str = ...,
+        kept_since: _builtins.str = ...,
+        retrieval_failed: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["acting", b"acting"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["acting", b"acting", "captured", b"captured", "injections", b"injections", "instance", b"instance", "mode", b"mode", "warnings", b"warnings", "withdrawn", b"withdrawn"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["acting", b"acting", "captured", b"captured", "conversation", b"conversation", "injections", b"injections", "instance", b"instance", "kept_since", b"kept_since", "mode", b"mode", "retrieval_failed", b"retrieval_failed", "session", b"session", "warnings", b"warnings", "withdrawn", b"withdrawn"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___PrepareTurnResponse: _TypeAlias = PrepareTurnResponse  # noqa: Y015
+
+@_typing.final
+class LinkAnswerRequest(_message.Message):
+    """The request of LinkAnswer."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SESSION_FIELD_NUMBER: _builtins.int
+    CONVERSATION_FIELD_NUMBER: _builtins.int
+    ANCHOR_FIELD_NUMBER: _builtins.int
+    LINK_FIELD_NUMBER: _builtins.int
+    session: _builtins.str
+    """As in the request of PrepareTurn, so empty if the client sent none."""
+    conversation: _builtins.str
+    """From the reply of PrepareTurn."""
+    anchor: _builtins.str
+    """The place that was answered. For an answer that was not the model's, the last place before it, if any."""
+    link: _builtins.str
+    """A hash of the conversation with the answer, or of the answer's id. It is spelled like an anchor."""
+    def __init__(
+        self,
+        *,
+        session: _builtins.str = ...,
+        conversation: _builtins.str = ...,
+        anchor: _builtins.str = ...,
+        link: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["anchor", b"anchor", "conversation", b"conversation", "link", b"link", "session", b"session"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___LinkAnswerRequest: _TypeAlias = LinkAnswerRequest  # noqa: Y015
 
 @_typing.final
 class Injection(_message.Message):
@@ -161,22 +215,26 @@ class Injection(_message.Message):
     ANCHOR_FIELD_NUMBER: _builtins.int
     TEXT_FIELD_NUMBER: _builtins.int
     RECEIPT_ID_FIELD_NUMBER: _builtins.int
+    TOKENS_FIELD_NUMBER: _builtins.int
     anchor: _builtins.str
     """Where."""
     text: _builtins.str
     """The pack's text, which never changes."""
     receipt_id: _builtins.str
     """The pack's receipt."""
+    tokens: _builtins.int
+    """A high estimate of the text's tokens."""
     def __init__(
         self,
         *,
         anchor: _builtins.str = ...,
         text: _builtins.str = ...,
         receipt_id: _builtins.str = ...,
+        tokens: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["anchor", b"anchor", "receipt_id", b"receipt_id", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["anchor", b"anchor", "receipt_id", b"receipt_id", "text", b"text", "tokens", b"tokens"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -192,7 +250,7 @@ class Acting(_message.Message):
     AGENT_FIELD_NUMBER: _builtins.int
     TASK_FIELD_NUMBER: _builtins.int
     team: _builtins.str
-    """The team's name."""
+    """The team's name. In a reply, empty if the caller reads in all of several teams."""
     agent: _builtins.str
     """The agent's name."""
     task: _builtins.str
@@ -213,6 +271,80 @@ class Acting(_message.Message):
 Global___Acting: _TypeAlias = Acting  # noqa: Y015
 
 @_typing.final
+class GetSessionRequest(_message.Message):
+    """The request of GetSession."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SESSION_FIELD_NUMBER: _builtins.int
+    REPOSITORY_FIELD_NUMBER: _builtins.int
+    session: _builtins.str
+    """The session's id. Default a new one."""
+    repository: _builtins.str
+    """Where it works, as a git remote in any form or a name."""
+    def __init__(
+        self,
+        *,
+        session: _builtins.str = ...,
+        repository: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["repository", b"repository", "session", b"session"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetSessionRequest: _TypeAlias = GetSessionRequest  # noqa: Y015
+
+@_typing.final
+class Session(_message.Message):
+    """The terms on which a session uses memory."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ACTING_FIELD_NUMBER: _builtins.int
+    HOME_TEAM_FIELD_NUMBER: _builtins.int
+    MODE_FIELD_NUMBER: _builtins.int
+    CAPTURED_FIELD_NUMBER: _builtins.int
+    DEFAULTS_FIELD_NUMBER: _builtins.int
+    NOTICES_FIELD_NUMBER: _builtins.int
+    home_team: _builtins.str
+    """The name of the team in which what it writes is kept."""
+    mode: Global___Mode.ValueType
+    """How far its team, repository and agent use memory."""
+    captured: _builtins.bool
+    """Whether its turns are kept."""
+    @_builtins.property
+    def acting(self) -> Global___Acting:
+        """Whom it acts as."""
+
+    @_builtins.property
+    def defaults(self) -> Global___Acting:
+        """The caller's stored defaults, whether or not they apply."""
+
+    @_builtins.property
+    def notices(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """For people: why a choice is not used, or why the mode is not on."""
+
+    def __init__(
+        self,
+        *,
+        acting: Global___Acting | None = ...,
+        home_team: _builtins.str = ...,
+        mode: Global___Mode.ValueType = ...,
+        captured: _builtins.bool = ...,
+        defaults: Global___Acting | None = ...,
+        notices: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["acting", b"acting", "defaults", b"defaults"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["acting", b"acting", "captured", b"captured", "defaults", b"defaults", "home_team", b"home_team", "mode", b"mode", "notices", b"notices"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Session: _TypeAlias = Session  # noqa: Y015
+
+@_typing.final
 class UpdateSessionRequest(_message.Message):
     """The request of UpdateSession."""
 
@@ -222,15 +354,18 @@ class UpdateSessionRequest(_message.Message):
     ACTING_FIELD_NUMBER: _builtins.int
     CAPTURED_FIELD_NUMBER: _builtins.int
     SYNC_FIELD_NUMBER: _builtins.int
+    REPOSITORY_FIELD_NUMBER: _builtins.int
     session: _builtins.str
-    """The conversation's id."""
+    """The session's id. `PARENT/NAME` is a subagent's, and follows its parent."""
     captured: _builtins.bool
     """Whether to keep its turns from now on."""
     sync: _builtins.bool
-    """Give the next prompt a whole pack, with the newest versions."""
+    """Give the next prompt a whole pack, with the newest versions, and refresh the session's task. A hook's session starts anew."""
+    repository: _builtins.str
+    """Where it works. Only the reply depends on it."""
     @_builtins.property
     def acting(self) -> Global___Acting:
-        """Act as this from now on."""
+        """Act as this from now on, in place of the whole earlier choice and the defaults. An empty one goes back to the defaults."""
 
     def __init__(
         self,
@@ -239,13 +374,38 @@ class UpdateSessionRequest(_message.Message):
         acting: Global___Acting | None = ...,
         captured: _builtins.bool | None = ...,
         sync: _builtins.bool = ...,
+        repository: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_captured", b"_captured", "acting", b"acting", "captured", b"captured"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_captured", b"_captured", "acting", b"acting", "captured", b"captured", "session", b"session", "sync", b"sync"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_captured", b"_captured", "acting", b"acting", "captured", b"captured", "repository", b"repository", "session", b"session", "sync", b"sync"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__captured: _TypeAlias = _typing.Literal["captured"]  # noqa: Y015
     _WhichOneofArgType__captured: _TypeAlias = _typing.Literal["_captured", b"_captured"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType__captured) -> _WhichOneofReturnType__captured | None: ...
 
 Global___UpdateSessionRequest: _TypeAlias = UpdateSessionRequest  # noqa: Y015
+
+@_typing.final
+class SetDefaultsRequest(_message.Message):
+    """The request of SetDefaults."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ACTING_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def acting(self) -> Global___Acting:
+        """Replaces the earlier defaults. An empty one clears them."""
+
+    def __init__(
+        self,
+        *,
+        acting: Global___Acting | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["acting", b"acting"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["acting", b"acting"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SetDefaultsRequest: _TypeAlias = SetDefaultsRequest  # noqa: Y015

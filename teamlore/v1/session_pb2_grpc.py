@@ -41,10 +41,25 @@ class SessionServiceStub:
                 request_serializer=teamlore_dot_v1_dot_session__pb2.PrepareTurnRequest.SerializeToString,
                 response_deserializer=teamlore_dot_v1_dot_session__pb2.PrepareTurnResponse.FromString,
                 _registered_method=True)
+        self.LinkAnswer = channel.unary_unary(
+                '/teamlore.v1.SessionService/LinkAnswer',
+                request_serializer=teamlore_dot_v1_dot_session__pb2.LinkAnswerRequest.SerializeToString,
+                response_deserializer=google_dot_protobuf_dot_empty__pb2.Empty.FromString,
+                _registered_method=True)
+        self.GetSession = channel.unary_unary(
+                '/teamlore.v1.SessionService/GetSession',
+                request_serializer=teamlore_dot_v1_dot_session__pb2.GetSessionRequest.SerializeToString,
+                response_deserializer=teamlore_dot_v1_dot_session__pb2.Session.FromString,
+                _registered_method=True)
         self.UpdateSession = channel.unary_unary(
                 '/teamlore.v1.SessionService/UpdateSession',
                 request_serializer=teamlore_dot_v1_dot_session__pb2.UpdateSessionRequest.SerializeToString,
-                response_deserializer=google_dot_protobuf_dot_empty__pb2.Empty.FromString,
+                response_deserializer=teamlore_dot_v1_dot_session__pb2.Session.FromString,
+                _registered_method=True)
+        self.SetDefaults = channel.unary_unary(
+                '/teamlore.v1.SessionService/SetDefaults',
+                request_serializer=teamlore_dot_v1_dot_session__pb2.SetDefaultsRequest.SerializeToString,
+                response_deserializer=teamlore_dot_v1_dot_session__pb2.Session.FromString,
                 _registered_method=True)
 
 
@@ -59,8 +74,29 @@ class SessionServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def LinkAnswer(self, request, context):
+        """Names the model's answer, so that a request with no session id or no history is known to go on from it.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetSession(self, request, context):
+        """Says whom one of the caller's sessions, or a new one, acts as and how far it uses memory.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def UpdateSession(self, request, context):
-        """Changes one of the caller's sessions.
+        """Changes one of the caller's sessions, which need not have begun.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SetDefaults(self, request, context):
+        """Sets whom the caller's sessions act as unless they say otherwise. Returns what a new session would be.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -74,10 +110,25 @@ def add_SessionServiceServicer_to_server(servicer, server):
                     request_deserializer=teamlore_dot_v1_dot_session__pb2.PrepareTurnRequest.FromString,
                     response_serializer=teamlore_dot_v1_dot_session__pb2.PrepareTurnResponse.SerializeToString,
             ),
+            'LinkAnswer': grpc.unary_unary_rpc_method_handler(
+                    servicer.LinkAnswer,
+                    request_deserializer=teamlore_dot_v1_dot_session__pb2.LinkAnswerRequest.FromString,
+                    response_serializer=google_dot_protobuf_dot_empty__pb2.Empty.SerializeToString,
+            ),
+            'GetSession': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetSession,
+                    request_deserializer=teamlore_dot_v1_dot_session__pb2.GetSessionRequest.FromString,
+                    response_serializer=teamlore_dot_v1_dot_session__pb2.Session.SerializeToString,
+            ),
             'UpdateSession': grpc.unary_unary_rpc_method_handler(
                     servicer.UpdateSession,
                     request_deserializer=teamlore_dot_v1_dot_session__pb2.UpdateSessionRequest.FromString,
-                    response_serializer=google_dot_protobuf_dot_empty__pb2.Empty.SerializeToString,
+                    response_serializer=teamlore_dot_v1_dot_session__pb2.Session.SerializeToString,
+            ),
+            'SetDefaults': grpc.unary_unary_rpc_method_handler(
+                    servicer.SetDefaults,
+                    request_deserializer=teamlore_dot_v1_dot_session__pb2.SetDefaultsRequest.FromString,
+                    response_serializer=teamlore_dot_v1_dot_session__pb2.Session.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -119,6 +170,60 @@ class SessionService:
             _registered_method=True)
 
     @staticmethod
+    def LinkAnswer(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/teamlore.v1.SessionService/LinkAnswer',
+            teamlore_dot_v1_dot_session__pb2.LinkAnswerRequest.SerializeToString,
+            google_dot_protobuf_dot_empty__pb2.Empty.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetSession(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/teamlore.v1.SessionService/GetSession',
+            teamlore_dot_v1_dot_session__pb2.GetSessionRequest.SerializeToString,
+            teamlore_dot_v1_dot_session__pb2.Session.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
     def UpdateSession(request,
             target,
             options=(),
@@ -134,7 +239,34 @@ class SessionService:
             target,
             '/teamlore.v1.SessionService/UpdateSession',
             teamlore_dot_v1_dot_session__pb2.UpdateSessionRequest.SerializeToString,
-            google_dot_protobuf_dot_empty__pb2.Empty.FromString,
+            teamlore_dot_v1_dot_session__pb2.Session.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SetDefaults(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/teamlore.v1.SessionService/SetDefaults',
+            teamlore_dot_v1_dot_session__pb2.SetDefaultsRequest.SerializeToString,
+            teamlore_dot_v1_dot_session__pb2.Session.FromString,
             options,
             channel_credentials,
             insecure,

@@ -36,8 +36,14 @@ class SessionServiceStub:
     def __new__(cls, channel: _aio.Channel) -> SessionServiceAsyncStub: ...
     PrepareTurn: _grpc.UnaryUnaryMultiCallable[_session_pb2.PrepareTurnRequest, _session_pb2.PrepareTurnResponse]
     """Says what to put into a conversation before the model answers, and records it in the ledger."""
-    UpdateSession: _grpc.UnaryUnaryMultiCallable[_session_pb2.UpdateSessionRequest, _empty_pb2.Empty]
-    """Changes one of the caller's sessions."""
+    LinkAnswer: _grpc.UnaryUnaryMultiCallable[_session_pb2.LinkAnswerRequest, _empty_pb2.Empty]
+    """Names the model's answer, so that a request with no session id or no history is known to go on from it."""
+    GetSession: _grpc.UnaryUnaryMultiCallable[_session_pb2.GetSessionRequest, _session_pb2.Session]
+    """Says whom one of the caller's sessions, or a new one, acts as and how far it uses memory."""
+    UpdateSession: _grpc.UnaryUnaryMultiCallable[_session_pb2.UpdateSessionRequest, _session_pb2.Session]
+    """Changes one of the caller's sessions, which need not have begun."""
+    SetDefaults: _grpc.UnaryUnaryMultiCallable[_session_pb2.SetDefaultsRequest, _session_pb2.Session]
+    """Sets whom the caller's sessions act as unless they say otherwise. Returns what a new session would be."""
 
 @_typing.type_check_only
 class SessionServiceAsyncStub(SessionServiceStub):
@@ -46,8 +52,14 @@ class SessionServiceAsyncStub(SessionServiceStub):
     def __init__(self, channel: _aio.Channel) -> None: ...
     PrepareTurn: _aio.UnaryUnaryMultiCallable[_session_pb2.PrepareTurnRequest, _session_pb2.PrepareTurnResponse]  # type: ignore[assignment]
     """Says what to put into a conversation before the model answers, and records it in the ledger."""
-    UpdateSession: _aio.UnaryUnaryMultiCallable[_session_pb2.UpdateSessionRequest, _empty_pb2.Empty]  # type: ignore[assignment]
-    """Changes one of the caller's sessions."""
+    LinkAnswer: _aio.UnaryUnaryMultiCallable[_session_pb2.LinkAnswerRequest, _empty_pb2.Empty]  # type: ignore[assignment]
+    """Names the model's answer, so that a request with no session id or no history is known to go on from it."""
+    GetSession: _aio.UnaryUnaryMultiCallable[_session_pb2.GetSessionRequest, _session_pb2.Session]  # type: ignore[assignment]
+    """Says whom one of the caller's sessions, or a new one, acts as and how far it uses memory."""
+    UpdateSession: _aio.UnaryUnaryMultiCallable[_session_pb2.UpdateSessionRequest, _session_pb2.Session]  # type: ignore[assignment]
+    """Changes one of the caller's sessions, which need not have begun."""
+    SetDefaults: _aio.UnaryUnaryMultiCallable[_session_pb2.SetDefaultsRequest, _session_pb2.Session]  # type: ignore[assignment]
+    """Sets whom the caller's sessions act as unless they say otherwise. Returns what a new session would be."""
 
 class SessionServiceServicer(metaclass=_abc_1.ABCMeta):
     """What live conversations are given, by the proxy or by a hook."""
@@ -61,11 +73,35 @@ class SessionServiceServicer(metaclass=_abc_1.ABCMeta):
         """Says what to put into a conversation before the model answers, and records it in the ledger."""
 
     @_abc_1.abstractmethod
+    def LinkAnswer(
+        self,
+        request: _session_pb2.LinkAnswerRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_empty_pb2.Empty, _abc.Awaitable[_empty_pb2.Empty]]:
+        """Names the model's answer, so that a request with no session id or no history is known to go on from it."""
+
+    @_abc_1.abstractmethod
+    def GetSession(
+        self,
+        request: _session_pb2.GetSessionRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_session_pb2.Session, _abc.Awaitable[_session_pb2.Session]]:
+        """Says whom one of the caller's sessions, or a new one, acts as and how far it uses memory."""
+
+    @_abc_1.abstractmethod
     def UpdateSession(
         self,
         request: _session_pb2.UpdateSessionRequest,
         context: _ServicerContext,
-    ) -> _typing.Union[_empty_pb2.Empty, _abc.Awaitable[_empty_pb2.Empty]]:
-        """Changes one of the caller's sessions."""
+    ) -> _typing.Union[_session_pb2.Session, _abc.Awaitable[_session_pb2.Session]]:
+        """Changes one of the caller's sessions, which need not have begun."""
+
+    @_abc_1.abstractmethod
+    def SetDefaults(
+        self,
+        request: _session_pb2.SetDefaultsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_session_pb2.Session, _abc.Awaitable[_session_pb2.Session]]:
+        """Sets whom the caller's sessions act as unless they say otherwise. Returns what a new session would be."""
 
 def add_SessionServiceServicer_to_server(servicer: SessionServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -4,13 +4,13 @@ from sqlalchemy import Connection, select
 
 from teamlore import ids
 from teamlore.db.assets import to_asset
+from teamlore.db.erasure import hold_off_writes
 from teamlore.db.tables.catalog import assets
 from teamlore.errors import TeamloreError, invalid
 from teamlore.messages import word_for
 from teamlore.services.catalog import storing
 from teamlore.services.catalog.audience import Readers
 from teamlore.services.catalog.drafts import prepare
-from teamlore.services.catalog.erasure.lock import hold_off_writes
 from teamlore.services.catalog.reading import readable_row
 from teamlore.skills import check_header, header_of
 from teamlore.v1 import asset_pb2

@@ -5,6 +5,7 @@ from sqlalchemy import Connection, func, select
 from teamlore.db.asset_filters import matching
 from teamlore.db.assets import IN_USE, IS_NEWEST, READABLE, VERSIONS, readable_by, to_asset
 from teamlore.db.dialects import one_of
+from teamlore.db.erasure import hold_off_writes
 from teamlore.db.paging import MAX_PAGE_SIZE, PAGE_BYTES
 from teamlore.db.tables.bindings import bindings
 from teamlore.db.tables.catalog import assets, versions
@@ -12,7 +13,6 @@ from teamlore.errors import invalid
 from teamlore.services.catalog import derivation, retraction
 from teamlore.services.catalog.changing import Change
 from teamlore.services.catalog.erasure import removal
-from teamlore.services.catalog.erasure.lock import hold_off_writes
 from teamlore.v1 import collection_pb2 as pb
 from teamlore.v1.auth_pb2 import Principal, Team
 

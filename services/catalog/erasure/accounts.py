@@ -10,6 +10,7 @@ from sqlalchemy import Connection, Table, delete, exists, func, select, tuple_, 
 
 from teamlore.access import owner_token, require_admin, require_operator
 from teamlore.db.dialects import one_of
+from teamlore.db.erasure import hold_off_writes
 from teamlore.db.tables.audit import audit
 from teamlore.db.tables.auth import agents, instances, tasks, teams, users
 from teamlore.db.tables.bindings import bindings
@@ -25,11 +26,11 @@ from teamlore.db.tables.catalog import (
 )
 from teamlore.db.tables.feedback import fits, successes, votes
 from teamlore.db.tables.receipts import receipts
+from teamlore.db.tables.short_term import steps
 from teamlore.errors import TeamloreError, invalid, not_allowed, not_found
 from teamlore.names import fold
 from teamlore.services.catalog import derivation
-from teamlore.services.catalog.erasure import purging, removal, tombstones
-from teamlore.services.catalog.erasure.lock import hold_off_writes
+from teamlore.services.catalog.erasure import purging, removal, short_term, tombstones
 from teamlore.v1 import erasure_pb2 as pb
 from teamlore.v1.asset_pb2 import STATE_REJECTED
 from teamlore.v1.auth_pb2 import Principal
@@ -56,6 +57,7 @@ def erase_user(connection: Connection, admin: Principal, request: pb.EraseUserRe
 
     erased = pb.Erasure(assets=len(gone))
     erased.receipts = connection.execute(delete(receipts).where(receipts.c.caller_id == user_id)).rowcount
+    erased.steps = short_term.erase_user(connection, admin.instance_id, user_id, request.keep_shared)
     _erase_feedback(connection, user_id)
     if not request.keep_shared:
         their_tasks = delete(tasks).where(tasks.c.owner_id == user_id).returning(tasks.c.id)
@@ -90,6 +92,7 @@ def erase_instance(
         return connection.execute(select(func.count()).where(its(table))).scalar_one()
 
     erased = pb.Erasure(assets=count(assets), receipts=count(receipts), audit_entries=count(audit))
+    erased.steps = count(steps)
     # These three tables have no foreign key. All else follows the instance's row.
     holders = union(
         select(assets.c.number).where(its(assets)),
@@ -136,6 +139,7 @@ def _find_user(connection: Connection, instance_id: str, named: str) -> str:
             (users.c.id, users.c.name),
             (assets.c.owner_id, assets.c.owner),
             (receipts.c.caller_id, receipts.c.caller),
+            (steps.c.author_id, steps.c.author),
         )
     )
     their_tasks = select(tasks.c.owner_id).join(teams).where(teams.c.instance_id == instance_id)

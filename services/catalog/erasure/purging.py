@@ -8,14 +8,14 @@ from teamlore import ids
 from teamlore.access import audiences_of, owner_token
 from teamlore.db.assets import IS_NEWEST, READABLE, VERSIONS, readable_by
 from teamlore.db.dialects import one_of, upsert
+from teamlore.db.erasure import hold_off_writes
 from teamlore.db.tables.bindings import bindings
 from teamlore.db.tables.catalog import assets, links, versions
 from teamlore.errors import TeamloreError, invalid, not_found
 from teamlore.names import fold
 from teamlore.services.catalog import derivation, retraction
 from teamlore.services.catalog.changing import AssetRequest, Change
-from teamlore.services.catalog.erasure import removal, tombstones
-from teamlore.services.catalog.erasure.lock import hold_off_writes
+from teamlore.services.catalog.erasure import removal, short_term, tombstones
 from teamlore.services.catalog.reading import readable_ids, readable_row
 from teamlore.v1 import erasure_pb2 as pb
 from teamlore.v1.asset_pb2 import KIND_TURN, KIND_WIKI, TIER_STRONG
@@ -49,7 +49,8 @@ def purge_session(connection: Connection, actor: Principal, request: pb.PurgeSes
     connection.execute(select(assets.c.id).where(its_turns).order_by(assets.c.id).with_for_update())
     readable = VERSIONS.with_only_columns(assets).where(its_turns, IS_NEWEST, READABLE)
     turns = connection.execute(readable, readable_by(actor)).all()
-    if not turns:
+    steps = short_term.purge_session(connection, actor, request)
+    if not turns and not steps:
         whose = "that owner's that you may read" if request.owner else "yours; for another's, name its owner"
         raise not_found(f"there is no such session of {whose}")
     numbers = [turn.number for turn in turns]
@@ -64,7 +65,9 @@ def purge_session(connection: Connection, actor: Principal, request: pb.PurgeSes
     tombstones.bury(
         connection, actor.instance_id, (tombstones.session_mark(turn.thread_id) for turn in turns)
     )
-    return _purge_and_count(connection, actor, reached)
+    erased = _purge_and_count(connection, actor, reached)
+    erased.steps = steps
+    return erased
 
 
 def delete_page(connection: Connection, actor: Principal, request: pb.DeletePageRequest) -> pb.Erasure:

@@ -10,6 +10,7 @@ from teamlore.db.tables.catalog import assets, audiences, guards, links, scopes,
 from teamlore.db.tables.erasure import scrubs_due
 from teamlore.services.catalog import derivation
 from teamlore.services.catalog.change_log import record_erasure
+from teamlore.services.catalog.sessions import ledger
 from teamlore.v1.auth_pb2 import Principal
 
 
@@ -34,6 +35,7 @@ def remove(
 
 def remove_versions(connection: Connection, instance_id: str, which: ColumnElement[bool]) -> None:
     """With the scopes that only they had, since a path or a branch can be the secret."""
+    ledger.withdraw_holding(connection, which)
     had = set(connection.scalars(delete(versions).where(which).returning(versions.c.scope_id)))
     had.discard(ids.derived_number(b""))  # "everywhere" is no secret
     in_use = select(versions.c.id).join(assets).where(assets.c.instance_id == instance_id)

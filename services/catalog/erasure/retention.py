@@ -9,13 +9,14 @@ from teamlore.access import require_admin
 from teamlore.db.assets import IS_NEWEST, VERSIONS
 from teamlore.db.database import Database
 from teamlore.db.dialects import one_of, upsert
+from teamlore.db.erasure import cutoff, hold_off_writes
 from teamlore.db.tables.audit import audit
 from teamlore.db.tables.catalog import assets, versions
 from teamlore.db.tables.erasure import retention
 from teamlore.db.tables.receipts import receipts
+from teamlore.db.tables.short_term import steps
 from teamlore.errors import invalid
-from teamlore.services.catalog.erasure import removal, tombstones
-from teamlore.services.catalog.erasure.lock import hold_off_writes
+from teamlore.services.catalog.erasure import removal, short_term, tombstones
 from teamlore.v1 import erasure_pb2 as pb
 from teamlore.v1.asset_pb2 import KIND_TURN
 from teamlore.v1.auth_pb2 import Principal
@@ -77,7 +78,7 @@ def _next_batch(connection: Connection, kind: _Kind, instance_id: str, after: An
     if not days:
         return ()
     expired = kind.rows.with_only_columns(kind.key).where(
-        kind.key.table.c.instance_id == instance_id, kind.time < tombstones.cutoff(days)
+        kind.key.table.c.instance_id == instance_id, kind.time < cutoff(days)
     )
     if after is not None:
         expired = expired.where(kind.key > after)
@@ -102,6 +103,7 @@ def _rows_of(key: Column[Any]) -> Callable[[Connection, str, Sequence[Any]], int
 _TURNS = VERSIONS.where(assets.c.kind == KIND_TURN, IS_NEWEST)
 _KINDS = (
     _Kind("turn_days", "assets", _TURNS, assets.c.number, versions.c.said_at, _erase_turns),
+    _Kind("turn_days", "steps", select(steps), steps.c.id, steps.c.at, short_term.erase_expired),
     _Kind(
         "receipt_days", "receipts", select(receipts), receipts.c.id, receipts.c.at, _rows_of(receipts.c.id)
     ),

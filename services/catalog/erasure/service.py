@@ -8,7 +8,7 @@ from teamlore.handlers import reads
 from teamlore.rpc.call import Call, seconds_left
 from teamlore.rpc.service import Service
 from teamlore.services.catalog.changing import Changes
-from teamlore.services.catalog.erasure import accounts, purging, retention
+from teamlore.services.catalog.erasure import accounts, purging, retention, short_term
 from teamlore.services.catalog.erasure.scrubbing import Scrubber
 from teamlore.v1 import erasure_pb2 as pb
 
@@ -41,6 +41,10 @@ class ErasureService(Service):
 
     async def purge_session(self, request: pb.PurgeSessionRequest, call: Call) -> pb.Erasure:
         erased = await self.database.write(purging.purge_session, call.principal, request)
+        return await self._finished(erased, call.principal.instance_id)
+
+    async def purge_steps(self, request: pb.PurgeStepsRequest, call: Call) -> pb.Erasure:
+        erased = await self.database.write(short_term.purge_steps, call.principal, request)
         return await self._finished(erased, call.principal.instance_id)
 
     async def delete_page(self, request: pb.DeletePageRequest, call: Call) -> pb.Erasure:

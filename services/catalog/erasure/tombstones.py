@@ -11,13 +11,13 @@ from sqlalchemy import Connection, select
 from teamlore import clock, ids
 from teamlore.db.assets import VERSIONS
 from teamlore.db.dialects import one_of, upsert
+from teamlore.db.erasure import buried_among, oldest_kept
 from teamlore.db.tables.catalog import assets
-from teamlore.db.tables.erasure import retention, tombstones
+from teamlore.db.tables.erasure import tombstones
 from teamlore.services.catalog.drafts import Prepared
 from teamlore.v1.asset_pb2 import KIND_ATOM, KIND_CODE_GRAPH, KIND_TURN, Asset
 from teamlore.v1.auth_pb2 import Principal
 
-DAY = 86_400 * 10**6
 UNDATED = clock.EARLIEST  # for a turn that has only its file's time, which a copy does not keep
 
 
@@ -28,22 +28,18 @@ def purged_among(
     if not drafts:
         return set()
     marks = [(draft.id, mark) for draft in drafts for mark in _marks_of_draft(draft, team_id, author.id)]
-    buried = select(tombstones.c.mark).where(
-        tombstones.c.instance_id == author.instance_id, one_of(tombstones.c.mark, {mark for _, mark in marks})
-    )
-    found = set(connection.scalars(buried))
+    found = buried_among(connection, author.instance_id, {mark for _, mark in marks})
     purged = {draft_id for draft_id, mark in marks if mark in found}
     return purged | _expired_among(connection, author.instance_id, drafts)
-
-
-def cutoff(days: int) -> int:
-    """What is older has expired. It moves once a day, so a sweep rewrites files no more often than that."""
-    return (clock.now() // DAY - days) * DAY
 
 
 def bury(connection: Connection, instance_id: str, marks: Iterable[str]) -> None:
     if rows := [{"instance_id": instance_id, "mark": mark} for mark in set(marks)]:
         connection.execute(upsert(connection, tombstones).on_conflict_do_nothing(), rows)
+
+
+def is_buried(connection: Connection, instance_id: str, mark: str) -> bool:
+    return bool(connection.scalar(select(tombstones.c.mark).filter_by(instance_id=instance_id, mark=mark)))
 
 
 def marks_of_assets(connection: Connection, numbers: Collection[int]) -> Iterator[str]:
@@ -86,7 +82,5 @@ def _marks_of_words(kind: int, content: Asset, said_at: int, team_id: str, owner
 
 def _expired_among(connection: Connection, instance_id: str, drafts: Sequence[Prepared]) -> set[str]:
     dated = [each for each in drafts if each.thread_id and each.content.provenance.HasField("said_time")]
-    kept_for = select(retention.c.turn_days).where(retention.c.instance_id == instance_id)
-    if not dated or not (days := connection.scalar(kept_for)):
-        return set()
-    return {each.id for each in dated if each.content.provenance.said_time.ToMicroseconds() < cutoff(days)}
+    oldest = oldest_kept(connection, instance_id) if dated else clock.EARLIEST
+    return {each.id for each in dated if each.content.provenance.said_time.ToMicroseconds() < oldest}

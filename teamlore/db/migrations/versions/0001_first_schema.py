@@ -105,6 +105,7 @@ def upgrade() -> None:
         sa.Column("confirmed_at", sa.BigInteger(), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("labels", sa.JSON(), nullable=False),
+        sa.Column("task_id", sa.Text(), nullable=False),
         sa.Column("source_key", sa.Text(), nullable=False),
         sa.Column("thread_id", sa.BigInteger(), nullable=False),
         sa.Column("session_key", sa.BigInteger(), nullable=False),
@@ -129,6 +130,7 @@ def upgrade() -> None:
     )
     op.create_index(op.f("assets_session_key_ix"), "assets", ["session_key"], unique=False)
     op.create_index(op.f("assets_successor_ix"), "assets", ["successor"], unique=False)
+    op.create_index(op.f("assets_task_id_ix"), "assets", ["task_id"], unique=False)
     op.create_table(
         "audit",
         sa.Column(
@@ -187,6 +189,19 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("instance_id", name=op.f("conflict_progress_pk")),
     )
+    op.create_table(
+        "conversations",
+        sa.Column("key", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("instance_id", sa.Text(), nullable=False),
+        sa.Column("owner_id", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("opened_as", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["instance_id"], ["instances.id"], name=op.f("conversations_instance_id_fk"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("key", name=op.f("conversations_pk")),
+    )
+    op.create_index(op.f("conversations_owner_id_ix"), "conversations", ["owner_id"], unique=False)
     op.create_table(
         "directory_groups",
         sa.Column("id", sa.Text(), autoincrement=False, nullable=False),
@@ -305,6 +320,20 @@ def upgrade() -> None:
             ["instance_id"], ["instances.id"], name=op.f("scopes_instance_id_fk"), ondelete="CASCADE"
         ),
         sa.PrimaryKeyConstraint("instance_id", "id", name=op.f("scopes_pk")),
+    )
+    op.create_table(
+        "session_choices",
+        sa.Column("owner_id", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("session_key", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("instance_id", sa.Text(), nullable=False),
+        sa.Column("acting", sa.LargeBinary(), nullable=False),
+        sa.Column("captured", sa.Boolean(), nullable=False),
+        sa.Column("syncs", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["instance_id"], ["instances.id"], name=op.f("session_choices_instance_id_fk"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("owner_id", "session_key", name=op.f("session_choices_pk")),
+        sqlite_with_rowid=False,
     )
     op.create_table(
         "teams",
@@ -620,6 +649,29 @@ def upgrade() -> None:
     op.create_index(op.f("identities_instance_id_ix"), "identities", ["instance_id"], unique=False)
     op.create_index(op.f("identities_user_id_ix"), "identities", ["user_id"], unique=False)
     op.create_table(
+        "injections",
+        sa.Column(
+            "id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), autoincrement=True, nullable=False
+        ),
+        sa.Column("conversation_key", sa.BigInteger(), nullable=False),
+        sa.Column("anchor", sa.Text(), nullable=False),
+        sa.Column("session_key", sa.BigInteger(), nullable=False),
+        sa.Column("at", sa.BigInteger(), nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.Column("tokens", sa.Integer(), nullable=False),
+        sa.Column("receipt_id", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["conversation_key"],
+            ["conversations.key"],
+            name=op.f("injections_conversation_key_fk"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("injections_pk")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("injections_conversation_key_ix"), "injections", ["conversation_key"], unique=False)
+    op.create_index(op.f("injections_session_key_ix"), "injections", ["session_key"], unique=False)
+    op.create_table(
         "links",
         sa.Column("asset_number", sa.BigInteger(), nullable=False),
         sa.Column("source_number", sa.BigInteger(), nullable=False),
@@ -661,6 +713,30 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("graph_number", "state", name=op.f("past_files_pk")),
         sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "places",
+        sa.Column("conversation_key", sa.BigInteger(), nullable=False),
+        sa.Column("anchor", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("mark", sa.BigInteger(), nullable=False),
+        sa.Column("session_key", sa.BigInteger(), nullable=False),
+        sa.Column("at", sa.BigInteger(), nullable=False),
+        sa.Column("packed_for", sa.BigInteger(), nullable=False),
+        sa.Column("made_good", sa.Integer(), nullable=False),
+        sa.Column("kept_since", sa.Text(), nullable=False),
+        sa.Column("kept_for", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["conversation_key"],
+            ["conversations.key"],
+            name=op.f("places_conversation_key_fk"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("conversation_key", "anchor", name=op.f("places_pk")),
+        sqlite_with_rowid=False,
+    )
+    op.create_index(op.f("places_conversation_key_at_ix"), "places", ["conversation_key", "at"], unique=False)
+    op.create_index(
+        op.f("places_mark_session_key_at_ix"), "places", ["mark", "session_key", "at"], unique=False
     )
     op.create_table(
         "receipt_items",
@@ -965,6 +1041,24 @@ def upgrade() -> None:
     )
     op.create_index(op.f("fits_version_id_ix"), "fits", ["version_id"], unique=False)
     op.create_table(
+        "injected_items",
+        sa.Column("injection_id", sa.BigInteger(), nullable=False),
+        sa.Column("version_id", sa.BigInteger(), nullable=False),
+        sa.Column("passages", sa.JSON(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["injection_id"],
+            ["injections.id"],
+            name=op.f("injected_items_injection_id_fk"),
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(
+            ["version_id"], ["versions.id"], name=op.f("injected_items_version_id_fk"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("injection_id", "version_id", name=op.f("injected_items_pk")),
+        sqlite_with_rowid=False,
+    )
+    op.create_index(op.f("injected_items_version_id_ix"), "injected_items", ["version_id"], unique=False)
+    op.create_table(
         "keys",
         sa.Column("id", sa.Text(), autoincrement=False, nullable=False),
         sa.Column("digest", sa.Text(), nullable=False),
@@ -1004,6 +1098,26 @@ def upgrade() -> None:
     )
     op.create_index(op.f("pins_asset_number_ix"), "pins", ["asset_number"], unique=False)
     op.create_table(
+        "rollout_rules",
+        sa.Column("id", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("instance_id", sa.Text(), nullable=False),
+        sa.Column("team_id", sa.Text(), nullable=True),
+        sa.Column("agent_id", sa.Text(), nullable=True),
+        sa.Column("repository", sa.Text(), nullable=False),
+        sa.Column("mode", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["agent_id"], ["agents.id"], name=op.f("rollout_rules_agent_id_fk"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["instance_id"], ["instances.id"], name=op.f("rollout_rules_instance_id_fk"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["team_id"], ["teams.id"], name=op.f("rollout_rules_team_id_fk"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("rollout_rules_pk")),
+    )
+    op.create_index(op.f("rollout_rules_instance_id_ix"), "rollout_rules", ["instance_id"], unique=False)
+    op.create_table(
         "vectors",
         sa.Column("version_id", sa.BigInteger(), nullable=False),
         sa.Column("model", sa.Text(), autoincrement=False, nullable=False),
@@ -1024,6 +1138,62 @@ def upgrade() -> None:
             ["version_id"], ["versions.id"], name=op.f("votes_version_id_fk"), ondelete="CASCADE"
         ),
         sa.PrimaryKeyConstraint("version_id", "person_id", name=op.f("votes_pk")),
+    )
+    op.create_table(
+        "workspaces",
+        sa.Column("id", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("instance_id", sa.Text(), nullable=False),
+        sa.Column("task_id", sa.Text(), nullable=True),
+        sa.Column("owner_id", sa.Text(), nullable=False),
+        sa.Column("length", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["instance_id"], ["instances.id"], name=op.f("workspaces_instance_id_fk"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["task_id"], ["tasks.id"], name=op.f("workspaces_task_id_fk"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("workspaces_pk")),
+    )
+    op.create_index(op.f("workspaces_task_id_ix"), "workspaces", ["task_id"], unique=False)
+    op.create_table(
+        "steps",
+        sa.Column(
+            "id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), autoincrement=True, nullable=False
+        ),
+        sa.Column("instance_id", sa.Text(), nullable=False),
+        sa.Column("workspace_id", sa.Text(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("mark", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Integer(), nullable=False),
+        sa.Column("author_id", sa.Text(), nullable=False),
+        sa.Column("author", sa.Text(), nullable=False),
+        sa.Column("session_key", sa.BigInteger(), nullable=False),
+        sa.Column("repository_key", sa.BigInteger(), nullable=False),
+        sa.Column("turn_number", sa.BigInteger(), nullable=True),
+        sa.Column("at", sa.BigInteger(), nullable=False),
+        sa.Column("size", sa.Integer(), nullable=False),
+        sa.Column("description", sa.LargeBinary(), nullable=False),
+        sa.Column("input", sa.LargeBinary(), nullable=False),
+        sa.Column("text", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["instance_id"], ["instances.id"], name=op.f("steps_instance_id_fk"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["turn_number"], ["assets.number"], name=op.f("steps_turn_number_fk"), ondelete="CASCADE"
+        ),
+        sa.ForeignKeyConstraint(
+            ["workspace_id"], ["workspaces.id"], name=op.f("steps_workspace_id_fk"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("steps_pk")),
+        sa.UniqueConstraint("mark", "workspace_id", name=op.f("steps_mark_workspace_id_uq")),
+        sa.UniqueConstraint("workspace_id", "number", name=op.f("steps_workspace_id_number_uq")),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("steps_instance_id_at_ix"), "steps", ["instance_id", "at"], unique=False)
+    op.create_index(op.f("steps_session_key_ix"), "steps", ["session_key"], unique=False)
+    op.create_index(op.f("steps_turn_number_ix"), "steps", ["turn_number"], unique=False)
+    op.create_index(
+        op.f("steps_workspace_id_kind_number_ix"), "steps", ["workspace_id", "kind", "number"], unique=False
     )
     _make_audit_append_only()
 

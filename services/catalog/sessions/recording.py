@@ -1,0 +1,36 @@
+"""Writes a place and its injection in one transaction, so that requests which race get one answer."""
+
+from sqlalchemy import Connection, update
+
+from teamlore.db.dialects import upsert
+from teamlore.db.erasure import hold_off_erasure
+from teamlore.db.sessions import session_key
+from teamlore.db.tables.sessions import conversations, places
+from teamlore.services.catalog.erasure import tombstones
+from teamlore.services.catalog.sessions import ledger
+from teamlore.services.catalog.sessions.turn import Turn
+from teamlore.v1.retrieval_pb2 import Pack
+
+
+def record(connection: Connection, turn: Turn, pack: Pack | None) -> bool:
+    """False if another request came first, or an erasure or revocation has overtaken the pack."""
+    owner, items = turn.conversation.owner, None
+    hold_off_erasure(connection, owner.instance_id)
+    if turn.previous is None and tombstones.is_buried(connection, owner.instance_id, owner.id):
+        return False
+    if pack and pack.text and (items := ledger.items_of(connection, owner, pack)) is None:
+        return False
+    place = turn.place(pack)
+    if turn.own:
+        unchanged = {name: getattr(turn.own, name) for name in ("conversation_key", "anchor", "made_good")}
+        claim = connection.execute(update(places).filter_by(**unchanged).values(made_good=place["made_good"]))
+    else:
+        if turn.previous is None:
+            connection.execute(
+                upsert(connection, conversations).on_conflict_do_nothing(), turn.conversation.as_row()
+            )
+        claim = connection.execute(upsert(connection, places).on_conflict_do_nothing(), place)
+    if claim.rowcount and pack and items is not None:
+        where = {name: place[name] for name in ("conversation_key", "anchor", "at")}
+        ledger.append(connection, {**where, "session_key": session_key(turn.session)}, pack, items)
+    return bool(claim.rowcount)

@@ -1,0 +1,46 @@
+"""What a writer must respect of erasure: its lock, its tombstones and retention.
+
+Without the lock, a write on PostgreSQL could miss a tombstone, or an erasure could miss a new turn or drop
+a scope that is about to be used. SQLite has one writer anyway.
+"""
+
+from collections.abc import Iterable
+
+from sqlalchemy import Connection, func, select
+
+from teamlore import clock, ids
+from teamlore.db.dialects import one_of
+from teamlore.db.tables.erasure import retention, tombstones
+
+DAY = 86_400 * 10**6
+
+
+def buried_among(connection: Connection, instance_id: str, marks: Iterable[str]) -> set[str]:
+    those = (tombstones.c.instance_id == instance_id) & one_of(tombstones.c.mark, marks)
+    return set(connection.scalars(select(tombstones.c.mark).where(those)))
+
+
+def cutoff(days: int) -> int:
+    """What is older has expired. It moves once a day, so a sweep rewrites files no more often than that."""
+    return (clock.now() // DAY - days) * DAY
+
+
+def oldest_kept(connection: Connection, instance_id: str) -> int:
+    """The time before which turns and steps have expired."""
+    days = connection.scalar(select(retention.c.turn_days).where(retention.c.instance_id == instance_id))
+    return cutoff(days) if days else clock.EARLIEST
+
+
+def hold_off_erasure(connection: Connection, instance_id: str) -> None:
+    """Until the transaction ends. Any number of writers may do so at once."""
+    _lock(connection, "pg_advisory_xact_lock_shared", instance_id)
+
+
+def hold_off_writes(connection: Connection, instance_id: str) -> None:
+    """Call it before locking any row."""
+    _lock(connection, "pg_advisory_xact_lock", instance_id)
+
+
+def _lock(connection: Connection, function: str, instance_id: str) -> None:
+    if connection.dialect.name == "postgresql":
+        connection.execute(select(getattr(func, function)(ids.derived_number("erasure", instance_id))))
