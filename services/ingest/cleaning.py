@@ -4,6 +4,7 @@ from teamlore.errors import TeamloreError, invalid
 from teamlore.messages import rewrite_strings, validate
 from teamlore.redaction import redact
 from teamlore.scopes import normalize_scope
+from teamlore.services.ingest.asset_parts import clean_parts
 from teamlore.shorten import shorten
 from teamlore.v1.asset_pb2 import BASIS_OBSERVED, KIND_ATOM, KIND_TURN, TIER_BACKGROUND, Asset, Scope
 from teamlore.v1.auth_pb2 import Team
@@ -41,6 +42,7 @@ class Cleaner:
         rewrite_strings(scope, lambda text: redact(text)[0])
         asset.ClearField("scope")
 
+        clean_parts(asset, self._redact)
         _cut(asset, ROUGH_CUT)
         rewrite_strings(asset, self._redact)
         self.shortened += _cut(asset, 1)

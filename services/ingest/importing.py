@@ -90,8 +90,11 @@ class FileImport:
         """Adds what only the client knows."""
         is_exported = bool(asset.id)
         if not is_exported:
+            asset.labels.update(self._header.labels)
             asset.source_key = ids.fingerprint(
-                self.summary.format if asset.turn.session else "", asset.source_key
+                self.summary.format if asset.turn.session else "",
+                asset.source_key,
+                *(f"{name}={value}" for name, value in sorted(asset.labels.items())),
             )
             asset.provenance.origin.file = self._header.name
             if not asset.scope.repository:

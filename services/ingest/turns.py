@@ -33,6 +33,7 @@ def drafts_of(request: CaptureRequest, cleaner: Cleaner, recalled: Iterable[str]
             kind=KIND_TURN,
             text=text if turn.role == TURN_ROLE_USER else echoes.removed_from(text),
             scope=request.scope,
+            labels=request.labels,
             provenance=Provenance(origin=request.origin, utc_offset_minutes=turn.utc_offset_minutes),
             turn=Turn(
                 session=request.session, role=turn.role, speaker=turn.speaker, tool_calls=turn.tool_calls
