@@ -22,9 +22,9 @@ from teamlore.hooks.setup.clients import AGENTS, Agent
 from teamlore.hooks.setup.diffs import diff
 from teamlore.hooks.setup.plans import Connecting, Disconnecting, Plan, folder_of, links_folder
 from teamlore.v1.auth_pb2 import GetCallerRequest
-from teamlore.v1.session_pb2 import PrepareTurnRequest
+from teamlore.v1.session_pb2 import GetSessionRequest
 
-_CHECK_SECONDS = 5
+_CHECK_SECONDS = 10
 
 
 @click.command()
@@ -103,7 +103,8 @@ def _disconnect(agent: Agent, yes: bool, dry_run: bool) -> None:
 def _checked_link(session: Session, agent: Agent, timeout: float) -> tuple[Link, str]:
     """Raises unless the server takes the key, and can tell which team it works in."""
     caller = session.client.auth.GetCaller(GetCallerRequest())
-    team = session.client.sessions.PrepareTurn(PrepareTurnRequest(session="teamlore-connect")).acting.team
+    terms = session.client.sessions.GetSession(GetSessionRequest())
+    _warn(list(terms.notices))
     variables = {name: value for name in VARIABLES if (value := os.environ.get(name, "").strip())}
     # The local admin's key is read when it is needed, and goes to the local server alone.
     if (url := variables.pop("TEAMLORE_URL", "")) and "TEAMLORE_KEY" in variables:
@@ -126,7 +127,9 @@ def _checked_link(session: Session, agent: Agent, timeout: float) -> tuple[Link,
         user_id=caller.id,
         timeout=timeout,
     )
-    return link, f"{server_url()} as {caller.name} in the team {team}"
+    link.enter()
+    wire.call("AuthService/GetCaller", {}, link.acting, _CHECK_SECONDS)  # the way that a hook will go
+    return link, f"{server_url()} as {caller.name} in the team {terms.home_team}"
 
 
 def _show(plan: Plan) -> None:

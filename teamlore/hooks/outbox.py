@@ -19,10 +19,10 @@ _NEVER_TAKEN = ("INVALID_ARGUMENT", "TOO_LARGE")
 _OF_ONE_SESSION = ("NOT_FOUND", "NOT_ALLOWED", "TEAM_REQUIRED", "WRONG_STATE")
 
 
-def add(link: Link, request: dict[str, Any], acting: dict[str, str]) -> None:
+def add(link: Link, request: dict[str, Any]) -> None:
     link.outbox.mkdir(0o700, exist_ok=True)
     name = f"{time.time_ns()}-{os.getpid()}-{len(request['turns'])}.json"
-    store(link.outbox / name, {"request": request, "acting": acting})
+    store(link.outbox / name, {"request": request, "acting": link.acting})
     _trim(link)
 
 
@@ -66,7 +66,6 @@ def _send_one(link: Link, path: Path) -> None:
         if session["captured"]:
             request["recalled"] = [injection["text"] for injection in session["injections"]]
             wire.call("IngestService/QueueTurns", request, acting, _SECONDS)
-        link.note_success()
     path.unlink(missing_ok=True)
 
 

@@ -4,6 +4,7 @@ import os
 from typing import Any
 
 from teamlore.client.checkouts import branch_of, git_answer, repository_of
+from teamlore.errors import unavailable
 from teamlore.hooks import wire
 from teamlore.hooks.events import Event
 from teamlore.hooks.link import Link
@@ -25,14 +26,9 @@ def situation_of(event: Event, state: State) -> dict[str, Any]:
     return {"repository": repository_of(folder), "branch": branch_of(folder), "paths": paths}
 
 
-def acting_of(link: Link, state: State) -> dict[str, str]:
-    """Headers would overrule `mem:use`."""
-    return {} if state.has_chosen else link.acting
-
-
 def recall(link: Link, event: Event, state: State, prompt: str, errors: list[str]) -> str:
     """The memory that the model lacks: what is new, and what a late reply or a compaction lost."""
-    session, acting = event.session, acting_of(link, state)
+    session, acting = event.session, link.acting
     if event.subagent:  # it has a context of its own
         session = f"{session}/{event.subagent}"
     elif state.owes_off or (state.needs_sync and prompt):
@@ -49,7 +45,9 @@ def recall(link: Link, event: Event, state: State, prompt: str, errors: list[str
         "toolOutputs": errors,
     }
     reply = wire.call("SessionService/PrepareTurn", request, acting, link.timeout)
-    link.note_success()
+    is_outage = reply.get("retrievalFailed")
+    if not is_outage:
+        link.note_success()
     with state_of(link, session) as state:
         lacking = [each for each in reply["injections"] if each["anchor"] not in state.shown]
         texts = _fitting([each["text"] for each in lacking])
@@ -61,6 +59,8 @@ def recall(link: Link, event: Event, state: State, prompt: str, errors: list[str
             if state.off:  # the transcript still holds what was said meanwhile
                 state.since = event.time
             state.off, state.owes_off = not reply["captured"], False
+    if is_outage and not texts:
+        raise unavailable("the server cannot search")
     return "\n".join(texts)
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 import threading
 import time
@@ -18,6 +19,7 @@ from teamlore.hooks.proxied import is_proxied
 from teamlore.hooks.sessions import State, state_of
 from teamlore.transcripts import is_command, recalls_memory, typed, unquoted
 
+_SWITCH = re.compile(r"mem:(on|off)\b", re.IGNORECASE)
 _INPUT_LIMIT = 64_000_000
 # After a failed call, tool results are let by for this long. A prompt always tries.
 _REST_SECONDS = 30
@@ -42,7 +44,7 @@ class _Hook:
         self._link = link
         self._seconds = link.timeout
         self._event = Event(link.client, {})
-        self._is_command = False
+        self._unanswered = ""  # what to reply if the prompt is a command, and it fails
         self._ending = threading.Lock()
 
     def run(self) -> NoReturn:
@@ -75,10 +77,7 @@ class _Hook:
 
         prompt = typed(unquoted(event.text("prompt"))) if event.kind == Kind.PROMPT else ""
         if is_command(prompt):
-            self._is_command, self._seconds = True, link.timeout + COMMAND_SECONDS
-            from teamlore.hooks.commands import answer_command
-
-            return Answer(reply=answer_command(link, event, prompt))
+            return Answer(reply=self._command(prompt))
         errors = _errors(event)
         paths = paths_in(event, prompt, *errors)
         with state_of(link, event.session) as state:
@@ -91,6 +90,23 @@ class _Hook:
         from teamlore.hooks.recalling import recall
 
         return Answer(memory=recall(link, event, state, prompt, errors))
+
+    def _command(self, prompt: str) -> str:
+        link, event = self._link, self._event
+        self._seconds += COMMAND_SECONDS
+        self._unanswered = "Teamlore did not answer, and nothing was sent to the model"
+        switch = found[1].lower() if (found := _SWITCH.match(prompt)) else ""
+        with state_of(link, event.session) as state:
+            if switch == "off":  # at once, since it must hold without the server
+                state.off = state.owes_off = True
+                self._unanswered = "This session's turns are not kept. The server will be told later"
+        from teamlore.hooks.commands import answer_command
+
+        reply = answer_command(link, event, state, prompt)
+        if switch:
+            with state_of(link, event.session) as state:
+                state.owes_off = False
+        return reply
 
     def _capture(self, state: State) -> None:
         link, event = self._link, self._event
@@ -119,12 +135,12 @@ class _Hook:
 
     def _fail(self, cause: str) -> NoReturn:
         self._ending.acquire()
-        answer = Answer(reply=f"Teamlore: {cause}") if self._is_command else Answer()
+        answer = Answer(reply=f"{self._unanswered} ({cause}).") if self._unanswered else Answer()
         # A disk that hangs must not hold the agent either.
         threading.Timer(0.5, self._end, [answer]).start()
         with suppress(OSError):
             since = self._link.note_failure(cause)
-            if self._event.kind == Kind.PROMPT and not self._is_command:
+            if self._event.kind == Kind.PROMPT and not self._unanswered:
                 with state_of(self._link, self._event.session) as state:
                     if state.told_of_outage != since:
                         answer = Answer(warning=f"Teamlore gave no memory: {cause}. See `teamlore connect`.")

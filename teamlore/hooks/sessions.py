@@ -20,7 +20,6 @@ class State:
         self.owes_off = False  # `mem:off` has not reached the server
         self.repository = ""
         self.paths: list[str] = []  # the files worked on, oldest first
-        self.has_chosen = False  # whether the server holds the session's team, agent and task
         self.told_of_outage = 0.0
 
         self.shown: list[str] = []  # the anchors of the injections that the model has

@@ -20,10 +20,10 @@ SETTINGS = {
     },
     "codex": {
         ".codex/hooks.json": json.dumps({"hooks": {"Stop": [{"hooks": [THEIR_HOOK]}]}}, indent="\t") + "\n",
-        ".codex/config.toml": "# Mine\n[mcp_servers.db]\ncommand = 'db'\n\n# was SECRET-4\nargs = ['SECRET-5']",
+        ".codex/config.toml": "# Mine\n[mcp_servers.db]\ncommand = 'db'\n\n# SECRET-4\nargs = ['SECRET-5']",
     },
     "opencode": {
-        ".config/opencode/opencode.jsonc": '// Mine\n{\n  "mcp": { },\n  "key": "SECRET-6", /* SECRET-7 */\n}\n'
+        ".config/opencode/opencode.jsonc": '// Mine\n{\n  "mcp": { },\n  "k": "SECRET-6", /* SECRET-7 */\n}\n'
     },
     "cursor": {
         ".cursor/hooks.json": '{\n  "version": 1,\n  "hooks": {\n    "stop": [] // SECRET-8\n  }\n}\n',

@@ -31,9 +31,9 @@ def remember(account, *texts, **scope):
 
 def turns(account, last):
     """Once the turn `last` is stored, all of them in order."""
-    wait_until(lambda: last in account.texts(kinds=[KIND_TURN]))
+    wait_until(lambda: last in account.texts(kind=KIND_TURN))
     return sorted(
-        account.assets(kinds=[KIND_TURN]), key=lambda turn: turn.provenance.said_time.ToNanoseconds()
+        account.assets(kind=KIND_TURN), key=lambda turn: turn.provenance.said_time.ToNanoseconds()
     )
 
 
@@ -68,7 +68,7 @@ def test_a_conversation_gets_memory_once_and_is_kept_once(start, local_account, 
 def test_c4_a_project_is_its_remote(start, local_account, shop, tmp_path):
     remember(local_account, FACT, repository="https://git.example.com/acme/shop")
     git(shop, "worktree", "add", tmp_path / "shop-hotfix")
-    commit(tmp_path / "vendor/shop", {})
+    commit(tmp_path / "vendor/shop", {"README.md": ""})
     git(tmp_path / "vendor/shop", "remote", "add", "origin", "git@git.example.com:other/shop.git")
 
     folders = [shop / "web", tmp_path / "shop-hotfix", tmp_path / "vendor/shop"]

@@ -13,7 +13,8 @@ _PARTS = re.compile(
     r"|(?P<comment>//.*|#.*|/\*[\s\S]*?\*/)"
 )
 _OUR_WORDS = re.compile(
-    r'"(command|stdio|local|-P|-E|-m|teamlore|hook|mcp|sha256:[0-9a-f]{64}|[^"]*-m teamlore hook .*)"'
+    r'"(command|stdio|local|-P|-E|-m|teamlore|hook|mcp|.*-m teamlore hook .*'
+    r'|sha256:[0-9a-f]{64}|.*hooks\.json:\w+:\d+:\d+)"'
 )
 _WIDTH = 2_000
 

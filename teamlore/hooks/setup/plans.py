@@ -169,9 +169,14 @@ def _write(change: Change) -> None:
 
 def _splice(source: bytes, wanted: bytes) -> tuple[int, int, str]:
     """The one stretch of `source` to replace, and with what. So no whole copy of a file is kept."""
-    start = len(os.path.commonprefix([source, wanted]))
-    end = len(os.path.commonprefix([source[start:][::-1], wanted[start:][::-1]]))
+    start = _shared_length(source, wanted)
+    end = _shared_length(source[start:][::-1], wanted[start:][::-1])
     return start, len(source) - end, wanted[start : len(wanted) - end].hex()
+
+
+def _shared_length(one: bytes, other: bytes) -> int:
+    differences = (at for at, (ours, theirs) in enumerate(zip(one, other, strict=False)) if ours != theirs)
+    return next(differences, min(len(one), len(other)))
 
 
 def _digest(content: bytes) -> str:
