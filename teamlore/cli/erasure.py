@@ -36,7 +36,7 @@ def purge(session: Session, asset_ids: tuple[str, ...], conversation: str | None
         erased = service.PurgeSession(pb.PurgeSessionRequest(session=conversation, owner=owner))
     else:
         erased = _purge_each(session, list(dict.fromkeys(asset_ids)))
-    _report(session, erased, f"Purged {counted(erased.assets, 'asset')}.")
+    _report(session, erased, f"Purged {_counts(erased)}.")
 
 
 def _purge_each(session: Session, asset_ids: list[str]) -> pb.Erasure:
@@ -153,7 +153,7 @@ def retention(session: Session, **days: Any) -> None:
 
 
 def _counts(erased: pb.Erasure, noun: str = "asset") -> str:
-    others = {"receipt": erased.receipts, "audit row": erased.audit_entries}
+    others = {"step": erased.steps, "receipt": erased.receipts, "audit row": erased.audit_entries}
     return ", ".join([counted(erased.assets, noun), *(counted(n, name) for name, n in others.items() if n)])
 
 

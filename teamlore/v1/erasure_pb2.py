@@ -23,9 +23,10 @@ _sym_db = _symbol_database.Default()
 
 
 from teamlore.v1 import options_pb2 as teamlore_dot_v1_dot_options__pb2
+from teamlore.v1 import short_term_pb2 as teamlore_dot_v1_dot_short__term__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19teamlore/v1/erasure.proto\x12\x0bteamlore.v1\x1a\x19teamlore/v1/options.proto\"i\n\x07\x45rasure\x12\x0e\n\x06\x61ssets\x18\x01 \x01(\x05\x12\x10\n\x08receipts\x18\x02 \x01(\x05\x12\x15\n\raudit_entries\x18\x03 \x01(\x05\x12%\n\x07pending\x18\x04 \x03(\x0e\x32\x14.teamlore.v1.Pending\">\n\x11PurgeAssetRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04\x65tag\x18\x02 \x01(\t\x12\x0f\n\x07no_wait\x18\x03 \x01(\x08\"5\n\x13PurgeSessionRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\r\n\x05owner\x18\x02 \x01(\t\"-\n\x11\x44\x65letePageRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04\x65tag\x18\x02 \x01(\t\"5\n\x10\x45raseUserRequest\x12\x0c\n\x04user\x18\x01 \x01(\t\x12\x13\n\x0bkeep_shared\x18\x02 \x01(\x08\"$\n\x14\x45raseInstanceRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"\x16\n\x14\x46inishErasureRequest\"H\n\tRetention\x12\x11\n\tturn_days\x18\x01 \x01(\x05\x12\x14\n\x0creceipt_days\x18\x02 \x01(\x05\x12\x12\n\naudit_days\x18\x03 \x01(\x05\"\x15\n\x13GetRetentionRequest\"\x92\x01\n\x16UpdateRetentionRequest\x12\x16\n\tturn_days\x18\x01 \x01(\x05H\x00\x88\x01\x01\x12\x19\n\x0creceipt_days\x18\x02 \x01(\x05H\x01\x88\x01\x01\x12\x17\n\naudit_days\x18\x03 \x01(\x05H\x02\x88\x01\x01\x42\x0c\n\n_turn_daysB\x0f\n\r_receipt_daysB\r\n\x0b_audit_days\"j\n\x17UpdateRetentionResponse\x12)\n\tretention\x18\x01 \x01(\x0b\x32\x16.teamlore.v1.Retention\x12$\n\x06\x65rased\x18\x02 \x01(\x0b\x32\x14.teamlore.v1.Erasure\"(\n\x11\x41waitScrubRequest\x12\x13\n\x0binstance_id\x18\x01 \x01(\t\"\x14\n\x12\x41waitScrubResponse*^\n\x07Pending\x12\x17\n\x13PENDING_UNSPECIFIED\x10\x00\x12\x14\n\x10PENDING_DATABASE\x10\x01\x12\x11\n\rPENDING_INDEX\x10\x02\x12\x11\n\rPENDING_SWEEP\x10\x03\x32\xa4\x05\n\x0e\x45rasureService\x12H\n\nPurgeAsset\x12\x1e.teamlore.v1.PurgeAssetRequest\x1a\x14.teamlore.v1.Erasure\"\x04\x80\xaf\x1c\x01\x12L\n\x0cPurgeSession\x12 .teamlore.v1.PurgeSessionRequest\x1a\x14.teamlore.v1.Erasure\"\x04\x80\xaf\x1c\x01\x12H\n\nDeletePage\x12\x1e.teamlore.v1.DeletePageRequest\x1a\x14.teamlore.v1.Erasure\"\x04\x80\xaf\x1c\x01\x12\x46\n\tEraseUser\x12\x1d.teamlore.v1.EraseUserRequest\x1a\x14.teamlore.v1.Erasure\"\x04\x80\xaf\x1c\x01\x12N\n\rEraseInstance\x12!.teamlore.v1.EraseInstanceRequest\x1a\x14.teamlore.v1.Erasure\"\x04\x80\xaf\x1c\x01\x12Q\n\rFinishErasure\x12!.teamlore.v1.FinishErasureRequest\x1a\x14.teamlore.v1.Erasure\"\x07\x90\x02\x02\x80\xaf\x1c\x01\x12Q\n\x0cGetRetention\x12 .teamlore.v1.GetRetentionRequest\x1a\x16.teamlore.v1.Retention\"\x07\x90\x02\x01\x80\xaf\x1c\x01\x12\x65\n\x0fUpdateRetention\x12#.teamlore.v1.UpdateRetentionRequest\x1a$.teamlore.v1.UpdateRetentionResponse\"\x07\x90\x02\x02\x80\xaf\x1c\x01\x1a\x0b\x8a\xaf\x1c\x07\x63\x61talog2|\n\x13IndexErasureService\x12V\n\nAwaitScrub\x12\x1e.teamlore.v1.AwaitScrubRequest\x1a\x1f.teamlore.v1.AwaitScrubResponse\"\x07\x90\x02\x01\x80\xaf\x1c\x02\x1a\r\x8a\xaf\x1c\tretrievalb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19teamlore/v1/erasure.proto\x12\x0bteamlore.v1\x1a\x19teamlore/v1/options.proto\x1a\x1cteamlore/v1/short_term.proto\"x\n\x07\x45rasure\x12\x0e\n\x06\x61ssets\x18\x01 \x01(\x05\x12\x10\n\x08receipts\x18\x02 \x01(\x05\x12\x15\n\raudit_entries\x18\x03 \x01(\x05\x12%\n\x07pending\x18\x04 \x03(\x0e\x32\x14.teamlore.v1.Pending\x12\r\n\x05steps\x18\x14 \x01(\x05\">\n\x11PurgeAssetRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04\x65tag\x18\x02 \x01(\t\x12\x0f\n\x07no_wait\x18\x03 \x01(\x08\"5\n\x13PurgeSessionRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\r\n\x05owner\x18\x02 \x01(\t\"O\n\x11PurgeStepsRequest\x12)\n\tworkspace\x18\x01 \x01(\x0b\x32\x16.teamlore.v1.Workspace\x12\x0f\n\x07node_id\x18\x02 \x01(\t\"-\n\x11\x44\x65letePageRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04\x65tag\x18\x02 \x01(\t\"5\n\x10\x45raseUserRequest\x12\x0c\n\x04user\x18\x01 \x01(\t\x12\x13\n\x0bkeep_shared\x18\x02 \x01(\x08\"$\n\x14\x45raseInstanceRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"\x16\n\x14\x46inishErasureRequest\"H\n\tRetention\x12\x11\n\tturn_days\x18\x01 \x01(\x05\x12\x14\n\x0creceipt_days\x18\x02 \x01(\x05\x12\x12\n\naudit_days\x18\x03 \x01(\x05\"\x15\n\x13GetRetentionRequest\"\x92\x01\n\x16UpdateRetentionRequest\x12\x16\n\tturn_days\x18\x01 \x01(\x05H\x00\x88\x01\x01\x12\x19\n\x0creceipt_days\x18\x02 \x01(\x05H\x01\x88\x01\x01\x12\x17\n\naudit_days\x18\x03 \x01(\x05H\x02\x88\x01\x01\x42\x0c\n\n_turn_daysB\x0f\n\r_receipt_daysB\r\n\x0b_audit_days\"j\n\x17UpdateRetentionResponse\x12)\n\tretention\x18\x01 \x01(\x0b\x32\x16.teamlore.v1.Retention\x12$\n\x06\x65rased\x18\x02 \x01(\x0b\x32\x14.teamlore.v1.Erasure\"(\n\x11\x41waitScrubRequest\x12\x13\n\x0binstance_id\x18\x01 \x01(\t\"\x14\n\x12\x41waitScrubResponse*^\n\x07Pending\x12\x17\n\x13PENDING_UNSPECIFIED\x10\x00\x12\x14\n\x10PENDING_DATABASE\x10\x01\x12\x11\n\rPENDING_INDEX\x10\x02\x12\x11\n\rPENDING_SWEEP\x10\x03\x32\xee\x05\n\x0e\x45rasureService\x12H\n\nPurgeAsset\x12\x1e.teamlore.v1.PurgeAssetRequest\x1a\x14.teamlore.v1.Erasure\"\x04\x80\xaf\x1c\x01\x12L\n\x0cPurgeSession\x12 .teamlore.v1.PurgeSessionRequest\x1a\x14.teamlore.v1.Erasure\"\x04\x80\xaf\x1c\x01\x12H\n\nPurgeSteps\x12\x1e.teamlore.v1.PurgeStepsRequest\x1a\x14.teamlore.v1.Erasure\"\x04\x80\xaf\x1c\x01\x12H\n\nDeletePage\x12\x1e.teamlore.v1.DeletePageRequest\x1a\x14.teamlore.v1.Erasure\"\x04\x80\xaf\x1c\x01\x12\x46\n\tEraseUser\x12\x1d.teamlore.v1.EraseUserRequest\x1a\x14.teamlore.v1.Erasure\"\x04\x80\xaf\x1c\x01\x12N\n\rEraseInstance\x12!.teamlore.v1.EraseInstanceRequest\x1a\x14.teamlore.v1.Erasure\"\x04\x80\xaf\x1c\x01\x12Q\n\rFinishErasure\x12!.teamlore.v1.FinishErasureRequest\x1a\x14.teamlore.v1.Erasure\"\x07\x90\x02\x02\x80\xaf\x1c\x01\x12Q\n\x0cGetRetention\x12 .teamlore.v1.GetRetentionRequest\x1a\x16.teamlore.v1.Retention\"\x07\x90\x02\x01\x80\xaf\x1c\x01\x12\x65\n\x0fUpdateRetention\x12#.teamlore.v1.UpdateRetentionRequest\x1a$.teamlore.v1.UpdateRetentionResponse\"\x07\x90\x02\x02\x80\xaf\x1c\x01\x1a\x0b\x8a\xaf\x1c\x07\x63\x61talog2|\n\x13IndexErasureService\x12V\n\nAwaitScrub\x12\x1e.teamlore.v1.AwaitScrubRequest\x1a\x1f.teamlore.v1.AwaitScrubResponse\"\x07\x90\x02\x01\x80\xaf\x1c\x02\x1a\r\x8a\xaf\x1c\tretrievalb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -38,6 +39,8 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_ERASURESERVICE'].methods_by_name['PurgeAsset']._serialized_options = b'\200\257\034\001'
   _globals['_ERASURESERVICE'].methods_by_name['PurgeSession']._loaded_options = None
   _globals['_ERASURESERVICE'].methods_by_name['PurgeSession']._serialized_options = b'\200\257\034\001'
+  _globals['_ERASURESERVICE'].methods_by_name['PurgeSteps']._loaded_options = None
+  _globals['_ERASURESERVICE'].methods_by_name['PurgeSteps']._serialized_options = b'\200\257\034\001'
   _globals['_ERASURESERVICE'].methods_by_name['DeletePage']._loaded_options = None
   _globals['_ERASURESERVICE'].methods_by_name['DeletePage']._serialized_options = b'\200\257\034\001'
   _globals['_ERASURESERVICE'].methods_by_name['EraseUser']._loaded_options = None
@@ -54,36 +57,38 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_INDEXERASURESERVICE']._serialized_options = b'\212\257\034\tretrieval'
   _globals['_INDEXERASURESERVICE'].methods_by_name['AwaitScrub']._loaded_options = None
   _globals['_INDEXERASURESERVICE'].methods_by_name['AwaitScrub']._serialized_options = b'\220\002\001\200\257\034\002'
-  _globals['_PENDING']._serialized_start=877
-  _globals['_PENDING']._serialized_end=971
-  _globals['_ERASURE']._serialized_start=69
-  _globals['_ERASURE']._serialized_end=174
-  _globals['_PURGEASSETREQUEST']._serialized_start=176
-  _globals['_PURGEASSETREQUEST']._serialized_end=238
-  _globals['_PURGESESSIONREQUEST']._serialized_start=240
-  _globals['_PURGESESSIONREQUEST']._serialized_end=293
-  _globals['_DELETEPAGEREQUEST']._serialized_start=295
-  _globals['_DELETEPAGEREQUEST']._serialized_end=340
-  _globals['_ERASEUSERREQUEST']._serialized_start=342
-  _globals['_ERASEUSERREQUEST']._serialized_end=395
-  _globals['_ERASEINSTANCEREQUEST']._serialized_start=397
-  _globals['_ERASEINSTANCEREQUEST']._serialized_end=433
-  _globals['_FINISHERASUREREQUEST']._serialized_start=435
-  _globals['_FINISHERASUREREQUEST']._serialized_end=457
-  _globals['_RETENTION']._serialized_start=459
-  _globals['_RETENTION']._serialized_end=531
-  _globals['_GETRETENTIONREQUEST']._serialized_start=533
-  _globals['_GETRETENTIONREQUEST']._serialized_end=554
-  _globals['_UPDATERETENTIONREQUEST']._serialized_start=557
-  _globals['_UPDATERETENTIONREQUEST']._serialized_end=703
-  _globals['_UPDATERETENTIONRESPONSE']._serialized_start=705
-  _globals['_UPDATERETENTIONRESPONSE']._serialized_end=811
-  _globals['_AWAITSCRUBREQUEST']._serialized_start=813
-  _globals['_AWAITSCRUBREQUEST']._serialized_end=853
-  _globals['_AWAITSCRUBRESPONSE']._serialized_start=855
-  _globals['_AWAITSCRUBRESPONSE']._serialized_end=875
-  _globals['_ERASURESERVICE']._serialized_start=974
-  _globals['_ERASURESERVICE']._serialized_end=1650
-  _globals['_INDEXERASURESERVICE']._serialized_start=1652
-  _globals['_INDEXERASURESERVICE']._serialized_end=1776
+  _globals['_PENDING']._serialized_start=1003
+  _globals['_PENDING']._serialized_end=1097
+  _globals['_ERASURE']._serialized_start=99
+  _globals['_ERASURE']._serialized_end=219
+  _globals['_PURGEASSETREQUEST']._serialized_start=221
+  _globals['_PURGEASSETREQUEST']._serialized_end=283
+  _globals['_PURGESESSIONREQUEST']._serialized_start=285
+  _globals['_PURGESESSIONREQUEST']._serialized_end=338
+  _globals['_PURGESTEPSREQUEST']._serialized_start=340
+  _globals['_PURGESTEPSREQUEST']._serialized_end=419
+  _globals['_DELETEPAGEREQUEST']._serialized_start=421
+  _globals['_DELETEPAGEREQUEST']._serialized_end=466
+  _globals['_ERASEUSERREQUEST']._serialized_start=468
+  _globals['_ERASEUSERREQUEST']._serialized_end=521
+  _globals['_ERASEINSTANCEREQUEST']._serialized_start=523
+  _globals['_ERASEINSTANCEREQUEST']._serialized_end=559
+  _globals['_FINISHERASUREREQUEST']._serialized_start=561
+  _globals['_FINISHERASUREREQUEST']._serialized_end=583
+  _globals['_RETENTION']._serialized_start=585
+  _globals['_RETENTION']._serialized_end=657
+  _globals['_GETRETENTIONREQUEST']._serialized_start=659
+  _globals['_GETRETENTIONREQUEST']._serialized_end=680
+  _globals['_UPDATERETENTIONREQUEST']._serialized_start=683
+  _globals['_UPDATERETENTIONREQUEST']._serialized_end=829
+  _globals['_UPDATERETENTIONRESPONSE']._serialized_start=831
+  _globals['_UPDATERETENTIONRESPONSE']._serialized_end=937
+  _globals['_AWAITSCRUBREQUEST']._serialized_start=939
+  _globals['_AWAITSCRUBREQUEST']._serialized_end=979
+  _globals['_AWAITSCRUBRESPONSE']._serialized_start=981
+  _globals['_AWAITSCRUBRESPONSE']._serialized_end=1001
+  _globals['_ERASURESERVICE']._serialized_start=1100
+  _globals['_ERASURESERVICE']._serialized_end=1850
+  _globals['_INDEXERASURESERVICE']._serialized_start=1852
+  _globals['_INDEXERASURESERVICE']._serialized_end=1976
 # @@protoc_insertion_point(module_scope)

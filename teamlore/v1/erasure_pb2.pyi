@@ -8,6 +8,7 @@ from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from teamlore.v1 import short_term_pb2 as _short_term_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -57,12 +58,15 @@ class Erasure(_message.Message):
     RECEIPTS_FIELD_NUMBER: _builtins.int
     AUDIT_ENTRIES_FIELD_NUMBER: _builtins.int
     PENDING_FIELD_NUMBER: _builtins.int
+    STEPS_FIELD_NUMBER: _builtins.int
     assets: _builtins.int
     """How many assets. A purge counts only those that the caller could read."""
     receipts: _builtins.int
     """How many receipts went with a user, an instance or their age."""
     audit_entries: _builtins.int
     """How many audit entries went with an instance or their age."""
+    steps: _builtins.int
+    """How many steps of short-term memory."""
     @_builtins.property
     def pending(self) -> _containers.RepeatedScalarFieldContainer[Global___Pending.ValueType]:
         """What is not done yet. It goes on in the background, and after a restart."""
@@ -74,10 +78,11 @@ class Erasure(_message.Message):
         receipts: _builtins.int = ...,
         audit_entries: _builtins.int = ...,
         pending: _abc.Iterable[Global___Pending.ValueType] | None = ...,
+        steps: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["assets", b"assets", "audit_entries", b"audit_entries", "pending", b"pending", "receipts", b"receipts"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["assets", b"assets", "audit_entries", b"audit_entries", "pending", b"pending", "receipts", b"receipts", "steps", b"steps"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -138,6 +143,34 @@ class PurgeSessionRequest(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___PurgeSessionRequest: _TypeAlias = PurgeSessionRequest  # noqa: Y015
+
+@_typing.final
+class PurgeStepsRequest(_message.Message):
+    """The request of PurgeSteps."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    WORKSPACE_FIELD_NUMBER: _builtins.int
+    NODE_ID_FIELD_NUMBER: _builtins.int
+    node_id: _builtins.str
+    """Only this step or range. Default all."""
+    @_builtins.property
+    def workspace(self) -> _short_term_pb2.Workspace:
+        """Whose steps. Private ones take their handed-over copies with them."""
+
+    def __init__(
+        self,
+        *,
+        workspace: _short_term_pb2.Workspace | None = ...,
+        node_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["workspace", b"workspace"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["node_id", b"node_id", "workspace", b"workspace"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PurgeStepsRequest: _TypeAlias = PurgeStepsRequest  # noqa: Y015
 
 @_typing.final
 class DeletePageRequest(_message.Message):

@@ -45,6 +45,11 @@ class ErasureServiceStub:
                 request_serializer=teamlore_dot_v1_dot_erasure__pb2.PurgeSessionRequest.SerializeToString,
                 response_deserializer=teamlore_dot_v1_dot_erasure__pb2.Erasure.FromString,
                 _registered_method=True)
+        self.PurgeSteps = channel.unary_unary(
+                '/teamlore.v1.ErasureService/PurgeSteps',
+                request_serializer=teamlore_dot_v1_dot_erasure__pb2.PurgeStepsRequest.SerializeToString,
+                response_deserializer=teamlore_dot_v1_dot_erasure__pb2.Erasure.FromString,
+                _registered_method=True)
         self.DeletePage = channel.unary_unary(
                 '/teamlore.v1.ErasureService/DeletePage',
                 request_serializer=teamlore_dot_v1_dot_erasure__pb2.DeletePageRequest.SerializeToString,
@@ -90,6 +95,13 @@ class ErasureServiceServicer:
 
     def PurgeSession(self, request, context):
         """Purges every turn of a conversation. Its later turns are not stored.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def PurgeSteps(self, request, context):
+        """Erases steps of short-term memory, and keeps them from being stored again. For their author, and a task's team's reviewers and admins.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -148,6 +160,11 @@ def add_ErasureServiceServicer_to_server(servicer, server):
             'PurgeSession': grpc.unary_unary_rpc_method_handler(
                     servicer.PurgeSession,
                     request_deserializer=teamlore_dot_v1_dot_erasure__pb2.PurgeSessionRequest.FromString,
+                    response_serializer=teamlore_dot_v1_dot_erasure__pb2.Erasure.SerializeToString,
+            ),
+            'PurgeSteps': grpc.unary_unary_rpc_method_handler(
+                    servicer.PurgeSteps,
+                    request_deserializer=teamlore_dot_v1_dot_erasure__pb2.PurgeStepsRequest.FromString,
                     response_serializer=teamlore_dot_v1_dot_erasure__pb2.Erasure.SerializeToString,
             ),
             'DeletePage': grpc.unary_unary_rpc_method_handler(
@@ -235,6 +252,33 @@ class ErasureService:
             target,
             '/teamlore.v1.ErasureService/PurgeSession',
             teamlore_dot_v1_dot_erasure__pb2.PurgeSessionRequest.SerializeToString,
+            teamlore_dot_v1_dot_erasure__pb2.Erasure.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def PurgeSteps(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/teamlore.v1.ErasureService/PurgeSteps',
+            teamlore_dot_v1_dot_erasure__pb2.PurgeStepsRequest.SerializeToString,
             teamlore_dot_v1_dot_erasure__pb2.Erasure.FromString,
             options,
             channel_credentials,

@@ -37,6 +37,8 @@ class ErasureServiceStub:
     """Erases an asset and all that derives from it, and keeps it from being imported again. For whoever may retract it."""
     PurgeSession: _grpc.UnaryUnaryMultiCallable[_erasure_pb2.PurgeSessionRequest, _erasure_pb2.Erasure]
     """Purges every turn of a conversation. Its later turns are not stored."""
+    PurgeSteps: _grpc.UnaryUnaryMultiCallable[_erasure_pb2.PurgeStepsRequest, _erasure_pb2.Erasure]
+    """Erases steps of short-term memory, and keeps them from being stored again. For their author, and a task's team's reviewers and admins."""
     DeletePage: _grpc.UnaryUnaryMultiCallable[_erasure_pb2.DeletePageRequest, _erasure_pb2.Erasure]
     """Erases a Wiki page, which may be imported again. Strong assets that rest on it are flagged for review, and other derived ones are retracted."""
     EraseUser: _grpc.UnaryUnaryMultiCallable[_erasure_pb2.EraseUserRequest, _erasure_pb2.Erasure]
@@ -59,6 +61,8 @@ class ErasureServiceAsyncStub(ErasureServiceStub):
     """Erases an asset and all that derives from it, and keeps it from being imported again. For whoever may retract it."""
     PurgeSession: _aio.UnaryUnaryMultiCallable[_erasure_pb2.PurgeSessionRequest, _erasure_pb2.Erasure]  # type: ignore[assignment]
     """Purges every turn of a conversation. Its later turns are not stored."""
+    PurgeSteps: _aio.UnaryUnaryMultiCallable[_erasure_pb2.PurgeStepsRequest, _erasure_pb2.Erasure]  # type: ignore[assignment]
+    """Erases steps of short-term memory, and keeps them from being stored again. For their author, and a task's team's reviewers and admins."""
     DeletePage: _aio.UnaryUnaryMultiCallable[_erasure_pb2.DeletePageRequest, _erasure_pb2.Erasure]  # type: ignore[assignment]
     """Erases a Wiki page, which may be imported again. Strong assets that rest on it are flagged for review, and other derived ones are retracted."""
     EraseUser: _aio.UnaryUnaryMultiCallable[_erasure_pb2.EraseUserRequest, _erasure_pb2.Erasure]  # type: ignore[assignment]
@@ -90,6 +94,14 @@ class ErasureServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_erasure_pb2.Erasure, _abc.Awaitable[_erasure_pb2.Erasure]]:
         """Purges every turn of a conversation. Its later turns are not stored."""
+
+    @_abc_1.abstractmethod
+    def PurgeSteps(
+        self,
+        request: _erasure_pb2.PurgeStepsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_erasure_pb2.Erasure, _abc.Awaitable[_erasure_pb2.Erasure]]:
+        """Erases steps of short-term memory, and keeps them from being stored again. For their author, and a task's team's reviewers and admins."""
 
     @_abc_1.abstractmethod
     def DeletePage(

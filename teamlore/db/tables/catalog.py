@@ -40,6 +40,7 @@ assets = Table(
     column("confirmed_at", BigInteger, default=clock.now),  # when it was last written, accepted or checked
     column("name", default=""),
     column("labels", JSON, default=dict),
+    column("task_id", default="", index=True),  # the task that its author was acting on
     column("source_key"),
     column("thread_id", BigInteger),  # one owner's copy of a session; 0 unless it is a turn
     column("session_key", BigInteger, index=True),
