@@ -108,6 +108,7 @@ defaults:
   # How long a stopping pod still takes new calls, while its callers learn that it is going. Cluster DNS
   # can keep its old answer for 30 seconds, and callers take 6 more to ask again.
   lingerSeconds: 40
+  drainSeconds: 30  # after that, for the calls under way
   resources:
     requests: {cpu: 250m, memory: 256Mi}
     limits: {memory: 1Gi}
@@ -140,6 +141,7 @@ defaults:
 services:
   gateway:
     replicas: {max: 6}
+    drainSeconds: 300  # a model can stream for minutes
   auth:
     connections: 3
   catalog:

@@ -54,6 +54,13 @@ def up(port: int, host: str) -> None:
     metavar="SECONDS",
     help="When told to stop, report not ready and keep serving for this long.",
 )
+@click.option(
+    "--drain",
+    type=click.FloatRange(1, 3600),
+    default=30,
+    metavar="SECONDS",
+    help="After that, give calls and streams under way this long to end.",
+)
 def serve(
     service: str,
     port: int | None,
@@ -61,12 +68,13 @@ def serve(
     metrics_port: int | None,
     health_port: int | None,
     linger: float,
+    drain: float,
 ) -> None:
     """Run one service of a mesh."""
     from teamlore.server.process import Listening, run_one
     from teamlore.settings import DEFAULT_PORTS, load_settings
 
-    listening = Listening(host, port or DEFAULT_PORTS[service], metrics_port, health_port, linger)
+    listening = Listening(host, port or DEFAULT_PORTS[service], metrics_port, health_port, linger, drain)
     run_one(service, load_settings(), listening)
 
 

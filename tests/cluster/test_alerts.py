@@ -92,6 +92,10 @@ def jobs(queue, outcome, values):
     return {f'teamlore_jobs_total{{queue="{queue}",outcome="{outcome}"}}': values}
 
 
+def proxied(**by_outcome):
+    return {f'teamlore_proxy_requests_total{{outcome="{name}"}}': rising(n) for name, n in by_outcome.items()}
+
+
 def background(values):
     return {'teamlore_background_failures_total{component="catalog",work="sweep"}': values}
 
@@ -155,6 +159,13 @@ FIRING = {
         "10% of answers are partial: keyword_only.",
         {"reason": "keyword_only"},
     ),
+    "an upstream is away": Case(
+        proxied(ok=90, upstream_failed=10, refused=1000),
+        10,
+        "ProxyFailing",
+        "10% of agents' requests get no answer: upstream_failed.",
+        {"outcome": "upstream_failed"},
+    ),
     "no model": Case(
         model(level(0)),
         12,
@@ -208,6 +219,7 @@ FIRING = {
 QUIET = {
     "no requests": Case(requests(), 20),
     "within the budget": Case(requests(995, 5), 60, step=5),
+    "the provider's own errors": Case(proxied(ok=10, upstream_error=90, failed=0), 20),
     "wrong keys": Case(requests(10, refused=1000) | calls("gateway", ok=10, refused=1000), 20),
     "one slow request on a quiet day": Case(
         requests() | {name: ONCE for name in requests() if "_count" in name}, 30

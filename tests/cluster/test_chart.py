@@ -240,7 +240,9 @@ def test_a_pod_has_time_to_start_and_to_drain(default):
         assert default.by_component("Deployment")[name]["spec"]["progressDeadlineSeconds"] > startup
         linger = int(container["args"][-1].removeprefix("--linger="))
         assert linger > 30 + 6  # cluster DNS keeps an answer, and then callers have to ask again
-        assert spec["terminationGracePeriodSeconds"] > linger + 30
+        drain = int(container["args"][-2].removeprefix("--drain="))
+        assert drain == (300 if name == "gateway" else 30)
+        assert spec["terminationGracePeriodSeconds"] > linger + drain
 
 
 def test_policies_allow_just_the_calls_that_pods_have_addresses_for(everything):

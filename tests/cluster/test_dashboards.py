@@ -52,6 +52,9 @@ def mixed_load(company, stopped):
             pack = traced(account, "BuildPack", prompt=ASK)[1]
             if note in {item.id for item in pack.items}:
                 ana.feedback.GiveFeedback(GiveFeedbackRequest(id=note, verdict="VERDICT_HELPFUL"))
+            asked = {"model": "any", "messages": [{"role": "user", "content": f"{ASK} ({number})"}]}
+            proxy = f"{company.server.url()}/opencode/default/v1/chat/completions"
+            httpx.post(proxy, json=asked, headers=account.metadata, trust_env=False).raise_for_status()
             for client in company.on_every_replica("ana") if number < 3 else [ana]:
                 client.search("staging")
                 client.pack("When is the summer party?")
@@ -107,7 +110,7 @@ def panel(prometheus, mesh, title):
 
 
 def test_every_query_of_every_dashboard_returns_data(prometheus, mesh):
-    assert len(dashboards(mesh)) == 4
+    assert len(dashboards(mesh)) == 5
     assert without_data(prometheus, mesh) == []
     for variable in (each for dashboard in dashboards(mesh) for each in dashboard["templating"]["list"][1:]):
         series, label = re.fullmatch(r"label_values\((.*), (\w+)\)", filled(variable["query"])).groups()

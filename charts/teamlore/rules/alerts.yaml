@@ -90,6 +90,21 @@ rules:
         2. Run teamlore doctor.
         3. If everything answers, that part misses its deadline: scale it.
 
+  - alert: TeamloreProxyFailing
+    # Errors that the provider itself sends are passed on, and are not counted.
+    expr: >-
+      sum by (outcome) (rate(teamlore_proxy_requests_total{ {{- $s }},outcome=~"failed|upstream_failed"}[5m]))
+      / on () group_left () sum(rate(teamlore_proxy_requests_total{ {{- $s }},outcome!="refused"}[5m])) > 0.02
+      and sum by (outcome) (increase(teamlore_proxy_requests_total{ {{- $s -}} }[30m])) >= 5
+    for: 5m
+    labels: {severity: critical}
+    annotations:
+      summary: "[[ $value | humanizePercentage ]] of agents' requests get no answer: [[ $labels.outcome ]]."
+      steps: >-
+        1. Run teamlore doctor, which tries auth and each upstream.
+        2. For failed, mend auth or its database: nothing is relayed for a key that cannot be checked.
+        3. For upstream_failed, check the gateway's egress, proxy.ca and the provider's status.
+
   - alert: TeamloreModelMissing
     expr: max by (pod) (teamlore_embedding_model_ready{ {{- $s -}} }) == 0
     for: 10m
@@ -125,7 +140,8 @@ rules:
       summary: Work has waited [[ $value | humanizeDuration ]] in the queue [[ $labels.queue ]].
       steps: >-
         1. On the pipeline dashboard, see whether its jobs finish, fail or have stopped.
-        2. Vectors need embedding; fetches, proposals and anchors need graph; erasure needs PostgreSQL's VACUUM.
+        2. Vectors need embedding; fetches, proposals and anchors need graph; capture needs catalog;
+        erasure needs PostgreSQL's VACUUM.
         3. Scale that if jobs finish, and restart it if they have stopped. Nothing is lost.
 
   - alert: TeamloreJobsFailing

@@ -33,6 +33,10 @@ TEAMLORE_DATABASE_CONNECTIONS: {{ dig $component "connections" 2 $values.service
 PGSSLMODE: {{ $verifies | ternary "verify-full" $values.postgresql.sslMode | toJson }}
 {{- end }}
 
+{{- if has $component (list "catalog" "retrieval") }}
+TEAMLORE_RETRIEVAL_DEADLINE_MS: {{ int $values.retrievalDeadlineMs | quote }}
+{{- end }}
+
 {{- if and (eq $component "auth") $values.oidc.issuer }}
 TEAMLORE_OIDC_ISSUER: {{ toJson $values.oidc.issuer }}
 TEAMLORE_OIDC_AUDIENCE: {{ toJson $values.oidc.audience }}
@@ -50,7 +54,6 @@ TEAMLORE_OPENAI_URL: {{ toJson $values.proxy.openai.url }}
 TEAMLORE_GIT_ALLOW: {{ join " " $values.git.allow | toJson }}
 TEAMLORE_NEBULA_URL: {{ include "teamlore.storeUrl" (list $root "nebula") | toJson }}
 {{- else if eq $component "retrieval" }}
-TEAMLORE_RETRIEVAL_DEADLINE_MS: {{ int $values.retrievalDeadlineMs | quote }}
 TEAMLORE_WEAVIATE_URL: {{ include "teamlore.storeUrl" (list $root "weaviate") | toJson }}
 {{- else if eq $component "test" }}
 {{- /* By its full name, which a cluster's NO_PROXY covers: a proxy must not get the admin's key. */}}

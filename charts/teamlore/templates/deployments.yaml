@@ -25,8 +25,7 @@ spec:
         {{- $checksum := dict "checksum/secrets" (include "teamlore.secretsChecksum" $this) }}
         {{- merge $checksum $options.podAnnotations | toYaml | nindent 8 }}
     spec:
-      {{- /* After lingering, calls under way get 30 seconds. */}}
-      terminationGracePeriodSeconds: {{ add $options.lingerSeconds 40 }}
+      terminationGracePeriodSeconds: {{ add $options.lingerSeconds $options.drainSeconds 10 }}
       topologySpreadConstraints:
         {{- $selector := dict "labelSelector" (dict "matchLabels" (include "teamlore.selector" $this | fromYaml)) }}
         {{- range $options.topologySpreadConstraints }}
@@ -44,6 +43,7 @@ spec:
             - --port={{ $service.httpPort | default $service.port }}
             - --metrics-port={{ $metrics }}
             - --health-port={{ $health }}
+            - --drain={{ int $options.drainSeconds }}
             - --linger={{ int $options.lingerSeconds }}
           ports:
             {{- with $service.httpPort }}

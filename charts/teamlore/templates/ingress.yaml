@@ -1,4 +1,4 @@
-{{/* For ingress-nginx: imports stream in, of any size, and may take long. Other controllers ignore these. */}}
+{{/* For ingress-nginx: imports and models stream, at any size and for long. Other controllers ignore these. */}}
 {{- define "teamlore.ingressAnnotations" -}}
 nginx.ingress.kubernetes.io/backend-protocol: {{ upper . }}
 nginx.ingress.kubernetes.io/proxy-body-size: "0"
