@@ -12,8 +12,9 @@ from google.protobuf import json_format
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from teamlore.services.ingest.formats import Unreadable, without_injected
-from teamlore.services.ingest.shorten import READ_LIMIT
+from teamlore.services.ingest.formats import Unreadable
+from teamlore.shorten import READ_LIMIT
+from teamlore.transcripts import without_injected
 from teamlore.v1 import asset_pb2
 from tests.ingest.formats_support import (
     CHATGPT,

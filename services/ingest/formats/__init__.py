@@ -1,7 +1,6 @@
 """Streaming readers that turn histories, documents and exports into drafts. See docs/formats.md."""
 
-from teamlore.services.ingest.formats.injected import recalls_memory, without_injected
 from teamlore.services.ingest.formats.recognise import read
 from teamlore.services.ingest.formats.source import Remark, Source, Unreadable
 
-__all__ = ["Remark", "Source", "Unreadable", "read", "recalls_memory", "without_injected"]
+__all__ = ["Remark", "Source", "Unreadable", "read"]

@@ -5,31 +5,12 @@ from dataclasses import dataclass, replace
 
 from teamlore.services.ingest.formats.fields import Json, blocks, child, prose, string
 from teamlore.services.ingest.formats.history import History, Setting
-from teamlore.services.ingest.formats.injected import without_injected
 from teamlore.services.ingest.formats.keys import Recent, digest
 from teamlore.services.ingest.formats.records import Record
 from teamlore.services.ingest.formats.source import Malformed, Source
+from teamlore.transcripts import typed
 
-_NOT_TYPED = (
-    "[Request interrupted",
-    "<local-command-",
-    "<bash-",
-    "<task-notification>",
-    "<teammate-message",
-    "<user-prompt-submit-hook>",
-    "<session-start-hook>",
-    "<tick>",
-    "Stop hook feedback:",
-    "Caveat: The messages below were generated",
-    "This session is being continued from a previous conversation",
-)
-_EDITOR_CONTEXT = re.compile(r"\A(?:\s*<(ide_\w+)>.*?</\1>)+", re.DOTALL)
 _SLASH_COMMAND = re.compile(r"/[\w:-]+(\s|$)")
-# The arguments of these commands set up the tool and ask nothing of the model.
-_SETTINGS_COMMAND = re.compile(
-    r"<command-name>/?(add-dir|agents|clear|color|config|context|copy|effort|export|fast|ide|login|mcp|model"
-    r"|output-style|permissions|plugins?|rename|resume|sandbox|theme)</"
-)
 # Subagents that the tool runs for itself.
 _HOUSEKEEPING_AGENTS = ("acompact-", "aprompt_suggestion-")
 _MOST_QUEUED = 100
@@ -185,14 +166,5 @@ def _from_person(record: Json) -> bool:
 
 def _typed(content: list[Json]) -> str:
     """The part of a user-role message that the user wrote."""
-    texts = []
-    for block in content:
-        if block.get("type") != "text":
-            continue
-        text = _EDITOR_CONTEXT.sub("", without_injected(string(block, "text"))).strip()
-        if text.startswith("<command-"):
-            arguments = text.partition("<command-args>")[2].rpartition("</command-args>")[0]
-            text = "" if _SETTINGS_COMMAND.search(text) else arguments.strip()
-        if text and not text.startswith(_NOT_TYPED):
-            texts.append(text)
-    return "\n\n".join(texts)
+    texts = (typed(string(block, "text")) for block in content if block.get("type") == "text")
+    return "\n\n".join(filter(None, texts))

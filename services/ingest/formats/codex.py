@@ -10,27 +10,10 @@ from teamlore.services.ingest.formats.history import History
 from teamlore.services.ingest.formats.keys import Chain
 from teamlore.services.ingest.formats.records import Record
 from teamlore.services.ingest.formats.source import Source
+from teamlore.transcripts import shows_failure, typed
 
 _ENVELOPES = ("session_meta", "turn_context", "event_msg", "response_item")
-_NOT_TYPED = (
-    "# AGENTS.md instructions",
-    "<environment_context>",
-    "<user_instructions>",
-    "<turn_aborted>",
-    "<subagent_notification>",
-    "<user_shell_command>",
-    "<user_action>",
-    "<skill>",
-)
-# The desktop app and the editor extension put their context before this heading.
-_REQUEST_HEADING = re.compile(r"^## My request(?: for Codex)?:", re.MULTILINE)
 _HOUSEKEEPING_AGENTS = ("compact", "memory_consolidation", {"other": "guardian"})
-_FAILURE = re.compile(
-    r"\A(?:(?:Chunk ID|Wall time): .*\n){0,2}(?:Exit code:|Process exited with code) -?[1-9]"
-    r"|\A(?:apply_patch verification failed|failed to parse function arguments|exec(?:_command| command)? "
-    r"(?:failed|rejected)|execution error|failed in sandbox|aborted|patch rejected|Script failed)"
-)
-_JSON_FAILURE = re.compile(r'"exit_code": ?-?[1-9][^{}]*\}\}\s*\Z')
 _UUID7 = re.compile(r"([0-9a-f]{8})-([0-9a-f]{4})-7[0-9a-f-]{21}")
 
 
@@ -119,11 +102,8 @@ class Codex(History):
         return self._keys.next(text)
 
     def _prompt(self, event: str, text: str) -> None:
-        text = text.strip()
-        if text.startswith(_NOT_TYPED) or self._is_skipped():
+        if not (text := typed(text)) or self._is_skipped():
             return
-        if text.startswith(("#", "<")):
-            text = _REQUEST_HEADING.split(text, maxsplit=1)[-1].strip()
         last_event, last_text = self._last_prompt
         if text == last_text and event != last_event:
             return
@@ -147,9 +127,8 @@ class Codex(History):
         elif kind.endswith("_call_output"):
             wrapped = isinstance(item.get("output"), dict)
             output = prose(item["output"], "content") if wrapped else prose(item, "output")
-            failed = _FAILURE.match(output) or _JSON_FAILURE.search(output[-200:])
             refused = wrapped and item["output"].get("success") is False
-            self.answer(string(item, "call_id"), output, failed=bool(failed or refused))
+            self.answer(string(item, "call_id"), output, failed=refused or shows_failure(output))
 
 
 def _is_bare_header(record: Json) -> bool:

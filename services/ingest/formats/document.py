@@ -8,9 +8,10 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from teamlore.front_matter import split_front_matter
-from teamlore.services.ingest.formats.fields import Json, storable
+from teamlore.services.ingest.formats.fields import Json
 from teamlore.services.ingest.formats.source import Item, Malformed, Remark, Source
 from teamlore.services.ingest.formats.times import parse_time, set_said_time
+from teamlore.transcripts import storable
 from teamlore.v1 import asset_pb2
 from teamlore.v1.catalog_pb2 import Draft
 

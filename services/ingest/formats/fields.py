@@ -1,21 +1,11 @@
 """Reads fields of parsed JSON. An absent field is empty; one of the wrong type is Malformed."""
 
-import re
 from typing import Any, TypeVar
 
 from teamlore.services.ingest.formats.source import Malformed
 
 Json = dict[str, Any]
 T = TypeVar("T")
-
-_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
-
-
-def storable(text: str) -> str:
-    """Replaces lone surrogates, which protobuf refuses, and NUL, which PostgreSQL refuses."""
-    if text.isascii() and "\0" not in text:
-        return text
-    return _UNSTORABLE.sub("\ufffd", text)
 
 
 def _field(record: Json, name: str, kind: type[T], description: str) -> T:

@@ -1,7 +1,6 @@
 """What every history reader shares: it groups words and tool calls into turns, and yields them when whole."""
 
 import json
-import re
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Iterator
@@ -10,12 +9,19 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import ClassVar
 
-from teamlore.services.ingest.formats.fields import Json, storable
-from teamlore.services.ingest.formats.injected import recalls_memory, without_injected
+from teamlore.services.ingest.formats.fields import Json
 from teamlore.services.ingest.formats.records import Record, Records
 from teamlore.services.ingest.formats.source import Item, Malformed, Remark, Source
 from teamlore.services.ingest.formats.times import parse_time, set_said_time
-from teamlore.services.ingest.shorten import READ_LIMIT, shorten
+from teamlore.shorten import READ_LIMIT, shorten
+from teamlore.transcripts import (
+    is_command,
+    recalls_memory,
+    storable,
+    unquoted,
+    without_injected,
+    without_reasoning,
+)
 from teamlore.v1 import asset_pb2
 from teamlore.v1.catalog_pb2 import Draft
 from teamlore.v1.ingest_pb2 import Problem
@@ -24,8 +30,6 @@ CALLS_PER_TURN = 25
 # Results can come after later words, so turns wait for them. These bound the memory that waiting takes.
 _MOST_WAITING_TURNS = 16
 _MOST_OPEN_SESSIONS = 32
-
-_LEADING_REASONING = re.compile(r"\A\s*<(think|thinking|thinking-content-\w+)>.*?(</\1>|\Z)", re.DOTALL)
 
 
 @dataclass
@@ -61,6 +65,8 @@ class History(ABC):
         self._waiting: dict[str, deque[_Turn]] = {}
         self._ready: list[Item] = []
         self._place = ""
+        # The proxy's answer to a `mem:` command can quote memory.
+        self._after_command = False
 
     @abstractmethod
     def take(self, record: Json, at: Record) -> None:
@@ -110,13 +116,15 @@ class History(ABC):
             self.setting.time = time if time.utcoffset() else time.astimezone(self.zone)
 
     def prompt(self, key: str, text: str, *, typed: bool = True) -> None:
-        if text := _cleaned(text):
+        text = _cleaned(text)
+        self._after_command = is_command(unquoted(text))
+        if text and not self._after_command:
             by_person = typed and not self.setting.subagent
             self._start(key, asset_pb2.TURN_ROLE_USER if by_person else asset_pb2.TURN_ROLE_TASK, text)
 
     def say(self, key: str, text: str, *, reply: str = "") -> None:
         """Adds the model's prose. Pieces of one `reply` with no tool call between them make one turn."""
-        if not (text := _cleaned(_LEADING_REASONING.sub("", text))):
+        if self._after_command or not (text := _cleaned(without_reasoning(text))):
             return
         turn = self._open_turn()
         if turn and reply and turn.reply == reply and not turn.draft.asset.turn.tool_calls:
@@ -142,7 +150,7 @@ class History(ABC):
             for turn in reversed(turns):
                 for index, (awaited, call) in enumerate(turn.unanswered):
                     if awaited == call_id:
-                        call.result = "" if recalls_memory(call) else _cut(result)
+                        call.result = "" if recalls_memory(call.name, call.arguments) else _cut(result)
                         call.failed = failed
                         del turn.unanswered[index]
                         return

@@ -8,7 +8,7 @@ from teamlore.services.ingest.formats.history import History
 from teamlore.services.ingest.formats.keys import Chain, digest
 from teamlore.services.ingest.formats.records import Record
 from teamlore.services.ingest.formats.source import Source
-from teamlore.services.ingest.shorten import READ_LIMIT, shorten
+from teamlore.shorten import READ_LIMIT, shorten
 
 # What the stock templates put before and after the task.
 _TASK_FRAMES = (("<pr_description>", "</pr_description>"), ("ISSUE:\n", "\nINSTRUCTIONS:\n"))
