@@ -13,7 +13,7 @@ from teamlore.services.ingest.formats.fields import Json
 from teamlore.services.ingest.formats.records import Record, Records
 from teamlore.services.ingest.formats.source import Item, Malformed, Remark, Source
 from teamlore.services.ingest.formats.times import parse_time, set_said_time
-from teamlore.shorten import READ_LIMIT, shorten
+from teamlore.shorten import CALLS_PER_TURN, READ_LIMIT, shorten
 from teamlore.transcripts import (
     is_command,
     recalls_memory,
@@ -26,7 +26,6 @@ from teamlore.v1 import asset_pb2
 from teamlore.v1.catalog_pb2 import Draft
 from teamlore.v1.ingest_pb2 import Problem
 
-CALLS_PER_TURN = 25
 # Results can come after later words, so turns wait for them. These bound the memory that waiting takes.
 _MOST_WAITING_TURNS = 16
 _MOST_OPEN_SESSIONS = 32

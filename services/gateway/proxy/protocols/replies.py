@@ -1,0 +1,63 @@
+"""Reads a reply while it is relayed."""
+
+from contextlib import suppress
+
+from teamlore.services.gateway.proxy.protocols.adapter import Draft, Protocol, Reply
+from teamlore.services.gateway.proxy.protocols.wire import MALFORMED
+
+# Of one event, or of a reply that is not streamed. A reply with more is relayed and not captured.
+MOST_BYTES = 16 * 2**20
+
+
+class ReplyReader:
+    def __init__(self, protocol: Protocol, content_type: str) -> None:
+        self._protocol, self._draft = protocol, Draft()
+        self._streamed = "text/event-stream" in content_type.lower()
+        self._unread, self._data = bytearray(), bytearray()
+        self._after_return = False
+        self._reply: Reply | None = None
+
+    @property
+    def id(self) -> str:
+        return self._draft.id
+
+    @property
+    def reply(self) -> Reply | None:
+        """None until it has ended cleanly."""
+        return self._reply
+
+    def feed(self, chunk: bytes) -> None:
+        """Takes the next bytes, decompressed. It never raises."""
+        draft = self._draft
+        if not chunk or draft.ended or draft.failed:
+            return
+        if self._streamed:
+            self._split(chunk)
+        else:
+            self._unread += chunk
+            if chunk.rstrip().endswith(b"}"):
+                with suppress(*MALFORMED):
+                    self._protocol.read_reply(bytes(self._unread), draft)
+        draft.failed |= len(self._unread) + len(self._data) > MOST_BYTES
+        if draft.ended and not draft.failed:
+            self._reply = draft.reply()
+        if draft.ended or draft.failed:
+            self._unread, self._data = bytearray(), bytearray()
+
+    def _split(self, chunk: bytes) -> None:
+        lines = (chunk.removeprefix(b"\n") if self._after_return else chunk).splitlines(keepends=True)
+        self._after_return = chunk.endswith(b"\r")
+        for line in lines:
+            self._unread += line
+            if line.endswith((b"\n", b"\r")) and not self._draft.ended:
+                self._take(self._unread)
+                self._unread.clear()
+
+    def _take(self, line: bytearray) -> None:
+        if line.startswith(b"data:"):
+            self._data += line[5:]
+        elif line[0] in b"\r\n" and self._data:
+            # An event of a shape that is not known holds nothing that is kept.
+            with suppress(*MALFORMED):
+                self._protocol.read_event(bytes(self._data), self._draft)
+            self._data.clear()
