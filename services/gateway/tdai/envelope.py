@@ -11,6 +11,7 @@ from starlette.routing import Route
 
 from teamlore.errors import TeamloreError, invalid
 from teamlore.ids import new_id
+from teamlore.rpc.metadata import Metadata
 from teamlore.rpc.peers import Peer
 from teamlore.services.gateway.bodies import parse_json, read_body
 from teamlore.services.gateway.headers import metadata_of, refusal_headers
@@ -18,7 +19,7 @@ from teamlore.services.gateway.tdai.identity import Caller, Ids, identify
 
 Data = dict[str, Any]
 Body = TypeVar("Body", bound=Ids)
-Handler = Callable[[Caller, Body], Awaitable[Data]]
+Handler = Callable[[Caller, Body], Awaitable[Data | Response]]
 
 MAX_DETAIL_LENGTH = 300
 
@@ -35,20 +36,40 @@ class Refusal(Exception):
 def route(
     mesh: Peer, path: str, shape: type[Body], handler: Handler[Body], codes: Mapping[str, int] | None = None
 ) -> Route:
+    async def identified(headers: Metadata, body: Body) -> Data | Response:
+        try:
+            caller = await identify(mesh, headers, body)
+        except TeamloreError as error:  # the same for every route, whatever its codes
+            return _refusal(error, error.http_status)
+        return await handler(caller, body)
+
+    return open_route(path, shape, identified, codes)
+
+
+def open_route(
+    path: str,
+    shape: type[Body],
+    handler: Callable[[Metadata, Body], Awaitable[Data | Response]],
+    codes: Mapping[str, int] | None = None,
+) -> Route:
     """A TeamloreError answers with the code that `codes` gives its reason, else with its HTTP status."""
 
     async def endpoint(request: Request) -> Response:
         try:
             body = await parse_json(await read_body(request), lambda data: _decode(data, shape))
-            caller = await identify(mesh, metadata_of(request), body)
-            return reply(0, "ok", await handler(caller, body))
+            answer = await handler(metadata_of(request), body)
+            return answer if isinstance(answer, Response) else reply(0, "ok", answer)
         except Refusal as refusal:
             return reply(refusal.code, str(refusal), refusal.data)
         except TeamloreError as error:
-            code = (codes or {}).get(error.reason, error.http_status)
-            return reply(code, error.message, None, refusal_headers(error))
+            return _refusal(error, (codes or {}).get(error.reason, error.http_status))
 
     return Route(path, endpoint, methods=["POST"])
+
+
+def _refusal(error: TeamloreError, code: int) -> Response:
+    advice = ", or as team_id" if error.reason == "TEAM_REQUIRED" and "teamlore-team" in error.message else ""
+    return reply(code, error.message + advice, None, refusal_headers(error))
 
 
 def reply(code: int, message: str, data: Data | None, headers: Mapping[str, str] | None = None) -> Response:

@@ -3,21 +3,24 @@
 import re
 from collections.abc import AsyncIterator, Mapping
 from dataclasses import dataclass
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 import grpc
 import msgspec
 
+from teamlore.db.paging import MAX_PAGE_SIZE
 from teamlore.errors import not_allowed
+from teamlore.ids import derived_id
 from teamlore.names import fold
 from teamlore.rpc.metadata import AGENT, AUTHORIZATION, TASK, TEAM, Metadata, credentials_in
 from teamlore.rpc.peers import Peer
 from teamlore.services.gateway.caller import channel_as
 from teamlore.v1 import auth_pb2 as pb
+from teamlore.v1.asset_pb2 import Asset
 from teamlore.v1.auth_pb2_grpc import AuthServiceStub
 
-OWN_INSTANCE = "default"
-PAGE_SIZE = 1000
+PLACEHOLDER = "default"  # what TencentDB's clients send for an instance or team that was never chosen
+_SERVICE_ID = "x-tdai-service-id"
 _OUR_ID = re.compile(r"(team|agt|usr|task)-[a-z2-7]{16}")
 _TENCENTDB_ID = re.compile(r"(team|agt|task)-[a-z0-9]{10}")
 _PROXY_HEADERS = {"x-team-id": TEAM, "x-agent-id": AGENT, "x-task-id": TASK}
@@ -35,44 +38,75 @@ class Ids(msgspec.Struct, kw_only=True):
 
 @dataclass(frozen=True)
 class Caller:
-    channel: grpc.aio.Channel  # for typed stubs; calls on it are narrowed to the team, agent and task
+    mesh: Peer
+    credentials: Metadata
     principal: pb.Principal
     # What keeps apart the things that one key stores: the agent, and a team or user that is unknown here.
     labels: Mapping[str, str]
     task: str
 
+    @property
+    def channel(self) -> grpc.aio.Channel:
+        """For typed stubs. Calls on it are narrowed to the team, agent and task."""
+        return channel_as(self.mesh, self.credentials)
+
+    @property
+    def agent_labels(self) -> dict[str, str]:
+        """For what the users of one agent have in common: scenarios, the core and Skills."""
+        return {name: value for name, value in self.labels.items() if name != "user"}
+
+    @property
+    def task_label(self) -> dict[str, str]:
+        return {"task": self.task} if self.task else {}
+
+    def differs(self, asset: Asset, label: str) -> bool:
+        return label in self.labels and asset.labels.get(label, self.labels[label]) != self.labels[label]
+
+    async def narrowed(self, ids: Ids) -> "Caller":
+        """The same key with these ids instead."""
+        return await identify(self.mesh, {AUTHORIZATION: self.credentials[AUTHORIZATION]}, ids)
+
+
+def user_label(user_id: str) -> str:
+    """A digest, since an application's user id is often an e-mail address."""
+    return derived_id("of", user_id)
+
 
 def check_instance(named: str | None, instance: str) -> None:
-    if named and fold(named) not in (OWN_INSTANCE, instance):
-        raise not_allowed(f"this key is of another instance; give {OWN_INSTANCE!r} as the service id")
+    if named and fold(named) not in (PLACEHOLDER, instance):
+        raise not_allowed(f"this key is of another instance; give {PLACEHOLDER!r} as the service id")
 
 
 async def identify(mesh: Peer, headers: Metadata, ids: Ids) -> Caller:
     """An id that names something here narrows the call or is refused. Any other is a mere label."""
-    credentials = dict(credentials_in(headers))
-    if AUTHORIZATION not in credentials and "x-tdai-user-key" in headers:
-        credentials[AUTHORIZATION] = f"Bearer {headers['x-tdai-user-key']}"
+    credentials = _credentials(headers)
     principal = await _principal(mesh, credentials)
-    for named in (headers.get("x-tdai-service-id"), ids.space_id):
+    for named in (headers.get(_SERVICE_ID), ids.space_id):
         check_instance(named, principal.instance)
-    team, agent, user, task = (
-        (getattr(ids, f"{name}_id") or headers.get(f"x-tdai-{name}-id", "")).strip()
-        for name in ("team", "agent", "user", "task")
-    )
+    team, agent, user, task = _sent(headers, ids)
     labels = {}
     if user and user != principal.id and fold(user) != principal.name:
         if _OUR_ID.fullmatch(user):
             raise not_allowed("user_id is not the user of this key")
-        labels["user"] = user
+        labels["user"] = user_label(user)
+    if team == PLACEHOLDER and not any(each.team.name == team for each in principal.memberships):
+        team = ""
     narrowing = await _known(mesh, credentials, principal, {TEAM: team, AGENT: agent, TASK: task})
     if team and TEAM not in narrowing:
         labels["team"] = team
     if agent:
         labels["agent"] = narrowing.get(AGENT, agent)
     if narrowing:
-        credentials = _encoded(narrowing) | credentials
+        credentials |= {name: quote(value) for name, value in narrowing.items()}
         principal = await _principal(mesh, credentials)
-    return Caller(channel_as(mesh, credentials), principal, labels, task)
+    return Caller(mesh, credentials, principal, labels, task)
+
+
+async def channel_for(mesh: Peer, headers: Metadata, ids: Ids) -> grpc.aio.Channel:
+    """The channel of `identify`, with no call if the request names nothing."""
+    if any(_sent(headers, ids)) or {headers.get(_SERVICE_ID), ids.space_id} - {None, PLACEHOLDER}:
+        return (await identify(mesh, headers, ids)).channel
+    return channel_as(mesh, _credentials(headers))
 
 
 async def proxy_credentials(mesh: Peer, headers: Metadata, credentials: Metadata) -> Metadata:
@@ -86,8 +120,16 @@ async def proxy_credentials(mesh: Peer, headers: Metadata, credentials: Metadata
     return {**named, **credentials}
 
 
-def _encoded(narrowing: Mapping[str, str]) -> dict[str, str]:
-    return {name: quote(value) for name, value in narrowing.items()}
+def _credentials(headers: Metadata) -> dict[str, str]:
+    of_user = {AUTHORIZATION: f"Bearer {key}"} if (key := headers.get("x-tdai-user-key")) else {}
+    return {**of_user, **credentials_in(headers)}
+
+
+def _sent(headers: Metadata, ids: Ids) -> list[str]:
+    return [
+        (getattr(ids, f"{name}_id") or unquote(headers.get(f"x-tdai-{name}-id", ""))).strip()
+        for name in ("team", "agent", "user", "task")
+    ]
 
 
 async def _principal(mesh: Peer, credentials: Metadata) -> pb.Principal:
@@ -124,7 +166,7 @@ def _is_named(thing: pb.Team | pb.Agent, name: str) -> bool:
 
 
 async def _teams(auth: AuthServiceStub) -> AsyncIterator[pb.Team]:
-    request = pb.ListTeamsRequest(page_size=PAGE_SIZE)
+    request = pb.ListTeamsRequest(page_size=MAX_PAGE_SIZE)
     while True:
         page = await auth.ListTeams(request)
         for team in page.teams:
@@ -135,7 +177,7 @@ async def _teams(auth: AuthServiceStub) -> AsyncIterator[pb.Team]:
 
 
 async def _agents(auth: AuthServiceStub, team: str) -> AsyncIterator[pb.Agent]:
-    request = pb.ListAgentsRequest(team=team, page_size=PAGE_SIZE)
+    request = pb.ListAgentsRequest(team=team, page_size=MAX_PAGE_SIZE)
     while True:
         page = await auth.ListAgents(request)
         for agent in page.agents:

@@ -26,6 +26,7 @@ from teamlore.services.ingest.formats.records import (
 )
 from teamlore.services.ingest.formats.source import Item, Source, Unreadable
 from teamlore.services.ingest.formats.swe_agent import SweAgent
+from teamlore.services.ingest.formats.tencentdb import Messages, Seed
 from teamlore.v1.ingest_pb2 import Problem
 
 Reading = tuple[str, Iterator[Item]]
@@ -37,8 +38,16 @@ _JSON_DOCUMENTS: tuple[tuple[type[History], Callable[[IO[str]], Records], str, t
     (SweAgent, json_members, "{", (r'"(trajectory|history)"\s*:\s*\[', r'"(thought|agent)"\s*:')),
     (OpenHands, json_items, "[", (r'"source"\s*:\s*"(user|agent)"', r'"(action|llm_message)"\s*:')),
     (Plain, json_items, "[", (r'(?i)"session"\s*:', r'(?i)"role"\s*:', r'(?i)"content"\s*:')),
+    (Seed, json_members, "[{", (r'"session(s|Key)"\s*:', r'"conversations"\s*:\s*\[\s*[\[\]]')),
+    (
+        Messages,
+        json_items,
+        "[",
+        (r'\A\s*\[\s*\{[^{\[]*"(role|content)"\s*:', r'"role"\s*:', r'"content"\s*:'),
+    ),
 )
 _OPENS_AS_JSON = re.compile(r'\s*(\{\s*["}]|\[\s*(\{|\]\s*\Z))')
+_OPENS_AS_SEED = re.compile(r'\s*\{\s*"sessions"\s*:\s*\[')
 # How far to look for a record of a known format.
 _MOST_LEADING_RECORDS = 10_000
 _MOST_LEADING_BROKEN_LINES = 20
@@ -82,7 +91,7 @@ def read(stream: IO[bytes], source: Source) -> Reading:
 
 def _json_document(head: str, text: IO[str], source: Source) -> Reading | None:
     bracket = head.lstrip()[0]
-    if bracket == "{" and '\n{"' in head.lstrip():
+    if bracket == "{" and '\n{"' in head.lstrip() and not _OPENS_AS_SEED.match(head):
         return None
     for history, split, brackets, keys in _JSON_DOCUMENTS:
         if bracket in brackets and all(re.search(key, head) for key in keys):
