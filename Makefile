@@ -5,7 +5,7 @@ BIN := .venv/bin
 LOCK := requirements.lock
 BASELINE := protos/baseline.binpb
 
-.PHONY: demo install test test-all check format generate lock baseline
+.PHONY: demo install test test-all test-clients check format generate lock baseline
 
 demo: install
 	@$(BIN)/python examples/demo/run.py
@@ -17,6 +17,10 @@ test-all: SELECTION := --production
 test test-all: check
 	$(BIN)/python -m compileall -q teamlore services  # once, and not in each of the many servers
 	$(BIN)/pytest --numprocesses 3 --dist loadgroup $(SELECTION)
+
+# The real Claude Code, Codex and OpenCode. Needs Linux, npm and user namespaces.
+test-clients: .venv/installed-dev
+	$(BIN)/python -m tests.harness.clients $(BIN)/pytest tests/clients
 
 check: .venv/installed-dev
 	$(BIN)/ruff check

@@ -63,7 +63,7 @@ _QUOTED = re.compile(r'"((?:\\"|[^"])*+)"')
 
 _TAG = re.compile(r"<(/?)(system-reminder|teamlore-memory)(?:\s[^<>]*)?>")
 _RECALL_COMMAND = re.compile(
-    r"""(?:^|["'/;&|(]|\\n|run) ?teamlore (search|pack|brief|export|task (resume|show|canvas))\b""",
+    r"""(?:^|["'/;&|(]|\\n|run) ?teamlore (search|pack|brief|export|tools|task (resume|show|canvas))\b""",
     re.MULTILINE,
 )
 _LEADING_REASONING = re.compile(r"\A\s*<(think|thinking|thinking-content-\w+)>.*?(</\1>|\Z)", re.DOTALL)
@@ -106,7 +106,8 @@ def is_command(prompt: str) -> bool:
 
 def recalls_memory(name: str, arguments: str) -> bool:
     """What Teamlore's own tools and commands return is recalled memory, never a source."""
-    return "teamlore" in name.lower() or ("teamlore" in arguments and bool(_RECALL_COMMAND.search(arguments)))
+    is_own_command = "teamlore" in arguments and bool(_RECALL_COMMAND.search(arguments))
+    return is_own_command or "teamlore" in name.lower() or "/v3/tools/call" in arguments
 
 
 def shows_failure(output: str) -> bool:

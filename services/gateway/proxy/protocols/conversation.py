@@ -50,9 +50,9 @@ class Conversation:
 
         # A command in a call of the client's own, or in a subagent's task, is only text.
         is_typed = not (hints.side_call or hints.subagent)
-        self.command = cleaned(history.command, TEXT_LIMIT) if is_typed else ""
-        if history.command and not is_typed:
-            history.commands.popitem()
+        if not is_typed:
+            history.pass_on_command()
+        self.command = cleaned(history.command, TEXT_LIMIT)
         # Text of the model's at the end is there to be continued. Anything else shows that it has answered.
         is_answered = any(each.sealed or each.calls or hints.side_call for each in self._last.answer)
         answered = history.exchanges if is_answered else earlier
@@ -100,7 +100,7 @@ class Conversation:
         return [*names, label(reply.id)] if reply.id and self._protocol.history == "input" else names
 
     def turns(self, reply: Reply | None, *, since: str = "") -> list[CapturedTurn]:
-        """What this request adds: the results of the last calls, the prompt, and the reply if it ended cleanly.
+        """What this request adds: the last calls' results, the prompt, and the reply if it ended cleanly.
 
         With `since`, all from the place of that anchor on instead.
         """

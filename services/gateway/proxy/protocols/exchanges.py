@@ -71,12 +71,19 @@ class History:
                 self._answered(index, message)
         self.exchanges[-1].anchor = self.chain.name()
 
+    def pass_on_command(self) -> None:
+        """What looked like a command is for the model after all."""
+        if self.command:
+            self.commands.popitem()
+            self.command = ""
+
     def _answered(self, index: int, message: Message) -> None:
         if self.command and not message.calls and not message.sealed:
             self.answers.append(index)
+            self.command = ""
         else:
+            self.pass_on_command()
             self.exchanges[-1].answer.append(message)
-        self.command = ""
 
     def _told(self, index: int, message: Message) -> None:
         exchange = self.exchanges[-1]
@@ -94,7 +101,8 @@ class History:
             exchange.host = None if message.closed else index
 
     def _read(self, index: int, texts: Sequence[str]) -> None:
-        prompt_id, pieces = "", []
+        prompt_id = ""
+        pieces: list[str] = []
         for text in _not_attached(texts):
             if is_summary(text):
                 self._summarised(without_injected(text))

@@ -147,7 +147,7 @@ def _asks_for_itself(
         return True
     if any(message.closed for message in messages[last + 1 :]):
         return True
-    # Claude Code marks the end of a turn of the conversation, and only what a call of its own shares with one.
+    # Claude Code caches a turn to its end, and a call of its own only as far as it shares with a turn.
     is_marked = any(message.marked for message in messages[last:])
     is_claude_code = headers.get("user-agent", "").startswith("claude-cli/")
     if is_claude_code and not is_marked and last and messages[last - 1].marked:

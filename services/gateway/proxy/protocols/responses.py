@@ -18,7 +18,6 @@ from teamlore.services.gateway.proxy.protocols.wire import (
     optional,
     raw,
     string,
-    texts_of,
 )
 
 _SIDES = {"user": Side.USER, "assistant": Side.MODEL}
@@ -35,8 +34,8 @@ class _Item(Struct, gc=False):
     call_id: Any = None
     name: Any = None
     namespace: Any = None
-    arguments: Raw = NULL
-    input: Raw = NULL
+    arguments: Any = None
+    input: Any = None
     action: Raw = NULL
     operation: Raw = NULL
     output: Raw = NULL
@@ -178,23 +177,21 @@ def _take(response: _Response, draft: Draft) -> None:
 def _read(item: _Item) -> Message:
     if item.role:
         content = _CONTENT.decode(item.content)
-        refusals = [part.refusal for part in content if part.refusal] if isinstance(content, list) else []
-        return Message(_SIDES.get(item.role, Side.SYSTEM), texts_of(content) + [*map(string, refusals)])
+        if isinstance(content, list):
+            return Message(_SIDES.get(item.role, Side.SYSTEM), [string(p.text or p.refusal) for p in content])
+        return Message(_SIDES.get(item.role, Side.SYSTEM), [content or ""])
     kind, call_id = item.type or "item_reference", string(item.call_id)
     if kind.endswith("_call") and call_id:
-        name = ".".join(
-            filter(None, [string(item.namespace), string(item.name) or kind.removesuffix("_call")])
-        )
-        given = next(
-            (each for each in (item.arguments, item.input, item.action) if each != NULL), item.operation
-        )
-        return Message(Side.MODEL, calls=[Call(call_id, name, given)])
+        name = string(item.name) or kind.removesuffix("_call")
+        given = max(item.action, item.operation, key=len)
+        arguments = string(item.arguments or item.input) or given
+        call = Call(call_id, f"{space}.{name}" if (space := string(item.namespace)) else name, arguments)
+        return Message(Side.MODEL, calls=[call])
     if kind == "shell_call_output":
         runs = optional(item.output, list[_ShellOutput])
         output = raw("\n".join(run.stdout + run.stderr for run in runs))
-        return Message(
-            Side.USER, results=[Result(call_id, output, any(run.outcome.exit_code for run in runs))]
-        )
+        failed = any(run.outcome.exit_code for run in runs)
+        return Message(Side.USER, results=[Result(call_id, output, failed)])
     if kind.endswith("_output") and call_id:
         return Message(Side.USER, results=[Result(call_id, item.output, item.status == "failed")])
     if kind == "compaction":

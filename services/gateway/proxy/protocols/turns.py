@@ -1,13 +1,14 @@
 """Exchanges as turns to capture. A turn's id comes from what precedes it, so a resent turn keeps its id."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from msgspec import Raw
-from msgspec.json import encode
+from msgspec.json import decode, encode
 
 from teamlore.services.gateway.proxy.protocols.adapter import Call, Result
 from teamlore.services.gateway.proxy.protocols.exchanges import Exchange
-from teamlore.services.gateway.proxy.protocols.wire import optional, prose
+from teamlore.services.gateway.proxy.protocols.wire import MALFORMED, prose
 from teamlore.shorten import CALLS_PER_TURN, READ_LIMIT, shorten
 from teamlore.transcripts import recalls_memory, shows_failure, storable, without_injected, without_reasoning
 from teamlore.v1 import asset_pb2
@@ -76,6 +77,6 @@ def _captured(call: Call, result: Result | None) -> asset_pb2.ToolCall:
 
 def _arguments(given: str | Raw) -> str:
     """In one spelling, whoever wrote the JSON, and with no escapes to hide words from search."""
-    text = given if isinstance(given, str) else optional(given, str)
-    parsed = optional(text or given, dict)
-    return encode(parsed).decode() if parsed else text
+    with suppress(*MALFORMED):
+        return encode(parsed).decode() if (parsed := decode(given)) else ""
+    return given if isinstance(given, str) else ""

@@ -1,0 +1,41 @@
+"""The real clients. These tests are collected only where loopback is all the network there is."""
+
+import pytest
+
+from tests.harness.clients import is_isolated
+from tests.harness.git import commit, git
+
+REMOTE = "git@git.example.com:acme/shop.git"
+
+collect_ignore_glob = [] if is_isolated() else ["*"]
+
+
+@pytest.fixture
+def server(embedded):
+    return embedded
+
+
+@pytest.fixture
+def repo(tmp_path):
+    folder = tmp_path / "shop"
+    commit(folder, {"cart.py": "TOTAL = 0\n", "AGENTS.md": "Use tabs.\n", "CLAUDE.md": "Use tabs.\n"})
+    git(folder, "remote", "add", "origin", REMOTE)
+    return folder
+
+
+@pytest.fixture
+def model(upstream):
+    """Scripts the model. A client's own calls, as for a title, offer no tools and use up no reply."""
+
+    def script(*replies):
+        waiting = list(replies)
+
+        def answer(received):
+            if not (received.protocol and received.json.get("tools") and waiting):
+                return "<summary>ok</summary>"
+            reply = waiting.pop(0)
+            return reply(received) if callable(reply) else reply
+
+        return upstream.script(then=answer)
+
+    return script
