@@ -5,9 +5,11 @@ import importlib
 import ipaddress
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 from typing import Any
-from urllib.parse import unquote, urlsplit
+from urllib.parse import quote, unquote, urlsplit
 
+import grpc
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import BaseRoute, Route
@@ -15,7 +17,7 @@ from starlette.types import Message
 
 from teamlore.errors import TeamloreError, not_allowed
 from teamlore.rpc.deadlines import timeout_for
-from teamlore.rpc.metadata import AUTHORIZATION, Metadata, credentials_in
+from teamlore.rpc.metadata import AUTHORIZATION, TEAM, Metadata, credentials_in
 from teamlore.rpc.methods import Method
 from teamlore.rpc.peers import Peer
 from teamlore.rpc.stubs import async_channel
@@ -61,7 +63,10 @@ class _Caller:
         self._mesh, self._headers = mesh, headers
         self._has_called = False
         self._refusal: TeamloreError | None = None
-        self.channel = async_channel(self._invoke)
+
+    def channel(self, team: str = "") -> grpc.aio.Channel:
+        home = {TEAM: quote(team)} if team else {}
+        return async_channel(partial(self._invoke, {**home, **credentials_in(self._headers)}))
 
     async def situate(self, arguments: dict[str, Any]) -> Situation:
         repository, branch, environment = (
@@ -75,14 +80,12 @@ class _Caller:
         if self._refusal:
             raise self._refusal
         if not self._has_called:
-            await AuthServiceStub(self.channel).GetCaller(GetCallerRequest())
+            await AuthServiceStub(self.channel()).GetCaller(GetCallerRequest())
 
-    async def _invoke(self, method: Method, request: Any) -> Any:
+    async def _invoke(self, credentials: Metadata, method: Method, request: Any) -> Any:
         self._has_called = True
         try:
-            return await self._mesh.call(
-                method, request, credentials_in(self._headers), timeout_for(method, None)
-            )
+            return await self._mesh.call(method, request, credentials, timeout_for(method, None))
         except TeamloreError as error:
             if error.http_status == 401:
                 self._refusal = error

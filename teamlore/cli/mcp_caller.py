@@ -1,7 +1,10 @@
 """The user of this machine, as the caller of the MCP server."""
 
 import asyncio
+from functools import partial
 from typing import Any
+
+import grpc
 
 from teamlore.cli.session import Session
 from teamlore.client import AsyncClient
@@ -19,16 +22,17 @@ def serve(session: Session) -> None:
 class _LocalCaller:
     def __init__(self, session: Session) -> None:
         self._session = session
-        self.channel = async_channel(self._invoke)
+
+    def channel(self, team: str = "") -> grpc.aio.Channel:
+        return async_channel(partial(self._invoke, self._session.team or team))
 
     async def situate(self, arguments: dict[str, Any]) -> Situation:
         """At each call, since the branch can change."""
         return await asyncio.to_thread(situate, arguments)
 
-    async def _invoke(self, method: Method, request: Any) -> Any:
+    async def _invoke(self, team: str, method: Method, request: Any) -> Any:
         """Finds the server anew each time: it may have started, or moved, since the last."""
-        acting = self._session
-        async with _Client(team=acting.team, agent=acting.agent, task=acting.task) as client:
+        async with _Client(team=team, agent=self._session.agent, task=self._session.task) as client:
             return await client.call(method, request)
 
 

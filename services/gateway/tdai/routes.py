@@ -21,6 +21,8 @@ from teamlore.services.gateway.tdai import (
 )
 from teamlore.services.gateway.tdai.envelope import Handler, reply, route
 from teamlore.services.gateway.tdai.identity import Ids
+from teamlore.services.gateway.tdai.offload import offload_routes
+from teamlore.services.gateway.tdai.tools import tool_routes
 
 Routes = dict[str, tuple[type[Ids], Handler[Any]]]
 
@@ -84,7 +86,8 @@ _REFUSED = {
 
 
 def tdai_routes(mesh: Peer) -> list[BaseRoute]:
-    return [
+    return [*tool_routes(mesh),
+        *offload_routes(mesh),
         *(
             route(mesh, f"/{version}/{path}", *each)
             for version in ("v3", "v2")

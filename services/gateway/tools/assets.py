@@ -1,5 +1,6 @@
 """What the tools for memory, the Wiki and Skills share: getting assets, and showing them."""
 
+import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -20,19 +21,22 @@ from teamlore.v1.retrieval_pb2 import WARNING_REASON_INDEX_BEHIND, Item, SearchR
 from teamlore.v1.retrieval_pb2_grpc import RetrievalServiceStub
 from teamlore.v1.tool_pb2 import ToolResult
 
-ID_PREFIX = "ast-"
 DEFAULT_LIMIT, MOST_LIMIT = 8, 100
 # The catalog lists assets with their texts, so a tool stops after this much.
 MOST_LISTED, MOST_LISTED_BYTES = 5000, 30_000_000
 
+_ID = re.compile(r"ast-[a-z2-7]{16}")
 _PAGE_SIZE = 1000
 _CHOICES_SHOWN = 5
-_WITHDRAWN = (pb.STATE_RETRACTED, pb.STATE_REJECTED)
 
 
 class Listed(NamedTuple):
     assets: list[pb.Asset]
     warning: str  # a line that says that there are more, if there are
+
+
+def is_id(name: str) -> bool:
+    return bool(_ID.fullmatch(name.strip()))
 
 
 async def get(context: Context, asset_id: str, view: pb.View.ValueType = pb.VIEW_BODY) -> pb.Asset:
@@ -56,12 +60,16 @@ async def listed(context: Context, request: ListAssetsRequest) -> Listed:
 
 
 def named(assets: Iterable[pb.Asset], name: str) -> pb.Asset | None:
-    """By the file that it came from, else by its title, else by the end of its path."""
+    """By its name or the file that it came from, else by its title, else by the end of its path."""
     wanted = name.strip().replace("\\", "/").removeprefix("./").casefold()
     ranked: tuple[list[pb.Asset], ...] = ([], [], [])
     for asset in assets:
         path = path_of(asset).casefold()
-        matches = (path == wanted, asset.title.casefold() == wanted, path.endswith(f"/{wanted}"))
+        matches = (
+            wanted in (path, asset.name.casefold()),
+            asset.title.casefold() == wanted,
+            path.endswith(f"/{wanted}"),
+        )
         if any(matches):
             ranked[matches.index(True)].append(asset)
     best = next(filter(None, ranked), [])
@@ -91,9 +99,14 @@ def label(asset: pb.Asset) -> str:
     return label_of(asset, marks if is_marked else [word_for(pb.State, asset.state), *marks])
 
 
+def is_withdrawn(asset: pb.Asset) -> bool:
+    """What was found wrong is never put before a model again."""
+    return asset.state in (pb.STATE_RETRACTED, pb.STATE_REJECTED)
+
+
 def text_of(asset: pb.Asset) -> str:
-    """With a turn's tool calls. What was withdrawn as wrong is never put before a model again."""
-    if asset.state in _WITHDRAWN:
+    """With a turn's tool calls."""
+    if is_withdrawn(asset):
         return "(withdrawn)"
     calls = (
         f"[{each.name}{' failed' * each.failed}] {each.arguments}\n{each.result}"

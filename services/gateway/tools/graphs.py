@@ -3,6 +3,8 @@
 from collections.abc import Awaitable, Callable
 from typing import Any
 
+import grpc
+
 from teamlore.errors import TeamloreError, not_found
 from teamlore.fences import disarm
 from teamlore.labels import counted, label_value
@@ -71,8 +73,7 @@ async def code_status(context: Context, offset: int = 0) -> ToolResult:
             raise graph
         graphs = [graph]
     else:
-        pages = await _pages(GraphServiceStub(context.channel).ListCodeGraphs, pb.ListCodeGraphsRequest())
-        graphs = [graph for page in pages for graph in page.graphs]
+        graphs = await every_branch(context.channel)
         if "branch" in context.named:
             graphs = [graph for graph in graphs if graph.branch == context.situation.branch]
     heading = note(
@@ -91,6 +92,11 @@ async def code_library_users(context: Context, library: str, offset: int = 0) ->
     heading = note(f"It is used by {counted(len(users), 'code graph')}.")
     result, _ = listing(context, users, _user_entry, offset, heading)
     return result
+
+
+async def every_branch(channel: grpc.aio.Channel) -> list[CodeGraph]:
+    pages = await _pages(GraphServiceStub(channel).ListCodeGraphs, pb.ListCodeGraphsRequest())
+    return [graph for page in pages for graph in page.graphs]
 
 
 async def _pages(method: Any, request: pb.ListCodeGraphsRequest | pb.FindLibraryUsersRequest) -> list[Any]:

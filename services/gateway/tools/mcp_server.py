@@ -14,10 +14,13 @@ from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 
 from teamlore.errors import TeamloreError
 from teamlore.rpc.methods import MAX_MESSAGE_BYTES
+from teamlore.services.gateway.tools.declaring import Tool
 from teamlore.services.gateway.tools.parameters import as_struct, from_struct
 from teamlore.services.gateway.tools.registry import READERS, WRITERS
 from teamlore.v1 import tool_pb2 as pb
 from teamlore.v1.retrieval_pb2 import Situation
+from teamlore.v1.session_pb2 import GetSessionRequest
+from teamlore.v1.session_pb2_grpc import SessionServiceStub
 from teamlore.v1.tool_pb2_grpc import ToolServiceStub
 
 INSTRUCTIONS = (
@@ -30,15 +33,13 @@ LIST_SECONDS = 3
 _VERSION = version("teamlore")
 _READS = types.ToolAnnotations(read_only_hint=True, open_world_hint=False)
 _ADDS = types.ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
-_ADVICE = {"TEAM_REQUIRED": " A person must set the team in this MCP server's settings."}
 
 
 class Caller(Protocol):
     """Whoever is at the other end of a transport."""
 
-    @property
-    def channel(self) -> grpc.aio.Channel:
-        """Its calls are made with their key."""
+    def channel(self, team: str = "") -> grpc.aio.Channel:
+        """Its calls are made with their key, and in this team if they name none."""
 
     async def situate(self, arguments: dict[str, Any]) -> Situation:
         """Where they work. It may rewrite arguments that name places on their own machine."""
@@ -58,7 +59,7 @@ def mcp_server(caller: Caller) -> Server[Any]:
             result = await _run(caller, call.name, dict(call.arguments or {}))
         except TeamloreError as error:
             wait = f" Retry in {error.retry_seconds} s." * (error.http_status == 429)
-            text = f"{error.reason}: {error.message.rstrip('.')}.{wait}{_ADVICE.get(error.reason, '')}"
+            text = f"{error.reason}: {error.message.rstrip('.')}.{wait}"
             return types.CallToolResult(content=[types.TextContent(text=text)], is_error=True)
         return types.CallToolResult(content=[types.TextContent(text=result.text)])
 
@@ -91,7 +92,7 @@ async def _readers(caller: Caller) -> Sequence[pb.Tool]:
     """A client lists once, as it starts. If the server is away then, this version's tools stand in."""
     try:
         async with asyncio.timeout(LIST_SECONDS):
-            return list((await ToolServiceStub(caller.channel).ListTools(pb.ListToolsRequest())).tools)
+            return list((await ToolServiceStub(caller.channel()).ListTools(pb.ListToolsRequest())).tools)
     except (TeamloreError, TimeoutError):
         return [each.listed for each in READERS.values()]
 
@@ -100,10 +101,23 @@ async def _run(caller: Caller, name: str, arguments: dict[str, Any]) -> pb.ToolR
     situation = await caller.situate(arguments)
     struct = as_struct(arguments)
     if name in WRITERS:
-        return await WRITERS[name].run(from_struct(struct), caller.channel, situation)
+        return await _write(caller, WRITERS[name], from_struct(struct), situation)
     request = pb.CallToolRequest(name=name, arguments=struct, situation=situation)
-    result: pb.ToolResult = await ToolServiceStub(caller.channel).CallTool(request)
+    result: pb.ToolResult = await ToolServiceStub(caller.channel()).CallTool(request)
     return result
+
+
+async def _write(
+    caller: Caller, tool: Tool, arguments: dict[str, Any], situation: Situation
+) -> pb.ToolResult:
+    """A model cannot choose among its user's teams, so it writes where their conversations are kept."""
+    try:
+        return await tool.run(arguments, caller.channel(), situation)
+    except TeamloreError as error:
+        if error.reason != "TEAM_REQUIRED":
+            raise
+    session = await SessionServiceStub(caller.channel()).GetSession(GetSessionRequest())
+    return await tool.run(arguments, caller.channel(session.home_team), situation)
 
 
 def _described(tool: pb.Tool, annotations: types.ToolAnnotations) -> types.Tool:

@@ -54,7 +54,9 @@ async def memory_search(
 @tool()
 async def memory_read(context: Context, id: str, offset: int = 0) -> ToolResult:
     """Read an item whole, by the ast-… id in its label."""
-    return whole(context, await assets.get(context, id), offset)
+    asset = await assets.get(context, id)
+    heading = assets.label(asset) + assets.speaker_line(asset)
+    return reading(context, heading, assets.text_of(asset), offset, [tier_of(asset)])
 
 
 @tool()
@@ -70,11 +72,6 @@ async def memory_evidence(context: Context, id: str, offset: int = 0) -> ToolRes
     )
     result, _ = listing(context, entries, lambda entry: entry[0], offset, heading, lambda entry: entry[1])
     return result
-
-
-def whole(context: Context, asset: Asset, offset: int) -> ToolResult:
-    heading = assets.label(asset) + assets.speaker_line(asset)
-    return reading(context, heading, assets.text_of(asset), offset, [tier_of(asset)])
 
 
 async def _conversation(context: Context, turn: Asset, offset: int) -> ToolResult:
@@ -101,7 +98,7 @@ def _facts(asset: Asset) -> list[str]:
     if usage.HasField("verify_time"):
         facts.append(f"Last verified on {usage.verify_time.ToDatetime():%Y-%m-%d}")
     check = [note("How to verify it:") + quote(usage.how_to_verify)] if usage.how_to_verify else []
-    return [*map(note, facts), *check]
+    return [*map(note, facts), *check * (not assets.is_withdrawn(asset))]
 
 
 TOOLS = [recall, memory_search, memory_read, memory_evidence]

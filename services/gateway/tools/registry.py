@@ -1,7 +1,7 @@
 """Every tool. Management is never one."""
 
 from teamlore.errors import not_allowed
-from teamlore.services.gateway.tools import code, graphs, memory, skills, wiki, writing
+from teamlore.services.gateway.tools import code, graphs, memory, short_term, skills, wiki, writing
 from teamlore.services.gateway.tools.declaring import Tool
 from teamlore.services.gateway.tools.parameters import shown
 
@@ -11,6 +11,7 @@ _DECLARED = [
     *skills.TOOLS,
     *code.TOOLS,
     *graphs.TOOLS,
+    *short_term.TOOLS,
     *writing.TOOLS,
 ]
 READERS = {each.listed.name: each for each in _DECLARED if not each.writes}

@@ -117,12 +117,9 @@ async def _all_pages(context: Context) -> assets.Listed:
 
 
 async def _named(context: Context, refs: list[str]) -> dict[str, Asset | None]:
-    pages = (
-        [] if all(ref.startswith(assets.ID_PREFIX) for ref in refs) else (await _all_pages(context)).assets
-    )
+    pages = [] if all(assets.is_id(ref) for ref in refs) else (await _all_pages(context)).assets
     return {
-        ref: await _by_id(context, ref) if ref.startswith(assets.ID_PREFIX) else assets.named(pages, ref)
-        for ref in refs
+        ref: await _by_id(context, ref) if assets.is_id(ref) else assets.named(pages, ref) for ref in refs
     }
 
 
