@@ -13,6 +13,7 @@ from tests.harness.code import checkout, index
 from tests.harness.deployments import Embedded
 from tests.harness.git import AUTHORIZATION, PASSWORD, GitHost, commit, git
 from tests.harness.people import Company, failure, reason
+from tests.harness.tools import call, v3
 from tests.harness.waiting import wait_until
 
 CODE = {"cart.py": "def total():\n    return rate()\n\n\ndef rate():\n    return 1\n"}
@@ -206,3 +207,19 @@ def test_a_fetch_survives_a_kill_and_leaves_no_folder_or_password(server, compan
     assert not left_behind(server)
     for file in (server.auth.log, *server.auth.data.glob("teamlore.db*")):
         assert not any(each.encode() in file.read_bytes() for each in (PASSWORD, AUTHORIZATION[6:]))
+
+
+def test_tools_say_that_a_graph_is_not_ready(server, company, host):
+    with held_fetch(company.admin, host, "unready"):
+        answer = call(company.admin, "code_callers", symbol="rate", repository="unready")
+        assert answer.not_ready and "the first sync of unready is still running" in answer.text
+        named = {"knowledge_id": status(company.admin, "unready").id.replace("ast", "cg", 1)}
+        assert v3(server, server.operator_key, "list", **named)[1]["data"]["status"] in (
+            "pending",
+            "processing",
+        )
+        code, envelope = v3(server, server.operator_key, "call", **named, tool_name="files", params={})
+        assert (code, envelope["code"], envelope["data"]) == (200, 0, {"text": "", "isError": False})
+    wait_until(
+        lambda: "total" in call(company.admin, "code_callers", symbol="rate", repository="unready").text
+    )
