@@ -12,11 +12,11 @@ from teamlore.errors import TeamloreError
 
 # The modules of this package that have COMMANDS.
 SECTIONS = {
-    "Memory": ("assets", "importing", "recall", "receipts"),
+    "Memory": ("assets", "importing", "tencentdb", "recall", "receipts"),
     "Code": ("graph",),
     "Tools for models": ("mcp", "tools"),
     "Changing and reviewing it": ("editing", "lifecycle", "bindings", "feedback", "conflicts", "erasure"),
-    "People and agents": ("people", "agents", "groups", "keys", "audit", "connect"),
+    "People and agents": ("people", "agents", "short_term", "groups", "keys", "audit", "connect", "sessions"),
     "The server": ("serving", "doctor", "database", "evaluate"),
 }
 _MODULES = list(itertools.chain(*SECTIONS.values()))

@@ -17,6 +17,7 @@ from filelock import FileLock
 from tests.harness.upstream import Call
 
 PACKAGES = {
+    "@tencentdb-agent-memory/memory-sdk-ts-v2": "1.0.1-beta.1",
     "@anthropic-ai/claude-code": "2.1.358",
     "@openai/codex": "0.177.4",
     "opencode-ai": "1.19.5",

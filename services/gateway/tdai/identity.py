@@ -10,11 +10,11 @@ import msgspec
 
 from teamlore.db.paging import MAX_PAGE_SIZE
 from teamlore.errors import not_allowed
-from teamlore.ids import derived_id
 from teamlore.names import fold
 from teamlore.rpc.metadata import AGENT, AUTHORIZATION, TASK, TEAM, Metadata, credentials_in
 from teamlore.rpc.peers import Peer
 from teamlore.services.gateway.caller import channel_as
+from teamlore.tencentdb import user_label
 from teamlore.v1 import auth_pb2 as pb
 from teamlore.v1.asset_pb2 import Asset
 from teamlore.v1.auth_pb2_grpc import AuthServiceStub
@@ -65,11 +65,6 @@ class Caller:
     async def narrowed(self, ids: Ids) -> "Caller":
         """The same key with these ids instead."""
         return await identify(self.mesh, {AUTHORIZATION: self.credentials[AUTHORIZATION]}, ids)
-
-
-def user_label(user_id: str) -> str:
-    """A digest, since an application's user id is often an e-mail address."""
-    return derived_id("of", user_id)
 
 
 def check_instance(named: str | None, instance: str) -> None:

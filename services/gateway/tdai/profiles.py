@@ -4,11 +4,11 @@ from teamlore.errors import not_allowed
 from teamlore.services.gateway.tdai import store, times
 from teamlore.services.gateway.tdai.envelope import Data
 from teamlore.services.gateway.tdai.identity import Caller, Ids
+from teamlore.tencentdb import CORE
 from teamlore.v1.asset_pb2 import KIND_PERSONA, KIND_SCENARIO, Asset, AssetFilter, Kind
 from teamlore.v1.collection_pb2 import CreateAssetRequest
 from teamlore.v1.collection_pb2_grpc import CollectionServiceStub
 
-CORE = "core"
 _ABSENT = {"content": None, "version": 0, "created_at": None, "updated_at": None}
 
 
