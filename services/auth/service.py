@@ -18,6 +18,7 @@ from teamlore.services.auth import (
 )
 from teamlore.services.auth.audit.service import AuditService
 from teamlore.services.auth.directory.service import DirectoryService
+from teamlore.services.auth.rollout import RolloutService
 from teamlore.settings import Settings
 from teamlore.v1.auth_pb2 import AuthenticateRequest, GetCallerRequest, Principal
 from teamlore.v1.gateway_pb2 import DescribeRequest, Description
@@ -26,7 +27,7 @@ from teamlore.v1.gateway_pb2 import DescribeRequest, Description
 class AuthService(Service):
     def __init__(self, database: Database, settings: Settings) -> None:
         self.database = database
-        self.parts = [AuditService(database), DirectoryService(database)]
+        self.parts = [AuditService(database), DirectoryService(database), RolloutService(database)]
         self._admin_key_file = settings.data / ADMIN_KEY
         self._given_admin_key = tenants.given_admin_key(settings)
         self._settings = settings

@@ -182,6 +182,7 @@ class CatalogService(Service):
         normalize_scope(scope)
         if not scope.repository:
             raise invalid("name the repository")
+        asked.repository = scope.repository  # for the audit log, since a remote can hold a password
         named = Access(visibility=VISIBILITY_RESTRICTED, users=asked.users, teams=asked.teams)
         found = await self._changes.resolve(
             call.principal, "", named if asked.users or asked.teams else Access()

@@ -30,7 +30,7 @@ from teamlore.db.tables.short_term import steps
 from teamlore.errors import TeamloreError, invalid, not_allowed, not_found
 from teamlore.names import fold
 from teamlore.services.catalog import derivation
-from teamlore.services.catalog.erasure import purging, removal, short_term, tombstones
+from teamlore.services.catalog.erasure import purging, removal, sessions, short_term, tombstones
 from teamlore.v1 import erasure_pb2 as pb
 from teamlore.v1.asset_pb2 import STATE_REJECTED
 from teamlore.v1.auth_pb2 import Principal
@@ -58,6 +58,7 @@ def erase_user(connection: Connection, admin: Principal, request: pb.EraseUserRe
     erased = pb.Erasure(assets=len(gone))
     erased.receipts = connection.execute(delete(receipts).where(receipts.c.caller_id == user_id)).rowcount
     erased.steps = short_term.erase_user(connection, admin.instance_id, user_id, request.keep_shared)
+    sessions.erase_user(connection, user_id)
     _erase_feedback(connection, user_id)
     if not request.keep_shared:
         their_tasks = delete(tasks).where(tasks.c.owner_id == user_id).returning(tasks.c.id)

@@ -15,7 +15,7 @@ from teamlore.errors import TeamloreError, invalid, not_found
 from teamlore.names import fold
 from teamlore.services.catalog import derivation, retraction
 from teamlore.services.catalog.changing import AssetRequest, Change
-from teamlore.services.catalog.erasure import removal, short_term, tombstones
+from teamlore.services.catalog.erasure import removal, sessions, short_term, tombstones
 from teamlore.services.catalog.reading import readable_ids, readable_row
 from teamlore.v1 import erasure_pb2 as pb
 from teamlore.v1.asset_pb2 import KIND_TURN, KIND_WIKI, TIER_STRONG
@@ -50,7 +50,8 @@ def purge_session(connection: Connection, actor: Principal, request: pb.PurgeSes
     readable = VERSIONS.with_only_columns(assets).where(its_turns, IS_NEWEST, READABLE)
     turns = connection.execute(readable, readable_by(actor)).all()
     steps = short_term.purge_session(connection, actor, request)
-    if not turns and not steps:
+    was_live = sessions.purge_session(connection, actor, request)
+    if not (turns or steps or was_live):
         whose = "that owner's that you may read" if request.owner else "yours; for another's, name its owner"
         raise not_found(f"there is no such session of {whose}")
     numbers = [turn.number for turn in turns]

@@ -11,12 +11,14 @@ from teamlore.db.database import Database
 from teamlore.db.dialects import one_of, upsert
 from teamlore.db.erasure import cutoff, hold_off_writes
 from teamlore.db.tables.audit import audit
+from teamlore.db.tables.capture import queued_turns
 from teamlore.db.tables.catalog import assets, versions
 from teamlore.db.tables.erasure import retention
 from teamlore.db.tables.receipts import receipts
+from teamlore.db.tables.sessions import injections
 from teamlore.db.tables.short_term import steps
 from teamlore.errors import invalid
-from teamlore.services.catalog.erasure import removal, short_term, tombstones
+from teamlore.services.catalog.erasure import removal, sessions, short_term, tombstones
 from teamlore.v1 import erasure_pb2 as pb
 from teamlore.v1.asset_pb2 import KIND_TURN
 from teamlore.v1.auth_pb2 import Principal
@@ -55,7 +57,8 @@ async def sweep(database: Database, instance_id: str, erased: pb.Erasure) -> Non
         batch: Sequence[Any] = ()
         while batch := await database.read(_next_batch, kind, instance_id, batch[-1] if batch else None):
             count = await database.write(kind.erase, instance_id, batch)
-            setattr(erased, kind.counted_as, getattr(erased, kind.counted_as) + count)
+            if kind.counted_as:
+                setattr(erased, kind.counted_as, getattr(erased, kind.counted_as) + count)
 
 
 class _Kind(NamedTuple):
@@ -101,9 +104,19 @@ def _rows_of(key: Column[Any]) -> Callable[[Connection, str, Sequence[Any]], int
 
 
 _TURNS = VERSIONS.where(assets.c.kind == KIND_TURN, IS_NEWEST)
+_INJECTED = select(injections).where(injections.c.text != "")
 _KINDS = (
     _Kind("turn_days", "assets", _TURNS, assets.c.number, versions.c.said_at, _erase_turns),
     _Kind("turn_days", "steps", select(steps), steps.c.id, steps.c.at, short_term.erase_expired),
+    _Kind("turn_days", "", _INJECTED, injections.c.id, injections.c.at, sessions.expire_injections),
+    _Kind(
+        "turn_days",
+        "",
+        select(queued_turns),
+        queued_turns.c.id,
+        queued_turns.c.queued_at,
+        sessions.expire_queued,
+    ),
     _Kind(
         "receipt_days", "receipts", select(receipts), receipts.c.id, receipts.c.at, _rows_of(receipts.c.id)
     ),

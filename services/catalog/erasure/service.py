@@ -8,7 +8,7 @@ from teamlore.handlers import reads
 from teamlore.rpc.call import Call, seconds_left
 from teamlore.rpc.service import Service
 from teamlore.services.catalog.changing import Changes
-from teamlore.services.catalog.erasure import accounts, purging, retention, short_term
+from teamlore.services.catalog.erasure import accounts, purging, retention, sessions, short_term
 from teamlore.services.catalog.erasure.scrubbing import Scrubber
 from teamlore.v1 import erasure_pb2 as pb
 
@@ -80,6 +80,7 @@ class ErasureService(Service):
     async def _sweep_and_rest(self) -> None:
         self._is_sweep_wanted.clear()
         await retention.sweep_all(self.database)
+        await sessions.forget_old(self.database)
         with suppress(TimeoutError):
             await asyncio.wait_for(self._is_sweep_wanted.wait(), SWEEP_SECONDS)
 

@@ -6,9 +6,10 @@ text for others, or find out what they purged.
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from teamlore import clock, ids
+from teamlore.db import short_term
 from teamlore.db.assets import VERSIONS
 from teamlore.db.dialects import one_of, upsert
 from teamlore.db.erasure import buried_among, oldest_kept
@@ -38,10 +39,6 @@ def bury(connection: Connection, instance_id: str, marks: Iterable[str]) -> None
         connection.execute(upsert(connection, tombstones).on_conflict_do_nothing(), rows)
 
 
-def is_buried(connection: Connection, instance_id: str, mark: str) -> bool:
-    return bool(connection.scalar(select(tombstones.c.mark).filter_by(instance_id=instance_id, mark=mark)))
-
-
 def marks_of_assets(connection: Connection, numbers: Collection[int]) -> Iterator[str]:
     for row in connection.execute(VERSIONS.where(one_of(assets.c.number, numbers))):
         yield row.id
@@ -62,6 +59,8 @@ def _marks_of_draft(draft: Prepared, team_id: str, author_id: str) -> Iterator[s
         yield draft.draft.asset.id
     if draft.thread_id:
         yield session_mark(draft.thread_id)
+        # A session can be purged while all its turns are still in the capture queue.
+        yield short_term.session_mark(author_id, ids.derived_number(draft.content.turn.session))
     if draft.content.provenance.derived_from and not draft.is_exported:
         return  # a new fork copies what is still there
     said = draft.content.provenance.said_time

@@ -4,6 +4,7 @@ from typing import Any
 
 from sqlalchemy import Connection
 
+from teamlore import clock
 from teamlore.db.acting import agent_name, narrow
 from teamlore.db.dialects import upsert
 from teamlore.db.sessions import Terms, is_open_task, session_key, terms_of
@@ -25,8 +26,13 @@ def checked(connection: Connection, caller: Principal, wish: pb.Acting) -> pb.Ac
 
 
 def choose(connection: Connection, principal: Principal, request: pb.UpdateSessionRequest) -> Terms:
+    store(connection, principal, request)
+    return terms_of(connection, principal, request.session, request.repository)
+
+
+def store(connection: Connection, principal: Principal, request: pb.UpdateSessionRequest) -> None:
     """With no session it sets the defaults."""
-    values: dict[str, Any] = {}
+    values: dict[str, Any] = {"at": clock.now()}
     if request.HasField("acting"):
         values["acting"] = request.acting.SerializeToString()
     if request.HasField("captured"):
@@ -37,7 +43,6 @@ def choose(connection: Connection, principal: Principal, request: pb.UpdateSessi
     connection.execute(
         setting.on_conflict_do_update(index_elements=["owner_id", "session_key"], set_=changes)
     )
-    return terms_of(connection, principal, request.session, request.repository)
 
 
 def whose(principal: Principal, session: str) -> dict[str, Any]:

@@ -7,9 +7,9 @@ from sqlalchemy import Connection, Row, bindparam, select
 
 from teamlore import clock, ids
 from teamlore.db.dialects import one_of
+from teamlore.db.erasure import DAY
 from teamlore.db.sessions import session_key
 from teamlore.db.tables.sessions import conversations, places
-from teamlore.db.erasure import DAY
 from teamlore.v1.auth_pb2 import Principal
 from teamlore.v1.session_pb2 import PrepareTurnRequest
 

@@ -10,6 +10,7 @@ from teamlore.db.assets import READABLE
 from teamlore.db.dialects import one_of
 from teamlore.db.tables.catalog import assets, versions
 from teamlore.db.tables.sessions import injected_items, injections
+from teamlore.services.catalog.sessions import metrics
 from teamlore.services.catalog.sessions.finding import Conversation
 from teamlore.v1.asset_pb2 import KIND_TURN, STATE_RETRACTED
 from teamlore.v1.auth_pb2 import Principal
@@ -49,12 +50,14 @@ def read_items(connection: Connection, injection_ids: Collection[int]) -> Sequen
     return connection.execute(_HELD, {"ids": list(injection_ids)}).all() if injection_ids else []
 
 
-def withdraw(connection: Connection, which: ColumnElement[bool]) -> int:
+def withdraw(connection: Connection, which: ColumnElement[bool], cause: str = "erased") -> int:
     """The row stays, to say that the model has seen what it is now not shown."""
     blanking = (
         update(injections).where(which, injections.c.text != "").values(text="", tokens=0, receipt_id="")
     )
-    return connection.execute(blanking).rowcount
+    count = connection.execute(blanking).rowcount
+    metrics.withdrawals.labels(cause).inc(count)
+    return count
 
 
 def withdraw_holding(connection: Connection, which_versions: ColumnElement[bool]) -> int:

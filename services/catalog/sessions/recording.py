@@ -3,10 +3,9 @@
 from sqlalchemy import Connection, update
 
 from teamlore.db.dialects import upsert
-from teamlore.db.erasure import hold_off_erasure
+from teamlore.db.erasure import buried_among, hold_off_erasure
 from teamlore.db.sessions import session_key
 from teamlore.db.tables.sessions import conversations, places
-from teamlore.services.catalog.erasure import tombstones
 from teamlore.services.catalog.sessions import ledger
 from teamlore.services.catalog.sessions.turn import Turn
 from teamlore.v1.retrieval_pb2 import Pack
@@ -16,7 +15,7 @@ def record(connection: Connection, turn: Turn, pack: Pack | None) -> bool:
     """False if another request came first, or an erasure or revocation has overtaken the pack."""
     owner, items = turn.conversation.owner, None
     hold_off_erasure(connection, owner.instance_id)
-    if turn.previous is None and tombstones.is_buried(connection, owner.instance_id, owner.id):
+    if turn.previous is None and buried_among(connection, owner.instance_id, [owner.id]):
         return False
     if pack and pack.text and (items := ledger.items_of(connection, owner, pack)) is None:
         return False
@@ -32,5 +31,6 @@ def record(connection: Connection, turn: Turn, pack: Pack | None) -> bool:
         claim = connection.execute(upsert(connection, places).on_conflict_do_nothing(), place)
     if claim.rowcount and pack and items is not None:
         where = {name: place[name] for name in ("conversation_key", "anchor", "at")}
-        ledger.append(connection, {**where, "session_key": session_key(turn.session)}, pack, items)
+        where |= {"instance_id": owner.instance_id, "session_key": session_key(turn.session)}
+        ledger.append(connection, where, pack, items)
     return bool(claim.rowcount)

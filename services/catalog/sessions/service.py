@@ -39,8 +39,7 @@ class SessionService(Service):
         for _ in range(ATTEMPTS):
             turn = await self._database.look_up(read_turn, call.principal, request)
             if revoked := [each.id for each in turn.injections if each.is_revoked]:
-                count = await self._database.write(ledger.withdraw, one_of(injections.c.id, revoked))
-                metrics.withdrawals.labels("revoked").inc(count)
+                await self._database.write(ledger.withdraw, one_of(injections.c.id, revoked), "revoked")
             elif reply := await self._answer(turn, errors, call):
                 _keep_inherited_choice(turn, call)
                 return reply

@@ -7,10 +7,10 @@ from typing import Any
 from sqlalchemy import Connection, Row
 
 from teamlore import clock, ids
+from teamlore.db.erasure import DAY
 from teamlore.db.sessions import NO_SESSION, Terms, session_key, terms_of
 from teamlore.messages import MAX_LIST_LENGTH
 from teamlore.repositories import branch_name, canonical_repository
-from teamlore.db.erasure import DAY
 from teamlore.services.catalog.sessions import finding, ledger
 from teamlore.services.catalog.sessions.finding import Conversation
 from teamlore.v1 import session_pb2 as pb

@@ -22,6 +22,7 @@ session_choices = Table(
     column("acting", LargeBinary, default=b""),  # an Acting message
     column("captured", Boolean, default=True),
     column("syncs", Integer, default=0),
+    column("at", BigInteger),
     sqlite_with_rowid=False,
 )
 
@@ -58,6 +59,7 @@ injections = Table(
     "injections",
     metadata,
     key("id", Serial),
+    parent("instance_id", "instances.id"),
     _child_of("conversation_key", "conversations.key"),
     column("anchor"),
     column("session_key", BigInteger, index=True),

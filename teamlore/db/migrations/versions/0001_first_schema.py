@@ -329,6 +329,7 @@ def upgrade() -> None:
         sa.Column("acting", sa.LargeBinary(), nullable=False),
         sa.Column("captured", sa.Boolean(), nullable=False),
         sa.Column("syncs", sa.Integer(), nullable=False),
+        sa.Column("at", sa.BigInteger(), nullable=False),
         sa.ForeignKeyConstraint(
             ["instance_id"], ["instances.id"], name=op.f("session_choices_instance_id_fk"), ondelete="CASCADE"
         ),
@@ -653,6 +654,7 @@ def upgrade() -> None:
         sa.Column(
             "id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), autoincrement=True, nullable=False
         ),
+        sa.Column("instance_id", sa.Text(), nullable=False),
         sa.Column("conversation_key", sa.BigInteger(), nullable=False),
         sa.Column("anchor", sa.Text(), nullable=False),
         sa.Column("session_key", sa.BigInteger(), nullable=False),
@@ -665,6 +667,9 @@ def upgrade() -> None:
             ["conversations.key"],
             name=op.f("injections_conversation_key_fk"),
             ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(
+            ["instance_id"], ["instances.id"], name=op.f("injections_instance_id_fk"), ondelete="CASCADE"
         ),
         sa.PrimaryKeyConstraint("id", name=op.f("injections_pk")),
         sqlite_autoincrement=True,
