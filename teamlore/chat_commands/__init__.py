@@ -18,6 +18,7 @@ Teamlore answers these itself. The model never sees them.
 - `mem:wrong [NUMBER] [NOTE]`: report one of those as wrong; its readers see the note
 - `mem:sync`: give the next prompt a whole pack, with the newest versions
 - `mem:use [team NAME] [agent NAME] [task ID]`: show or change whom this session acts as
+- `mem:use defaults`: go back to your defaults
 - `mem:off`, `mem:on`: stop or resume keeping this session's turns"""
 
 _TYPED = re.compile(r"mem:(\S*)\s*(.*)", re.IGNORECASE | re.DOTALL)
@@ -34,7 +35,7 @@ _COMMANDS: dict[str, Callable[[Chat, str], Awaitable[str]]] = {
 
 
 async def run_command(typed: str, chat: Chat) -> str:
-    """The answer to a prompt that `transcripts.is_command` accepts. A refusal is an answer; an outage raises."""
+    """For a prompt that `transcripts.is_command` accepts. A refusal is an answer; an outage raises."""
     word, rest = match.groups() if (match := _TYPED.search(typed.strip())) else ("", "")
     word = word.lower().rstrip(".,:;!?").replace("_", "-")
     if word == "help":

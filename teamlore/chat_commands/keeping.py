@@ -41,7 +41,10 @@ async def create_skill(chat: Chat, hint: str) -> str:
     request = CreateAssetRequest(scope=Scope(repository=chat.repository), request_id=_request_id(chat, hint))
     skill = await store_skill(stubs.collection, draft, request)
     steps = counted(len(draft.steps), "step")
-    return f"Stored the Skill `{skill.title}` with {steps}{_where(chat)}. Read it with `teamlore show {skill.id}`. {_how_to_share(skill.id)}"
+    return (
+        f"Stored the Skill `{skill.title}` with {steps}{_where(chat)}. "
+        f"Read it with `teamlore show {skill.id}`. {_how_to_share(skill.id)}"
+    )
 
 
 async def store_skill(

@@ -1,6 +1,7 @@
 """The metadata keys of a call. Over HTTP they are headers."""
 
 from collections.abc import Mapping
+from urllib.parse import quote
 
 Metadata = Mapping[str, str]
 
@@ -18,3 +19,7 @@ SENT = "teamlore-sent"
 
 def credentials_in(metadata: Metadata) -> Metadata:
     return {name: metadata[name] for name in (AUTHORIZATION, TEAM, AGENT, TASK) if name in metadata}
+
+
+def acting_as(team: str, agent: str, task: str) -> dict[str, str]:
+    return {name: quote(value) for name, value in ((TEAM, team), (AGENT, agent), (TASK, task)) if value}

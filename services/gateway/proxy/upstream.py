@@ -58,16 +58,18 @@ class Upstream:
         self._base = f"{self._url.scheme}://{self._url.netloc}{self._url.path.rstrip('/')}{version}"
         self._session: aiohttp.ClientSession | None = None
 
-    def check_set(self) -> None:
-        if not self._url.netloc:
-            raise TeamloreError(
-                "WRONG_STATE", f"the server has no such upstream: set {self._setting}_URL on it"
-            )
+    @property
+    def is_set(self) -> bool:
+        return bool(self._url.netloc)
 
     async def send(
         self, method: str, path: str, query: str, headers: HeaderList, body: bytes | None
     ) -> "aiohttp.ClientResponse":
         """Returns once the reply has begun. Its body is decoded as it is read."""
+        if not self.is_set:
+            raise TeamloreError(
+                "WRONG_STATE", f"this upstream is not set; start the server with {self._setting}_URL"
+            )
         session = self._session or await self._open()
         import aiohttp
         from yarl import URL
@@ -96,7 +98,7 @@ class Upstream:
 
     async def describe(self) -> Part:
         part = Part(name=f"{self.provider.value} upstream", detail=f"not set ({self._setting}_URL)")
-        if self._url.netloc:
+        if self.is_set:
             part.detail = self._base
             try:
                 async with asyncio.timeout(PROBE_SECONDS):
