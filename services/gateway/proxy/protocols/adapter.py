@@ -122,6 +122,10 @@ class Protocol(ABC):
         """The reply, and the conversation, that the provider holds and the request goes on from."""
         return "", ""
 
+    def is_stored(self, request: Fields) -> bool:
+        """Whether a later request may go on from the reply by its id."""
+        return False
+
     def answered_in(self, request: Fields) -> str:
         """The session, if the request goes on from an `answer`."""
         return ""

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cached_property
+from itertools import dropwhile, pairwise
 
 from msgspec import Raw, structs
 from msgspec.json import encode
@@ -9,7 +10,7 @@ from msgspec.json import encode
 from teamlore.services.gateway.proxy.protocols.adapter import Message, Protocol, Reply, Side
 from teamlore.services.gateway.proxy.protocols.exchanges import Chain, Exchange, History
 from teamlore.services.gateway.proxy.protocols.hints import label, read_hints
-from teamlore.services.gateway.proxy.protocols.turns import TEXT_LIMIT, Turns, cleaned, outputs
+from teamlore.services.gateway.proxy.protocols.turns import TEXT_LIMIT, Turns, cleaned, outputs, recalled
 from teamlore.services.gateway.proxy.protocols.wire import MALFORMED, fields_of, optional, raw, without_parts
 from teamlore.shorten import READ_LIMIT
 from teamlore.v1.ingest_pb2 import CapturedTurn
@@ -43,8 +44,12 @@ class Conversation:
         hints.side_call |= side_call
         is_opencode = headers.get("user-agent", "").startswith("opencode/")
         self._history = history = History(messages, self.follows or self._held, quoted=is_opencode)
-        self.link = self.follows or history.link
-        self.session = hints.session or protocol.answered_in(request) or self._derived_session()
+        answered_in = protocol.answered_in(request)
+        self.session = hints.session or answered_in or self._derived_session()
+        # Names what the request goes on from: a reply of the model's or, before the first, a command.
+        self.link = Chain(self.follows).name() if self.follows else history.link
+        if not (self.link or hints.named) and (history.answers or answered_in):
+            self.link = self.session
         *earlier, self._last = history.exchanges
         self._before = earlier[-1] if earlier else Exchange(anchor=self._last.anchor)
 
@@ -95,9 +100,16 @@ class Conversation:
         return "text/event-stream" if streamed else "application/json", body
 
     def links_after(self, reply: Reply) -> list[str]:
-        """What the `link` of the request after this reply can be."""
-        names = [self._history.chain.after([*self._last.answer, reply.message]).name()]
-        return [*names, label(reply.id)] if reply.id and self._protocol.history == "input" else names
+        """The values of `link` by which the request after this reply may have to be recognised."""
+        links = [Chain(reply.id).name()] if reply.id and self._protocol.is_stored(self._request) else []
+        if not self.hints.named:
+            links.append(self._history.chain.after([*self._last.answer, reply.message]).name())
+        return links
+
+    def recalled(self) -> list[str]:
+        """What Teamlore's own tools have returned in this conversation."""
+        pairs = pairwise(self._history.exchanges)
+        return [text for exchange, following in pairs for text in recalled(exchange, following.results)]
 
     def turns(self, reply: Reply | None, *, since: str = "") -> list[CapturedTurn]:
         """What this request adds: the last calls' results, the prompt, and the reply if it ended cleanly.
@@ -107,15 +119,12 @@ class Conversation:
         if self.hints.side_call or (self._held and not reply):
             return []
         # In a conversation that the provider holds, only the reply tells the same words from a retry.
-        scope = label(reply.id)[:100] if reply and self._held else self.hints.subagent
-        write = Turns(scope and f"{scope}/", subagent=bool(self.hints.subagent))
+        scope = Chain(reply.id).name() if reply and self._held else ""
+        write = Turns(scope, subagent=self.hints.subagent)
         exchanges, last = self._history.exchanges, self._last
         turns: list[CapturedTurn] = []
         if since:
-            start = next(
-                (index for index, each in enumerate(exchanges) if each.anchor == since), len(exchanges)
-            )
-            for exchange, following in zip(exchanges[start:], exchanges[start + 1 :], strict=False):
+            for exchange, following in pairwise(dropwhile(lambda each: each.anchor != since, exchanges)):
                 turns += [*write.prompts(exchange), *write.answer(exchange, following.results)]
         elif last.results:
             turns += write.answer(self._before, last.results)
@@ -143,7 +152,7 @@ class Conversation:
     def _items(self, memory: Mapping[int, str]) -> list[Raw]:
         items = [[item] for item in self._protocol.items(self._request)]
         for index, texts in self._history.commands.items():
-            items[index] = without_parts(items[index][0], lambda part: part.text in texts)  # noqa: B023
+            items[index] = without_parts(items[index][0], texts=texts)
         for index in self._history.answers:
             items[index] = []
         for index, text in memory.items():

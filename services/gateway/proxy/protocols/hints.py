@@ -10,7 +10,7 @@ from teamlore.services.gateway.proxy.protocols.adapter import Message, Side
 from teamlore.services.gateway.proxy.protocols.wire import Fields, optional, prose, string
 from teamlore.transcripts import storable
 
-# A subagent counts as its parent's session, so that what was chosen there holds for it too.
+# A subagent's session is `PARENT/NAME`, so these name its parent before itself.
 _SESSION_HEADERS = (
     "teamlore-session",
     "x-conversation-id",
@@ -47,8 +47,7 @@ _LONGEST = 1_000
 @dataclass
 class Hints:
     session: str
-    # Which subagent it is. Empty for the agent that the person talks to.
-    subagent: str
+    subagent: bool
     # The client asks for itself, as for a title or a summary.
     side_call: bool
     directory: str
@@ -89,9 +88,10 @@ def read_hints(request: Fields, headers: Mapping[str, str], messages: Sequence[M
         or headers.get("x-deepseek-harness-compact") == "1"
         or _asks_for_itself(request, headers, system, messages)
     )
+    session, subagent = _session(request, headers) or string(client.get("session_id")), _subagent(headers)
     return Hints(
-        session=label(_session(request, headers) or string(client.get("session_id"))),
-        subagent=label(_subagent(headers))[:100],
+        session=label(f"{session}/{subagent}" if session and subagent else session),
+        subagent=bool(subagent),
         side_call=side_call,
         directory=label(directory or root),
         branch="" if branch == "HEAD" else label(branch),

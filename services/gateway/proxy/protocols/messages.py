@@ -83,7 +83,7 @@ class Messages(Protocol):
         thinking = optional(request.get("thinking"), Fields)
         if optional(thinking.get("type"), str) not in ("enabled", "adaptive"):
             # Only those settings have room for `drop_block`, so this does what it would.
-            kept = [each for item in self.items(request) for each in without_parts(item, _thinks) or [item]]
+            kept = [each for item in self.items(request) for each in _without_thinking(item)]
             return request | {"messages": raw(kept)}, {}
         binding = optional(thinking.get("block_binding"), Fields) | {"prefix_mismatch_behavior": "drop_block"}
         betas = [*map(str.strip, headers.get("anthropic-beta", "").split(",")), _BINDING_BETA]
@@ -129,8 +129,10 @@ class Messages(Protocol):
         return encode({"type": "error", "error": {"type": kind, "message": message}})
 
 
-def _thinks(part: Part) -> bool:
-    return part.type in ("thinking", "redacted_thinking")
+def _without_thinking(item: Raw) -> list[Raw]:
+    if optional(item, _Message).role != "assistant":
+        return [item]
+    return without_parts(item, kinds=("thinking", "redacted_thinking"))
 
 
 def _read(message: _Message, running: set[str]) -> Message:

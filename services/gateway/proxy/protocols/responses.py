@@ -91,6 +91,9 @@ class Responses(Protocol):
         named = optional(conversation, str) or string(optional(conversation, dict).get("id"))
         return ours["previous"] if ours else previous, named
 
+    def is_stored(self, request: Fields) -> bool:
+        return request.get("store") != Raw(b"false")
+
     def answered_in(self, request: Fields) -> str:
         ours = _OUR_ID.fullmatch(_previous(request))
         return (ours["session"] or "") if ours else ""

@@ -46,8 +46,13 @@ class Turns:
 
 def outputs(exchange: Exchange, results: Sequence[Result]) -> list[str]:
     """Of the last calls, but for those to Teamlore itself."""
-    calls = [_captured(*pair) for pair in _paired(exchange, results)[-CALLS_PER_TURN:]]
-    return [call.result for call in calls if call.result and not recalls_memory(call.name, call.arguments)]
+    others = [pair for pair in _paired(exchange, results) if not _is_own(pair[0])]
+    return [result for pair in others[-CALLS_PER_TURN:] if (result := _captured(*pair).result)]
+
+
+def recalled(exchange: Exchange, results: Sequence[Result]) -> list[str]:
+    own = [pair for pair in _paired(exchange, results) if _is_own(pair[0])]
+    return [result for pair in own if (result := _captured(*pair).result)]
 
 
 def cleaned(text: str, limit: int) -> str:
@@ -61,6 +66,10 @@ def _paired(exchange: Exchange, results: Sequence[Result]) -> list[tuple[Call, R
     calls = [call for message in exchange.answer for call in message.calls]
     pairs = [(call, found.pop() if (found := waiting.get(call.id)) else None) for call in calls]
     return pairs + [(_UNSEEN, result) for found in reversed(waiting.values()) for result in found]
+
+
+def _is_own(call: Call) -> bool:
+    return recalls_memory(call.name, _arguments(call.arguments))
 
 
 def _captured(call: Call, result: Result | None) -> asset_pb2.ToolCall:

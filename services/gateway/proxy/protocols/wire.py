@@ -1,7 +1,7 @@
 """Reads and edits JSON in pieces. What is not edited stays `Raw`, and so keeps its bytes."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Sequence
 from typing import Any, TypeVar
 
 import msgspec
@@ -66,10 +66,11 @@ def with_part(message: Raw, text: str) -> Raw:
     return raw(fields | {"content": [*_parts(fields), {"type": "text", "text": text}]})
 
 
-def without_parts(message: Raw, is_unwanted: Callable[[Part], bool]) -> list[Raw]:
+def without_parts(message: Raw, *, kinds: Sequence[str] = (), texts: Sequence[str] = ()) -> list[Raw]:
     """Nothing, if no content is left."""
     fields = fields_of(message)
-    kept = [part for part in _parts(fields) if not is_unwanted(optional(part, Part))]
+    parts = ((part, optional(part, Part)) for part in _parts(fields))
+    kept = [part for part, read in parts if read.type not in kinds and read.text not in texts]
     return [raw(fields | {"content": kept})] if kept else []
 
 
