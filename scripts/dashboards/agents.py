@@ -40,7 +40,7 @@ NOW = [
 RELAYING = [
     graph(
         "Requests",
-        "upstream_error is the provider's own answer, passed on. upstream_failed is no answer, or half of one.",
+        "upstream_error is the provider's own answer. upstream_failed is no answer, or half of one.",
         "reqps",
         {"{{outcome}}": rate(REQUESTS, by="outcome")},
         stacked=True,

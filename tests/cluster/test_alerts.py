@@ -385,7 +385,7 @@ def test_two_releases_share_a_grafana():
         len(ours | theirs)
         == len({each["uid"] for each in both})
         == len({each["title"] for each in both})
-        == 8
+        == 10
     )
     for dashboard in theirs.values():
         assert len(dashboard["uid"]) <= 40

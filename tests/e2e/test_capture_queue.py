@@ -26,8 +26,8 @@ def queue(account, *turns, session="s", **fields):
 
 
 def stored(account, count):
-    wait_until(lambda: len(account.assets(kinds=[KIND_TURN])) >= count)
-    return sorted(account.assets(kinds=[KIND_TURN]), key=lambda asset: asset.turn.position)
+    wait_until(lambda: len(account.assets(kind=KIND_TURN)) >= count)
+    return sorted(account.assets(kind=KIND_TURN), key=lambda asset: asset.turn.position)
 
 
 def test_turns_are_stored_once_and_in_order(account):
