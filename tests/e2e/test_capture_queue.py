@@ -80,7 +80,7 @@ def test_a_turn_that_a_hook_sent_is_known_to_an_import_of_its_history(local_acco
     stored(local_account, 1)
     line = {"type": "user", "uuid": "u1", "parentUuid": None, "sessionId": "s"}
     line |= {"timestamp": "2026-03-01T10:00:00Z", "message": {"role": "user", "content": said}}
-    imported = local_account.client.ingest.ImportFile(requests_for("s.jsonl", json.dumps(line).encode()))
+    imported = local_account.client.ingest.ImportFile(requests_for("s.jsonl", json.dumps(line)))
     assert (imported.format, imported.added, imported.known) == ("claude-code", 0, 1)
 
 
