@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from teamlore.labels import change_words, label_value
 from teamlore.v1 import asset_pb2
-from teamlore.v1.retrieval_pb2 import GROUND_BOUND, GROUND_CALLER, GROUND_RED_LINE, Item
+from teamlore.v1.retrieval_pb2 import GROUND_BOUND, GROUND_CALLER, GROUND_FIX, GROUND_RED_LINE, Item
 
-_GROUNDS = {GROUND_RED_LINE: "red line", GROUND_BOUND: "bound"}
+_GROUNDS = {GROUND_RED_LINE: "red line", GROUND_BOUND: "bound", GROUND_FIX: "known fix"}
 _DOUBTS = {
     asset_pb2.REVIEW_REASON_FEEDBACK: "awaits review (called wrong or outdated)",
     asset_pb2.REVIEW_REASON_CHECK_FAILED: "awaits review (a check failed)",
@@ -19,6 +19,12 @@ def marks_of(item: Item) -> list[str]:
     marks = [_GROUNDS.get(item.ground), item.role, _DOUBTS.get(item.review_reason)]
     if item.successor:
         marks.append(f"superseded by {item.successor}")
+    if item.replaces_version:
+        marks.append(f"replaces version {item.replaces_version} given earlier")
+    if item.replaces_id:
+        marks.append(f"replaces {item.replaces_id} given earlier")
+    if item.alternatives:
+        marks.append("alternative by branch")
     if item.anchor:
         marks.append(f"about {'the caller ' * (item.ground == GROUND_CALLER)}{label_value(item.anchor)}")
     if item.code_changes:

@@ -1,30 +1,15 @@
-"""How memory reads in a pack: labels, and quoted text under them.
-
-A line's first character says who wrote it. `#` starts a label and `@` a speaker, and both are ours.
-Stored text only ever follows `>` or a speaker, so it cannot pass for a label, whatever it looks like.
-"""
+"""How memory reads in a pack: labels, and quoted text under them."""
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from datetime import timedelta
 
 from teamlore.fences import disarm
-from teamlore.labels import label_value, scope_facts, visible
-from teamlore.messages import word_for
+from teamlore.labels import label_value
+from teamlore.quoting import day_said, harmless, label_of, quoted, speaker_of
 from teamlore.services.retrieval.items import is_partial
 from teamlore.services.retrieval.match import Match
 from teamlore.token_count import count_tokens
-from teamlore.v1.asset_pb2 import (
-    BASIS_INFERRED,
-    KIND_TURN,
-    TIER_BACKGROUND,
-    TURN_ROLE_USER,
-    Asset,
-    Kind,
-    Tier,
-    Turn,
-    TurnRole,
-)
+from teamlore.v1.asset_pb2 import KIND_TURN, Asset
 
 _GAP = "…\n"
 
@@ -61,10 +46,6 @@ class Block:
         return Block(self.label, self.day, tuple(entries), text, count_tokens(text))
 
 
-def tier_of(asset: Asset) -> Tier.ValueType:
-    return asset.tier or TIER_BACKGROUND
-
-
 def block_key(asset: Asset, marks: Sequence[str]) -> Hashable:
     """Turns share a label only where all that it says is true of each."""
     if asset.kind == KIND_TURN and asset.turn.session:
@@ -74,51 +55,19 @@ def block_key(asset: Asset, marks: Sequence[str]) -> Hashable:
 
 
 def start_block(asset: Asset, marks: Sequence[str]) -> Block:
-    """Marks stand before the tier, where no title can pass for one."""
-    day = _day_said(asset)
-    facts = [
-        *marks,
-        f"{word_for(Tier, tier_of(asset))} {word_for(Kind, asset.kind)}",
-        "inferred" if asset.provenance.basis == BASIS_INFERRED else "",
-        label_value(asset.title or ("" if asset.kind == KIND_TURN else asset.provenance.origin.file)),
-        f"from {label_value(asset.provenance.author or asset.owner)}",
-        day,
-        *scope_facts(asset.scope),
-        asset.id,
-    ]
-    return Block(disarm(f"# {', '.join(filter(None, facts))}\n"), day)
+    return Block(label_of(asset, marks), day_said(asset))
 
 
 def _entry(match: Match, label_day: str, mark: str) -> _Entry:
     asset = match.asset
-    lines = [line.rstrip() for line in disarm(visible(match.text)).splitlines()]
-    body = "\n".join(lines).strip("\n") + mark
-    quoted = "> " + body.replace("\n", "\n> ") + "\n"
+    body = harmless(match.text) + mark
     if asset.kind == KIND_TURN:
-        day = _day_said(asset)
-        facts = [_speaker(asset.turn), day * (day != label_day), f"part of {asset.id}" * is_partial(match)]
+        day = day_said(asset)
+        facts = [speaker_of(asset.turn), day * (day != label_day), f"part of {asset.id}" * is_partial(match)]
         speaker = disarm(f"@{', '.join(filter(None, facts))}:")
-        lines_of_turn = f"{speaker}\n{quoted}" if "\n" in body else f"{speaker} {body}\n"
+        lines_of_turn = f"{speaker}\n{quoted(body)}" if "\n" in body else f"{speaker} {body}\n"
         return _Entry(match, (asset.turn.position, match.start), "", lines_of_turn)
     section = "" if match.section == asset.title else match.section.removeprefix(f"{asset.title} > ")
     words = ["##", "part" * is_partial(match), label_value(section)]
     heading = disarm(" ".join(filter(None, words))) + "\n" if any(words[1:]) else ""
-    return _Entry(match, (0, match.start), heading, quoted)
-
-
-def _speaker(turn: Turn) -> str:
-    role, name = word_for(TurnRole, turn.role) if turn.role else "", label_value(turn.speaker)
-    if name and turn.role != TURN_ROLE_USER and role:
-        return f"{role} {name}"
-    return name or role or "unknown"
-
-
-def _day_said(asset: Asset) -> str:
-    """The date on the speaker's own calendar, which is what their "tomorrow" counts from."""
-    if not asset.provenance.HasField("said_time"):
-        return ""
-    offset = asset.provenance.utc_offset_minutes
-    day = (asset.provenance.said_time.ToDatetime() + timedelta(minutes=offset)).date()
-    hours, minutes = divmod(abs(offset), 60)
-    zone = f"{'-' if offset < 0 else '+'}{hours}" + (f":{minutes:02}" if minutes else "")
-    return f"{day} UTC{zone if offset else ''}"
+    return _Entry(match, (0, match.start), heading, quoted(body))

@@ -20,7 +20,7 @@ from teamlore.services.retrieval.trace import Verdict
 from teamlore.services.retrieval.verify import IS_SEEN, Sight
 from teamlore.summaries import summary_of
 from teamlore.v1 import retrieval_pb2 as pb
-from teamlore.v1.asset_pb2 import KIND_CODE_GRAPH, STATE_CANDIDATE, Asset, Kind, Scope, State, Tier
+from teamlore.v1.asset_pb2 import KIND_CODE_GRAPH, KIND_TURN, STATE_CANDIDATE, Asset, Kind, Scope, State, Tier
 from teamlore.v1.auth_pb2 import Principal
 from teamlore.v1.receipt_pb2 import GetReceiptRequest, Receipt, ReceiptItem
 
@@ -37,7 +37,17 @@ _TIES = {
     pb.GROUND_PATH: "its path scope covers a touched file",
     pb.GROUND_SUPERSEDED: "given only with what superseded it, to show what not to do",
 }
+_UNRANKED = {
+    pb.GROUND_FIX: (pb.STAGE_ERROR, "a known fix: it quotes an error of the tool outputs"),
+    pb.GROUND_AGAIN: (
+        pb.STAGE_CONVERSATION,
+        "the conversation had it, or what it superseded, and is owed it again",
+    ),
+    pb.GROUND_ALTERNATIVE: (pb.STAGE_BRANCH, "for another branch than a relevant asset on the same subject"),
+}
 _STOPPED = {
+    pb.STAGE_CONVERSATION: "the conversation has it, or the same words, already",
+    pb.STAGE_BRANCH: "the branch is unknown, and not all of its alternatives fit",
     pb.STAGE_BINDING: "something bound did not fit, and nothing else may take its place",
     pb.STAGE_CONFLICT: "not all sides of its conflict fit",
     pb.STAGE_BUDGET: "it did not fit, or the same words were in the pack already",
@@ -129,6 +139,8 @@ def _steps(
         )
     elif ground in _TIES:
         yield _tied(ground, built.circumstances.anchors.get(asset.id) or built.commits.get(asset.id, ""))
+    elif ground in _UNRANKED:
+        yield _step(*_UNRANKED[ground])
     else:
         yield _step(pb.STAGE_BINDING, "not bound for you, so it has to be relevant")
         if built.outset.suppresses(asset):
@@ -138,6 +150,7 @@ def _steps(
             yield _step(
                 pb.STAGE_CODE, "the prompt names no code that this graph was asked about", passed=False
             )
+        yield from _in_conversation(built, asset)
         for step in _relevance(built, asset, version_id):
             if not step.passed and asset.id in built.assembled.offered:
                 yield _step(step.stage, f"{step.detail}, but it comes as a side of a conflict")
@@ -145,8 +158,20 @@ def _steps(
             yield step
     if rivals := built.circumstances.rivals.get(asset.id):
         yield _step(pb.STAGE_CONFLICT, f"unresolved, with {', '.join(each.asset.id for each in rivals)}")
+    if twins := built.circumstances.twins.get(asset.id):
+        yield _step(pb.STAGE_BRANCH, f"an alternative to {', '.join(each.asset.id for each in twins)}")
     partial = any(item.partial for item in built.assembled.pack.items if item.id == asset.id)
     yield _fit(built.assembled.stopped.get(asset.id, pb.STAGE_UNSPECIFIED), partial=partial)
+
+
+def _in_conversation(built: Built, asset: Asset) -> Iterator[pb.Step]:
+    outset = built.outset
+    if outset.failures:
+        detail = "a turn is never a known fix" if asset.kind == KIND_TURN else "it quotes none of the errors"
+        yield _step(pb.STAGE_ERROR, detail, passed=bool(outset.query.embed_text or outset.review))
+    is_own = asset.owner == outset.sight.principal.name and asset.kind == KIND_TURN
+    if outset.live and is_own and asset.turn.session == outset.live.session:
+        yield _step(pb.STAGE_CONVERSATION, "it is a turn of this very conversation", passed=False)
 
 
 def _tied(ground: pb.Ground.ValueType, where: str) -> pb.Step:
@@ -179,6 +204,9 @@ def _relevance(built: Built, asset: Asset, version_id: int) -> Iterator[pb.Step]
         detail = _NOT_RANKED[considered.verdict] if considered else "search did not reach it"
         yield _step(pb.STAGE_RANK, detail, passed=False)
         return
+    if considered.verdict == Verdict.REPEATS:
+        yield _step(pb.STAGE_FLOOR, "it only repeats the prompt or another conversation", passed=False)
+        return
     if considered.verdict == Verdict.COMPLETES:
         yield _step(pb.STAGE_FLOOR, "it completes a conversation that is relevant")
         return
@@ -205,7 +233,8 @@ def _floor(evidence: float, *, passed: bool = True) -> pb.Step:
 
 def _fit(stopped_at: pb.Stage.ValueType, *, partial: bool) -> pb.Step:
     if stopped_at:
-        return _step(pb.STAGE_BUDGET, _STOPPED[stopped_at], passed=False)
+        stage = stopped_at if stopped_at == pb.STAGE_CONVERSATION else pb.STAGE_BUDGET
+        return _step(stage, _STOPPED[stopped_at], passed=False)
     return _step(pb.STAGE_BUDGET, "given in part" if partial else "given whole")
 
 
@@ -220,6 +249,8 @@ def _recorded(item: ReceiptItem) -> Iterator[pb.Step]:
         )
     elif item.ground in _TIES:
         yield _tied(item.ground, item.commit)
+    elif item.ground in _UNRANKED:
+        yield _step(*_UNRANKED[item.ground])
     elif item.ground == pb.GROUND_CONFLICT:
         yield _step(pb.STAGE_CONFLICT, "it was the other side of an unresolved conflict")
     else:

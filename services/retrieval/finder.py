@@ -6,6 +6,7 @@ import time
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
+from typing import NamedTuple
 
 from teamlore import telemetry
 from teamlore.errors import TeamloreError, unavailable
@@ -18,6 +19,7 @@ from teamlore.services.retrieval.match import Match
 from teamlore.services.retrieval.query import Query
 from teamlore.services.retrieval.ranking import Ranking, rank
 from teamlore.services.retrieval.relevance import Embed, Judge, chance_cosine
+from teamlore.services.retrieval.repeats import Repeats, answered, repeats_among, thinned
 from teamlore.services.retrieval.trace import Considered, Verdict, traced
 from teamlore.v1.asset_pb2 import Asset
 from teamlore.v1.retrieval_pb2 import WARNING_REASON_KEYWORD_ONLY, WARNING_REASON_VECTOR_ONLY, Warning
@@ -33,8 +35,17 @@ _NEAR_EQUAL, _MOST_SPARE = (
     20,
 )  # hits with this share of the best one's merit are read even past the limit
 _SHORTLIST = 16
+_FEWEST_LEFT = 30  # of a leg's rows, once own turns and copies are out
 
 _log = logging.getLogger(__name__)
+
+
+class Live(NamedTuple):
+    """The conversation that a pack is for."""
+
+    session: str
+    own_threads: Collection[int]
+    is_follow_up: bool
 
 
 @dataclass
@@ -60,6 +71,7 @@ async def find(
     weigh: Weigh | None = None,
     explain: bool = False,
     also: Collection[int] = (),
+    live: Live | None = None,
 ) -> Found:
     """Best first. A search has one match an asset and no floor; a pack has only what is relevant.
 
@@ -76,7 +88,7 @@ async def find(
     await search.run_legs(max(_DEPTH, limit * 2))
     if search.keyword is None and search.vector is None:
         raise unavailable("Neither keyword nor vector search answered in time. Try again.")
-    matches = await (search.pack(limit) if for_pack else search.page(limit))
+    matches = await (search.pack(limit, live) if for_pack else search.page(limit))
     return Found(matches, search.warnings(), await search.trace(matches, also) if explain else {})
 
 
@@ -103,6 +115,7 @@ class _Search:
         self._fused = NO_HITS.rows
         self._judged: list[selection.Judged] = []
         self._passing: Collection[int] = ()
+        self._repeated: set[int] = set()
         # None for a leg that has not answered.
         self.keyword: Hits | None = None
         self.vector: Hits | None = None
@@ -140,15 +153,19 @@ class _Search:
                     return self._heaviest(ranking.take([best[one] for one in assets]), limit)
             await self.run_legs(self._depth * _DEEPER)
 
-    async def pack(self, limit: int) -> list[Match]:
-        with telemetry.stage("fuse"):
-            candidates = selection.shortlist(await self._rank(), max(limit, _SHORTLIST))
+    async def pack(self, limit: int, live: Live | None) -> list[Match]:
+        await self._thin_legs(live.own_threads if live else ())
+        candidates, repeats = await self._candidates(max(limit, _SHORTLIST), is_live=live is not None)
         assets = await self._verify(candidates.rows["version_id"].tolist())
         with telemetry.stage("floor"):
             keyword, vector = self.keyword or NO_HITS, self.vector or NO_HITS
             judge = Judge(self._query, max(keyword.searched, vector.searched), vector, self._chance_cosine)
             self._judged = selection.judge_each(candidates, assets, self._query, judge)
-            passing = selection.relevant(self._judged, self._weights)
+            # An earlier asking is a perfect match, beside which a real answer would look doubtful.
+            earlier = [one for one in self._judged if one.row.version_id in repeats.exchanges]
+            others = [one for one in self._judged if one.row.version_id not in repeats.exchanges]
+            choose = selection.clearly_relevant if live and live.is_follow_up else selection.relevant
+            passing = choose(others, self._weights) + choose(earlier, self._weights)
             self._passing = {one.row.version_id for one in passing}
 
         async def around(turns: Sequence[Row]) -> list[Row]:
@@ -156,7 +173,11 @@ class _Search:
             rows = candidates.rows.take([version_ids.index(turn.version_id) for turn in turns])
             return listed(await self._index.around(rows, TURNS_BEFORE, TURNS_AFTER, self._where))
 
-        return (await completed(passing, self._query, around, self._verify))[:limit]
+        matches = await completed(passing, self._query, around, self._verify)
+        kept = answered(matches, repeats.askings, self._query) if live and repeats.askings else matches
+        self._repeated = repeats.surplus | {each.version_id for each in matches}
+        self._repeated -= {each.version_id for each in kept}
+        return kept[:limit]
 
     async def trace(self, matches: Sequence[Match], also: Collection[int]) -> dict[int, Considered]:
         await self._verify(list(also))
@@ -164,6 +185,7 @@ class _Search:
         evidence = {one.match.version_id: one.evidence for one in by_evidence}
         verdicts = dict.fromkeys(evidence, Verdict.BELOW_FLOOR)
         verdicts |= dict.fromkeys(self._passing, Verdict.PAST_LIMIT)
+        verdicts |= dict.fromkeys(self._repeated, Verdict.REPEATS)
         verdicts |= {one: Verdict.WEIGHED_OUT for one, weight in self._weights.items() if not weight}
         for one in (match.version_id for match in matches):
             verdicts[one] = Verdict.PASSED if one in self._passing else Verdict.COMPLETES
@@ -178,6 +200,40 @@ class _Search:
             message = "Only vectors were searched: keyword search failed or was slow."
             return [Warning(reason=WARNING_REASON_VECTOR_ONLY, message=message)]
         return []
+
+    async def _thin_legs(self, own_threads: Collection[int]) -> None:
+        """Goes deeper while a leg has little but the conversation's own turns and copies."""
+        while True:
+            legs = self.keyword, self.vector
+            thin = [hits and thinned(hits, own_threads) for hits in legs]
+            is_short = any(
+                hits and left and len(hits.rows) == self._depth and len(left.rows) < _FEWEST_LEFT
+                for hits, left in zip(legs, thin, strict=True)
+            )
+            if not (is_short and self._has_more()):
+                break
+            await self.run_legs(self._depth * _DEEPER)
+        self.keyword, self.vector = (
+            hits and Hits(hits.rows[:_DEPTH], hits.scores[:_DEPTH], hits.searched) for hits in thin
+        )
+
+    async def _candidates(self, size: int, *, is_live: bool) -> tuple[Ranking, Repeats]:
+        """If the best rows repeat each other, every turn is read, and the repeats give up their places."""
+
+        async def repeats_in(rows: list[Row]) -> Repeats:
+            assets = await self._verify([row.version_id for row in rows])
+            return repeats_among(rows, assets, self._query, is_live=is_live)
+
+        with telemetry.stage("fuse"):
+            ranking = await self._rank()
+            candidates = selection.shortlist(ranking, size)
+        repeats = await repeats_in(listed(candidates.rows))
+        if repeats.surplus:
+            rows = listed(ranking.rows)
+            repeats = await repeats_in([row for row in rows if row.thread_id])
+            kept = [place for place, row in enumerate(rows) if row.version_id not in repeats.surplus]
+            candidates = selection.shortlist(ranking.take(kept), size)
+        return candidates, repeats
 
     async def _by_keywords(self) -> Hits:
         with telemetry.stage("keyword"):

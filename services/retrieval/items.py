@@ -3,9 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from teamlore.services.retrieval.had import Had
 from teamlore.services.retrieval.match import Match
 from teamlore.summaries import summary_of
-from teamlore.v1.asset_pb2 import STATE_CANDIDATE, STATE_SUPERSEDED, Asset, Turn
+from teamlore.v1.asset_pb2 import KIND_CODE_GRAPH, STATE_CANDIDATE, STATE_SUPERSEDED, Asset, Turn
 from teamlore.v1.retrieval_pb2 import GROUND_UNSPECIFIED, Ground, Item
 
 
@@ -16,16 +17,20 @@ class Circumstances:
     grounds: Mapping[str, Ground.ValueType] = field(default_factory=dict)
     newer_versions: Mapping[str, int] = field(default_factory=dict)
     rivals: Mapping[str, Sequence[Match]] = field(default_factory=dict)  # the other sides of its conflicts
+    twins: Mapping[str, Sequence[Match]] = field(default_factory=dict)  # its alternatives on other branches
+    had: Had = field(default_factory=Had)
+    replaced_ids: Mapping[str, str] = field(default_factory=dict)
     anchors: Mapping[str, str] = field(default_factory=dict)
     roles: Mapping[str, str] = field(default_factory=dict)
 
 
 def as_item(match: Match, circumstances: Circumstances) -> Item:
     asset, turn = match.asset, match.asset.turn
+    partial, ground = is_partial(match), circumstances.grounds.get(asset.id, GROUND_UNSPECIFIED)
     return Item(
         id=asset.id,
         text=match.text,
-        partial=is_partial(match),
+        partial=partial,
         title=asset.title,
         section=match.section,
         kind=asset.kind,
@@ -38,7 +43,7 @@ def as_item(match: Match, circumstances: Circumstances) -> Item:
         turn=Turn(session=turn.session, position=turn.position, role=turn.role, speaker=turn.speaker)
         if asset.HasField("turn")
         else None,
-        ground=circumstances.grounds.get(asset.id, GROUND_UNSPECIFIED),
+        ground=ground,
         newer_version=circumstances.newer_versions.get(asset.id, 0),
         review_reason=asset.review_reason,
         candidate=asset.state == STATE_CANDIDATE,
@@ -47,6 +52,10 @@ def as_item(match: Match, circumstances: Circumstances) -> Item:
         role=circumstances.roles.get(asset.id, ""),
         anchor=circumstances.anchors.get(asset.id, ""),
         successor=asset.successor if asset.state == STATE_SUPERSEDED else "",
+        passages=[match.start] if ground and (partial or asset.kind == KIND_CODE_GRAPH) else None,
+        replaces_version=circumstances.had.replaced_version(asset),
+        replaces_id=circumstances.replaced_ids.get(asset.id, ""),
+        alternatives=[twin.asset.id for twin in circumstances.twins.get(asset.id, ())],
     )
 
 

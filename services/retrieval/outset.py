@@ -1,13 +1,14 @@
 """All that a search or pack reads from SQL before it searches. A feature not in use costs no statement."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from sqlalchemy import Connection, Row, bindparam, exists, func, select
 
-from teamlore import clock
+from teamlore import clock, ids
 from teamlore.access import audiences_of
+from teamlore.db.asset_filters import matching
 from teamlore.db.assets import CLOSED_REPOSITORIES, IN_USE, READABLE
 from teamlore.db.bindings import BOUND, equips, target_of, targets_of
 from teamlore.db.dialects import Text, one_of
@@ -16,9 +17,13 @@ from teamlore.db.tables.catalog import change_counters, last_writes, restricted_
 from teamlore.db.tables.conflicts import conflicts
 from teamlore.db.tables.feedback import fits
 from teamlore.db.tables.graph import code_graphs
+from teamlore.failures.quotes import Failure
 from teamlore.mentions import code_names
 from teamlore.scopes import Workplace
+from teamlore.services.retrieval.again import Again, read_again
 from teamlore.services.retrieval.code.branches import Branches, read_branches, with_manifests
+from teamlore.services.retrieval.finder import Live
+from teamlore.services.retrieval.had import Had
 from teamlore.services.retrieval.index.base import Filter
 from teamlore.services.retrieval.indexer import HEADS
 from teamlore.services.retrieval.items import whole
@@ -32,7 +37,7 @@ from teamlore.services.retrieval.verify import IS_MARKED, IS_SEEN, Sight
 from teamlore.v1.asset_pb2 import Asset
 from teamlore.v1.auth_pb2 import Principal
 from teamlore.v1.binding_pb2 import TARGET_KIND_RED_LINE, Target
-from teamlore.v1.retrieval_pb2 import BuildPackRequest, SearchRequest, Situation
+from teamlore.v1.retrieval_pb2 import BuildPackRequest, Conversation, SearchRequest, Situation
 
 _READ_FOR_NAMES = 10_000  # at each end of a prompt
 
@@ -74,6 +79,10 @@ class Outset:
     bound: dict[str, Bound] = field(default_factory=dict)  # by asset id, in order
     suppressions: Suppressions = field(default_factory=Suppressions)
     review: Review | None = None
+    failures: Sequence[Failure] = ()  # in the tool outputs
+    live: Live | None = None
+    had: Had = field(default_factory=Had)
+    again: Again = field(default_factory=Again)
     naming_prompt: str = ""  # the prompt, if it names code and there is a graph
     branches: list[Row[Any]] = field(default_factory=list)  # to ask about code, if there is any to ask about
 
@@ -97,6 +106,7 @@ def read_outset(
     query: Query,
     embed: Embed,
     review: Review | None,
+    failures: Sequence[Failure],
 ) -> Outset:
     head, situation = read_head(connection, principal), request.situation
     if review:
@@ -108,20 +118,41 @@ def read_outset(
         if naming_prompt or review or situation.repository:
             branches = read_branches(connection, principal, situation)
     sight = _sight(connection, principal, situation, request.kinds, branches)
-    outset = Outset(head, sight, query, embed, review=review, naming_prompt=naming_prompt)
+    if isinstance(request, SearchRequest) and request.HasField("filter"):
+        sight = replace(sight, only=list(matching(request.filter, principal)))
+    outset = Outset(head, sight, query, embed, review=review, failures=failures, naming_prompt=naming_prompt)
     if naming_prompt or review:
         outset.branches = branches.to_ask
     if head and head.has_restrictions:
         parameters = {"instance_id": principal.instance_id, "audiences": list(outset.sight.where.audiences)}
         outset.closed_repositories = set(connection.scalars(CLOSED_REPOSITORIES, parameters).all())
     if isinstance(request, BuildPackRequest):
-        asked = "\n".join([request.prompt, *review.parts]) if review else request.prompt
-        outset.signature = signature(asked, situation)
-        if head and head.has_bindings:
+        asked = [request.prompt, *(review.parts if review else ()), *(each.line for each in failures)]
+        outset.signature = signature("\n".join(asked), situation)
+        if request.HasField("conversation"):
+            _read_conversation(connection, request.conversation, outset)
+        if head and head.has_bindings and not asks_only_for_fixes(request):
             outset.bound = _bound(connection, principal, outset.sight)
         if head and head.has_judgements:
             outset.suppressions = read_suppressions(connection, principal, outset.signature)
     return outset
+
+
+def asks_only_for_fixes(request: BuildPackRequest) -> bool:
+    """A conversation's first pack has what is bound, even if it starts among tool calls."""
+    conversation = request.conversation
+    is_owed = request.HasField("conversation") and (conversation.again or not conversation.follow_up)
+    return bool(request.tool_outputs) and not (request.prompt or request.diff or request.spec or is_owed)
+
+
+def _read_conversation(connection: Connection, conversation: Conversation, outset: Outset) -> None:
+    principal, session = outset.sight.principal, conversation.session
+    threads = [
+        ids.thread_of(each.team.id, principal.id, session) for each in principal.memberships if session
+    ]
+    outset.live, outset.had = Live(session, threads, conversation.follow_up), Had(conversation.given)
+    if conversation.again:
+        outset.again = read_again(connection, outset.sight, conversation.again, outset.had)
 
 
 def _if_naming(prompt: str) -> str:

@@ -51,7 +51,7 @@ class Progress(ABC):
 
     def __init__(self, embedder: Embedder) -> None:
         self._embedder = embedder
-        self._scopes: dict[int, Scope] = {}
+        self.scopes: dict[int, Scope] = {}
         self._excluded: dict[Hashable, frozenset[int]] = {}
 
     @abstractmethod
@@ -90,26 +90,29 @@ class Progress(ABC):
         if workplace.is_silent and not closed_repositories:
             return frozenset()
         # Agents ask from one place again and again. Scopes are only added, so their count dates an answer.
-        key = (workplace.number(), frozenset(closed_repositories), len(self._scopes))
+        key = (workplace.number(), frozenset(closed_repositories), len(self.scopes))
         if key not in self._excluded:
             if len(self._excluded) >= REMEMBERED_PLACES:
                 self._excluded.clear()
             closed = set(map(without_host, closed_repositories))
             self._excluded[key] = frozenset(
                 scope_id
-                for scope_id, scope in self._scopes.items()
+                for scope_id, scope in self.scopes.items()
                 if without_host(scope.repository) in closed or workplace.contradicts(scope)
             )
         return self._excluded[key]
 
     async def wait_for_write(self, seq: int, author_id: str, deadline: float) -> None:
-        """Waits until a change is indexed, with the vectors of the author's writes that were not imports."""
-        if self.position >= seq and not self.backlogs.live.owners:
+        """Waits until a change is indexed, with the vectors of the author's writes that were not imports.
+
+        With no author it waits for no vectors.
+        """
+        if self.position >= seq and not (author_id and self.backlogs.live.owners):
             return
         with telemetry.stage("wait"), suppress(TimeoutError):
             async with asyncio.timeout_at(deadline):
                 await self.until(lambda: self.position >= seq)
-                owners = self.backlogs.live.owners
+                owners = self.backlogs.live.owners if author_id else {}
                 # A few of anyone's are moments away, and a teammate's edit should not blink out of packs.
                 are_few = len(owners) <= FEW_TEXTS
                 wanted = [key for key, owner in owners.items() if are_few or owner == author_id]

@@ -56,7 +56,7 @@ class Projection(Progress):
         self.backlogs = Backlogs(self._vectors.live, self._vectors.stored, self._vectors.bulk)
 
     async def start(self) -> None:
-        self._scopes = await self._database.read(following.read_scopes, self._instance_id)
+        self.scopes = await self._database.read(following.read_scopes, self._instance_id)
         await self._vectors.queue_missing()
         self._background.repeat("follow", self._follow)
         self._background.repeat("scrub", self._scrub_when_due)
@@ -138,8 +138,8 @@ class Projection(Progress):
 
     async def _apply(self, batch: following.Changes) -> None:
         # Scopes come before their rows, or a row could pass a filter that does not know it yet.
-        if unknown := {row.scope_id for row in batch.versions} - self._scopes.keys():
-            self._scopes |= await self._database.read(following.read_scopes, self._instance_id, unknown)
+        if unknown := {row.scope_id for row in batch.versions} - self.scopes.keys():
+            self.scopes |= await self._database.read(following.read_scopes, self._instance_id, unknown)
         entries = await asyncio.to_thread(following.to_entries, batch)
         embedded = {
             entry.version_id

@@ -5,47 +5,43 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from prometheus_client import Counter
 from sqlalchemy import Connection
 
 from teamlore import telemetry
 from teamlore.db.database import Database
 from teamlore.errors import TeamloreError, invalid
-from teamlore.rpc.call import seconds_left
+from teamlore.repositories import branch_name
 from teamlore.rpc.peers import Peers
-from teamlore.services.retrieval import priors
+from teamlore.services.retrieval.alternatives import alike, apart, by_asset, for_one_branch
 from teamlore.services.retrieval.code.context import Code, ask_graph
 from teamlore.services.retrieval.conflicts.reading import opponents
 from teamlore.services.retrieval.embedder import Embedder
-from teamlore.services.retrieval.finder import Found, find
+from teamlore.services.retrieval.finder import Found
+from teamlore.services.retrieval.fixes import Fixes, failures_in, in_turns
 from teamlore.services.retrieval.indexer import Indexer
 from teamlore.services.retrieval.items import Circumstances, as_item, whole
 from teamlore.services.retrieval.match import Match
 from teamlore.services.retrieval.offering import LABEL_TOKENS, in_order, with_ties
 from teamlore.services.retrieval.outset import Outset, read_outset
 from teamlore.services.retrieval.pack import Assembled, assemble
-from teamlore.services.retrieval.progress import Progress
 from teamlore.services.retrieval.query import Query
 from teamlore.services.retrieval.review.parts import Review
 from teamlore.services.retrieval.review.reading import ties_for_reviewer, without_strays
 from teamlore.services.retrieval.review.searching import find_for_parts
+from teamlore.services.retrieval.searcher import Searcher
 from teamlore.services.retrieval.trace import Considered
 from teamlore.summaries import summary_of
 from teamlore.v1 import retrieval_pb2 as pb
-from teamlore.v1.asset_pb2 import KIND_CODE_GRAPH, STATE_SUPERSEDED, VIEW_SUMMARY, Asset
+from teamlore.v1.asset_pb2 import STATE_SUPERSEDED, VIEW_SUMMARY
 from teamlore.v1.auth_pb2 import Principal
 from teamlore.v1.binding_pb2 import TARGET_KIND_RED_LINE
 
 DEFAULT_LIMIT = 10
 MAX_LIMIT = 100
-DEFAULT_BUDGET = 1500
+DEFAULT_BUDGET, FOLLOW_UP_BUDGET = 1500, 600
 PACK_CANDIDATES = 20
 MOST_TIES = 200
 REVIEW_PATIENCE = 5  # a diff or specification may wait this many deadlines for the graph
-# Of a caller's own deadline, the rest is kept for the final check and the reply.
-SHARE_FOR_SEARCHING = 0.8
-
-_dropped_hits = Counter("teamlore_dropped_hits", "Hits that failed the final check against SQL.")
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,23 +80,27 @@ class Recall:
         self._deadline_seconds = deadline_ms / 1000
 
     async def outset(self, principal: Principal, request: pb.SearchRequest | pb.BuildPackRequest) -> Outset:
-        review = None
+        review, failures = None, []
         if isinstance(request, pb.BuildPackRequest):
             if request.budget < 0:
                 raise invalid("budget must not be negative")
             if request.diff or request.spec:
                 review = await asyncio.to_thread(Review.of, request.diff, request.spec)
+            failures = await failures_in(request.tool_outputs)
         query = Query.of(request.prompt if isinstance(request, pb.BuildPackRequest) else request.query)
         # The model takes longest and needs nothing from SQL, so it starts first.
-        embed = await self._embedder.begin(query.embed_text)
+        is_searched = isinstance(request, pb.SearchRequest) or query.has_subject
+        embed = await self._embedder.begin(query.embed_text if is_searched else "")
         with telemetry.stage("filter"):
-            return await self._database.look_up(read_outset, principal, request, query, embed, review)
+            return await self._database.look_up(
+                read_outset, principal, request, query, embed, review, failures
+            )
 
     async def search(self, principal: Principal, request: pb.SearchRequest) -> pb.SearchResponse:
         if not 0 <= request.limit <= MAX_LIMIT:
             raise invalid(f"limit must be from 1 to {MAX_LIMIT}")
         outset = await self.outset(principal, request)
-        found = await self._find(principal, outset, outset.query, request.limit or DEFAULT_LIMIT)
+        found = await self._searcher(outset).find(outset.query, request.limit or DEFAULT_LIMIT)
         circumstances = await self._circumstances(outset, found.matches)
         matches = found.matches
         if request.view == VIEW_SUMMARY:
@@ -109,18 +109,17 @@ class Recall:
             items=[as_item(each, circumstances) for each in matches], warnings=found.warnings
         )
 
-    async def build(
-        self, principal: Principal, request: pb.BuildPackRequest, outset: Outset, also: Collection[int] = ()
-    ) -> Built:
+    async def build(self, request: pb.BuildPackRequest, outset: Outset, also: Collection[int] = ()) -> Built:
         """Changes nothing. The versions in `also` are traced even if the search does not find them."""
-        budget = request.budget or DEFAULT_BUDGET
+        is_small = request.conversation.follow_up and not (outset.failures or request.conversation.again)
+        budget = request.budget or (FOLLOW_UP_BUDGET if is_small else DEFAULT_BUDGET)
         most_ties = min(budget // LABEL_TOKENS + 1, MOST_TIES)
-        asking = None
+        searcher, asking = self._searcher(outset), None
         if outset.branches:
-            seconds = self._seconds(REVIEW_PATIENCE if outset.review else 1)
+            seconds = searcher.seconds(REVIEW_PATIENCE if outset.review else 1)
             asking = asyncio.create_task(ask_graph(self._database, self._peers, outset, most_ties, seconds))
         try:
-            found = await self._relevant(principal, outset, also)
+            found, fixes = await _search(searcher, outset, also)
             code = await asking if asking else Code()
         finally:
             if asking:
@@ -133,86 +132,23 @@ class Recall:
         bound = [each.match for each in outset.bound.values()]
         for_review = outset.review is not None
         matches = in_order(found.matches, ties, budget, for_review=for_review) if ties else found.matches
-        circumstances = await self._circumstances(outset, [*bound, *matches])
+        unranked, again = in_turns(fixes), outset.again.matches
+        twins = await _twins(searcher, outset, [*bound, *again, *matches], fixes, found)
+        matches = [*unranked, *again, *matches]
+        sides = [*bound, *matches, *(twin for each in twins.values() for twin in each)]
+        circumstances = await self._circumstances(outset, sides)
         if ties or outset.review:
             circumstances = with_ties(circumstances, outset, [*bound, *matches], found.matches, ties)
+        grounds = {each.asset.id: pb.GROUND_AGAIN for each in again} | dict(circumstances.grounds)
+        grounds |= {each.asset.id: pb.GROUND_FIX for each in unranked if each.asset.id not in outset.bound}
+        circumstances = replace(circumstances, grounds=grounds, twins=twins)
         with telemetry.stage("assemble"):
             assembled = assemble(bound, matches, budget, circumstances, code.accounts, for_review=for_review)
         assembled.pack.warnings.extend([*found.warnings, *code.warnings])
         return Built(outset, budget, found, circumstances, assembled, code.commits)
 
-    async def _relevant(self, principal: Principal, outset: Outset, also: Collection[int]) -> Found:
-        async def find_for(query: Query) -> Found:
-            return await self._find(principal, outset, query, PACK_CANDIDATES, also, for_pack=True)
-
-        try:
-            if outset.review:
-                return await find_for_parts(outset.review, outset.query, find_for)
-            return await find_for(outset.query)
-        except TeamloreError as error:
-            if not outset.bound or error.http_status < 500:
-                raise
-            message = "Search is down, so this pack has only what is bound."
-            return Found([], [pb.Warning(reason=pb.WARNING_REASON_BOUND_ONLY, message=message)])
-
-    def _seconds(self, patience: float = 1) -> float:
-        return SHARE_FOR_SEARCHING * seconds_left(patience * self._deadline_seconds / SHARE_FOR_SEARCHING)
-
-    async def _find(
-        self,
-        principal: Principal,
-        outset: Outset,
-        query: Query,
-        limit: int,
-        also: Collection[int] = (),
-        *,
-        for_pack: bool = False,
-    ) -> Found:
-        if outset.head is None:
-            return Found([], [])
-        start = asyncio.get_running_loop().time()
-        seconds = self._seconds()
-        build = await self._indexer.serving(outset.head)
-        wanted = max(outset.head.last_write, build.replay_end)
-        await build.wait_for_write(wanted, principal.id, start + seconds / 2)
-        sight = outset.sight
-        dropped: list[int] = []
-
-        async def load(version_ids: Sequence[int]) -> Mapping[int, Asset]:
-            passed = await self._database.look_up(sight.verified, version_ids)
-            dropped.extend(set(version_ids) - passed.keys())
-            return passed
-
-        def weigh(asset: Asset) -> float:
-            # A graph's own text is only its name. A pack has its account of named code instead.
-            if outset.suppresses(asset) or (for_pack and asset.kind == KIND_CODE_GRAPH):
-                return 0
-            return priors.weight(asset, sight.workplace, sight.where.valid_at)
-
-        while True:
-            position, lag = build.position, _lag_warnings(build, wanted, principal)
-            excluded = build.excluded_scopes(sight.workplace, outset.closed_repositories)
-            found = await find(
-                build.index,
-                query,
-                replace(sight.where, excluded_scopes=excluded),
-                embed=outset.embed,
-                load=load,
-                deadline=start + seconds,
-                limit=limit,
-                for_pack=for_pack,
-                weigh=weigh,
-                explain=for_pack,
-                also=also,
-            )
-            _dropped_hits.inc(len(dropped))
-            if not dropped or max(position, wanted) >= outset.head.seq:
-                found.warnings += lag
-                return found
-            # Someone else has just changed a hit, and its new version is on its way to the index.
-            dropped.clear()
-            wanted = outset.head.seq
-            await build.wait_for_write(wanted, principal.id, start + seconds / 2)
+    def _searcher(self, outset: Outset) -> Searcher:
+        return Searcher(self._database, self._indexer, outset, self._deadline_seconds)
 
     async def _circumstances(self, outset: Outset, matches: Sequence[Match]) -> Circumstances:
         has_conflicts = matches and outset.head and outset.head.has_conflicts
@@ -223,7 +159,43 @@ class Recall:
             },
             newer_versions={key: pin.newest_version for key, pin in outset.sight.pins.items()},
             rivals=await self._database.look_up(_read_rivals, outset, matches) if has_conflicts else {},
+            had=outset.had,
+            replaced_ids=dict(outset.again.replaced_ids),
         )
+
+
+async def _search(searcher: Searcher, outset: Outset, also: Collection[int]) -> tuple[Found, Fixes]:
+    async def find_for(query: Query) -> Found:
+        return await searcher.find(query, PACK_CANDIDATES, also, for_pack=True)
+
+    try:
+        fixes, lag = await searcher.fixes() if outset.failures else ([], [])
+        if outset.review:
+            found = await find_for_parts(outset.review, outset.query, find_for)
+        elif outset.query.embed_text or also:
+            found = await find_for(outset.query)
+        else:
+            found = Found([], [])
+    except TeamloreError as error:
+        if not outset.bound or error.http_status < 500:
+            raise
+        message = "Search is down, so this pack has only what is bound."
+        return Found([], [pb.Warning(reason=pb.WARNING_REASON_BOUND_ONLY, message=message)]), []
+    found.warnings += [each for each in lag if each not in found.warnings]
+    return found, fixes
+
+
+async def _twins(
+    searcher: Searcher, outset: Outset, matches: Sequence[Match], fixes: Fixes, found: Found
+) -> dict[str, list[Match]]:
+    """By asset id. The twins of a fix are the other fixes of its error."""
+    if branch_name(outset.sight.situation.branch.strip()):
+        return {}
+    pairs = [pair for of_error in fixes for pair in apart(for_one_branch(fix[0] for fix in of_error))]
+    is_down = any(warning.reason == pb.WARNING_REASON_BOUND_ONLY for warning in found.warnings)
+    if limited := for_one_branch(matches):
+        pairs += alike(limited, limited, outset.query) if is_down else await searcher.twins(limited)
+    return by_asset(pairs)
 
 
 def _read_rivals(connection: Connection, outset: Outset, matches: Sequence[Match]) -> dict[str, list[Match]]:
@@ -238,14 +210,3 @@ def _read_rivals(connection: Connection, outset: Outset, matches: Sequence[Match
         if one in sides and other in sides:
             rivals[sides[one].asset.id].append(sides[other])
     return dict(rivals)
-
-
-def _lag_warnings(build: Progress, wanted: int, principal: Principal) -> list[pb.Warning]:
-    warnings = []
-    if build.position < wanted or build.is_stalled:
-        message = "The index is still catching up, so recent memory may be missing."
-        warnings.append(pb.Warning(reason=pb.WARNING_REASON_INDEX_BEHIND, message=message))
-    if build.lacks_vectors_for(principal.id):
-        message = "Some memory is still being embedded, and is found by keywords only."
-        warnings.append(pb.Warning(reason=pb.WARNING_REASON_EMBEDDING_BEHIND, message=message))
-    return warnings

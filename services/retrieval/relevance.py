@@ -16,6 +16,7 @@ import numpy as np
 from teamlore.services.retrieval.index.base import Hits, Vectors
 from teamlore.services.retrieval.match import Match
 from teamlore.services.retrieval.query import Query
+from teamlore.services.retrieval.stating import rules_in
 from teamlore.services.retrieval.terms import (
     count_unspaced,
     has_subject,
@@ -24,7 +25,7 @@ from teamlore.services.retrieval.terms import (
     major_terms,
 )
 from teamlore.services.retrieval.words import ATTRIBUTE_WORDS, PARTICLES
-from teamlore.v1.asset_pb2 import KIND_ATOM, KIND_TURN
+from teamlore.v1.asset_pb2 import KIND_ATOM, KIND_TURN, TURN_ROLE_USER
 
 Embed = Callable[[str], Awaitable[tuple[str, Vectors]]]
 
@@ -129,6 +130,9 @@ class Judge:
             words |= major_terms(labels)
         unspaced = count_unspaced(match.text)
         is_foreign = not unspaced if self._is_unspaced else unspaced * _MOSTLY_UNSPACED > len(match.text)
+        if asset.turn.role == TURN_ROLE_USER and (rules := rules_in(match.text)):
+            # A person who lays down a rule has as good as saved a note.
+            return Passage(KIND_ATOM, words, major_terms(rules), is_foreign)
         return Passage(asset.kind, words | headings if headings else words, headings, is_foreign)
 
     def discount_common_words(self, candidates: Sequence[Passage]) -> None:

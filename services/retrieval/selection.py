@@ -29,6 +29,7 @@ _SEQUEL, _SEQUEL_OVERLAP, _SEQUEL_WORDS = -5, 0.22, 2
 # The floor knows whether memory covers a prompt, but the ranking knows better which passage does.
 _LEADERS, _LEADER_FLOOR, _LEADER_MERIT = 2, -2.5, 0.9
 _SAY_OF_EVIDENCE = 0.1  # in the order of those behind the leaders
+_CLEAR = 2  # what a follow-up needs, since a conversation has many and each could add noise
 
 
 class Judged(NamedTuple):
@@ -110,6 +111,12 @@ def relevant(judged: Sequence[Judged], weights: Mapping[int, float]) -> list[Jud
     behind = sorted(passing[_LEADERS:], key=lambda one: -standing(one) * exp(_SAY_OF_EVIDENCE * one.evidence))
     chosen = passing[:_LEADERS] + behind + last
     return chosen + _related(chosen, rest)
+
+
+def clearly_relevant(judged: Sequence[Judged], weights: Mapping[int, float]) -> list[Judged]:
+    """Those well above the floor, and what may amend them."""
+    clear = relevant([one for one in judged if one.evidence >= _CLEAR], weights)
+    return clear + _related(clear, [one for one in judged if one.evidence < _CLEAR]) if clear else []
 
 
 def by_whole(judged: Iterable[Judged]) -> dict[int, list[Judged]]:

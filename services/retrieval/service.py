@@ -12,7 +12,7 @@ from teamlore.services.retrieval import explain, metrics
 from teamlore.services.retrieval.embedder import Embedder
 from teamlore.services.retrieval.erasure import IndexErasureService
 from teamlore.services.retrieval.indexer import Indexer, raise_epoch
-from teamlore.services.retrieval.outset import read_head
+from teamlore.services.retrieval.outset import asks_only_for_fixes, read_head
 from teamlore.services.retrieval.recall import Recall
 from teamlore.services.retrieval.receipts.service import ReceiptService
 from teamlore.services.retrieval.receipts.writing import receipt_of, records_of
@@ -53,10 +53,13 @@ class RetrievalService(Service):
 
     async def build_pack(self, request: pb.BuildPackRequest, call: Call) -> pb.Pack:
         principal = call.principal
-        built = await self._recall.build(principal, request, await self._recall.outset(principal, request))
+        built = await self._recall.build(request, await self._recall.outset(principal, request))
+        pack = built.assembled.pack
+        if asks_only_for_fixes(request) and not built.assembled.offered:
+            metrics.count_answer(pack)
+            return pack  # most tool results have no known fix, and would bury the receipts that matter
         receipt = receipt_of(principal, request.situation, built)
         call.records.extend(records_of(principal, receipt, built))
-        pack = built.assembled.pack
         pack.receipt_id = receipt.id
         metrics.count_pack(pack)
         return pack
@@ -67,10 +70,10 @@ class RetrievalService(Service):
         outset = await self._recall.outset(call.principal, request.pack)
         if request.asset_id:
             row = await self._database.read(explain.read_asked_about, outset.sight, request.asset_id)
-            built = await self._recall.build(call.principal, request.pack, outset, [row.version_id])
+            built = await self._recall.build(request.pack, outset, [row.version_id])
             assets = [explain.explain_asset(built, row)]
         else:
-            built = await self._recall.build(call.principal, request.pack, outset)
+            built = await self._recall.build(request.pack, outset)
             assets = explain.explain_all(built)
         return pb.Explanation(assets=assets, warnings=built.assembled.pack.warnings)
 

@@ -14,6 +14,7 @@ class Verdict(Enum):
     PASSED = auto()
     COMPLETES = auto()  # a turn that is there because the conversation around it passed
     PAST_LIMIT = auto()  # it would have passed, but better ones took every place
+    REPEATS = auto()  # a turn that only repeats the prompt or another turn
     BELOW_FLOOR = auto()
     WEIGHED_OUT = auto()  # its weight was 0
     NOT_SHORTLISTED = auto()  # ranked too low to be judged

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from sqlalchemy import Connection, Row, Select, bindparam, exists
+from sqlalchemy import ColumnElement, Connection, Row, Select, bindparam, exists
 
 from teamlore.db.anchors import code_changes
 from teamlore.db.assets import IN_USE, READABLE, VERSIONS
@@ -43,10 +43,12 @@ class Sight:
     stated: Workplace
     workplace: Workplace  # with the versions that manifests add
     pins: Mapping[str, Pin]  # by asset id
+    only: Sequence[ColumnElement[bool]] = ()  # what a search's filter asks of its hits
     numbers: dict[str, int] = field(default_factory=dict)  # of the assets that have passed, by id
 
     def verified(self, connection: Connection, version_ids: Collection[int]) -> dict[int, Asset]:
-        return self.served(connection, _CURRENT, version_ids=list(version_ids))
+        statement = _CURRENT.where(*self.only) if self.only else _CURRENT
+        return self.served(connection, statement, version_ids=list(version_ids))
 
     def served(self, connection: Connection, statement: Select[Any], **parameters: Any) -> dict[int, Asset]:
         """By version id, those of a statement like SERVED that are wanted and apply."""

@@ -10,6 +10,7 @@ from teamlore.cli.options import situation_options, text_or_stdin
 from teamlore.cli.output import clip, note, say, warn_of, when
 from teamlore.cli.session import Session, acting
 from teamlore.client.requests import Asking
+from teamlore.failures.lines import error_lines
 from teamlore.labels import scope_facts
 from teamlore.marks import marks_of
 from teamlore.messages import word_for
@@ -46,6 +47,24 @@ spec_option = click.option(
 )
 
 
+def _errors_of(context: click.Context, parameter: click.Parameter, file: BinaryIO | None) -> list[str] | None:
+    """Only the error lines are sent, so a log of any size will do."""
+    output = _text_of(context, parameter, file)
+    return None if output is None else ["\n".join(error_lines(output))]
+
+
+error_option = click.option(
+    "--error",
+    "errors",
+    type=click.File("rb"),
+    is_flag=False,
+    flag_value="-",
+    callback=_errors_of,
+    metavar="[FILE]",
+    help="A command's output, to find known fixes for. With - or no FILE it is read from standard input.",
+)
+
+
 @click.command()
 @click.argument("query", type=text_or_stdin)
 @click.option("--limit", type=click.IntRange(1, 100), default=10, show_default=True, help="The most results.")
@@ -75,22 +94,32 @@ def search(session: Session, query: str, limit: int, view: str, situation: Askin
 @click.argument("prompt", type=text_or_stdin, required=False)
 @diff_option
 @spec_option
+@error_option
 @budget_option
 @situation_options
 @acting
 def pack(
-    session: Session, prompt: str | None, diff: str | None, spec: str | None, budget: int, situation: Asking
+    session: Session,
+    prompt: str | None,
+    diff: str | None,
+    spec: str | None,
+    errors: list[str] | None,
+    budget: int,
+    situation: Asking,
 ) -> None:
     """Print what an agent would be given for a prompt: nothing, if nothing is bound or relevant.
 
     A PROMPT of - is read from standard input. With --diff or --spec it is a reviewer's pack: the decisions,
-    rejected options, incidents and rules that the change touches.
+    rejected options, incidents and rules that the change touches. With --error it has the known fixes for
+    the errors in a command's output.
     """
-    if prompt is None and diff is None and spec is None:
-        raise click.UsageError("give a PROMPT, --diff or --spec")
+    if prompt is None and diff is None and spec is None and errors is None:
+        raise click.UsageError("give a PROMPT, --diff or --spec, or else --error")
     if diff or spec:
         situation = for_review(session, situation)
-    reply = session.client.pack(prompt or "", diff=diff or "", spec=spec or "", budget=budget, **situation)
+    reply = session.client.pack(
+        prompt or "", diff=diff or "", spec=spec or "", tool_outputs=errors or [], budget=budget, **situation
+    )
     warn_of(reply.warnings)
     if not session.printed_json(reply) and reply.text:
         click.echo(reply.text)

@@ -6,7 +6,7 @@ from teamlore.cli.agents import task
 from teamlore.cli.graph.finding import for_review
 from teamlore.cli.options import situation_options, text_or_stdin
 from teamlore.cli.output import clip, note, say, table, warn_of, when
-from teamlore.cli.recall import budget_option, diff_option, spec_option
+from teamlore.cli.recall import budget_option, diff_option, error_option, spec_option
 from teamlore.cli.session import Session, acting, with_session
 from teamlore.client.requests import Asking
 from teamlore.labels import counted
@@ -22,6 +22,7 @@ from teamlore.v1.retrieval_pb2 import ExplainPackRequest, Ground, Stage
 @click.option("--receipt", "receipt_id", default="", metavar="ID", help="A past pack, instead of a PROMPT.")
 @diff_option
 @spec_option
+@error_option
 @budget_option
 @situation_options
 @acting
@@ -30,14 +31,15 @@ def explain(
     prompt: str | None,
     diff: str | None,
     spec: str | None,
+    errors: list[str] | None,
     asset_id: str,
     receipt_id: str,
     budget: int,
     situation: Asking,
 ) -> None:
     """Say why assets are or are not in the pack for a prompt. It leaves no receipt and pins nothing."""
-    if (prompt is None and diff is None and spec is None) != bool(receipt_id):
-        raise click.UsageError("give either a PROMPT, --diff or --spec, or else --receipt")
+    if (prompt is None and diff is None and spec is None and errors is None) != bool(receipt_id):
+        raise click.UsageError("give either a PROMPT, --error, --diff or --spec, or else --receipt")
     if diff or spec:
         situation = for_review(session, situation)
     if receipt_id:
@@ -46,7 +48,13 @@ def explain(
         )
     else:
         reply = session.client.explain(
-            prompt or "", diff=diff or "", spec=spec or "", asset_id=asset_id, budget=budget, **situation
+            prompt or "",
+            diff=diff or "",
+            spec=spec or "",
+            tool_outputs=errors or [],
+            asset_id=asset_id,
+            budget=budget,
+            **situation,
         )
     warn_of(reply.warnings)
     if session.printed_json(reply):

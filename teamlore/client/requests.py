@@ -11,7 +11,13 @@ from teamlore.client.uploads import as_text
 from teamlore.messages import enum_value
 from teamlore.v1.asset_pb2 import Access, Evidence, Kind, Scope, Usage, View, Visibility
 from teamlore.v1.ingest_pb2 import CapturedTurn, CaptureRequest, FileHeader, RememberRequest
-from teamlore.v1.retrieval_pb2 import BuildPackRequest, ExplainPackRequest, SearchRequest, Situation
+from teamlore.v1.retrieval_pb2 import (
+    BuildPackRequest,
+    Conversation,
+    ExplainPackRequest,
+    SearchRequest,
+    Situation,
+)
 
 
 class Sharing(TypedDict, total=False):
@@ -53,10 +59,12 @@ class Asking(TypedDict, total=False):
 
 
 class Packing(Asking, total=False):
-    """The text of a unified diff, or of a specification, to review."""
+    """A unified diff or a specification to review, or tool outputs to find known fixes for."""
 
     diff: str
     spec: str
+    tool_outputs: Sequence[str]
+    conversation: Conversation
 
 
 def remember(text: str, options: Remembering) -> RememberRequest:
@@ -102,9 +110,15 @@ def search(query: str, limit: int, view: str, options: Asking) -> SearchRequest:
 
 def pack(prompt: str, budget: int, options: Packing) -> BuildPackRequest:
     asking = options.copy()
-    diff, spec = asking.pop("diff", ""), asking.pop("spec", "")
     return BuildPackRequest(
-        prompt=prompt, budget=budget, diff=diff, spec=spec, kinds=_kinds(asking), situation=_situation(asking)
+        prompt=prompt,
+        budget=budget,
+        diff=asking.pop("diff", ""),
+        spec=asking.pop("spec", ""),
+        tool_outputs=_strings(asking.pop("tool_outputs", ())),
+        conversation=asking.pop("conversation", None),
+        kinds=_kinds(asking),
+        situation=_situation(asking),
     )
 
 

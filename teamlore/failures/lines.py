@@ -2,14 +2,14 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from teamlore.failures.signatures import ANSI, signature
 
 MOST_ERRORS = 8
 _LONGEST_LINE = 500
-_MOST_READ = 100  # error lines from either end, so that a log of nothing else stays cheap
+_MOST_READ = 400  # error lines, so that a log of nothing else stays cheap
 
 # Only a line that holds one of these is looked at, and `str.find` gets to them at the speed of memory.
 _HINTS = (
@@ -87,6 +87,7 @@ _POD_STATE = re.compile(
 _SOURCE_CODE = re.compile(
     r"(?:[{(\[,]|=>|[\w)\]>\"'];|\*/)$|^\S+ (?:\w+(?:\[.*\])? (?:=|\|) |[\"'`].*[\"'`]$(?<=\",))"
 )
+_ONLY_A_COMMAND = re.compile(r"Error: Command failed: |\S*CalledProcessError")  # the cause has its own line
 _JSON_START = re.compile(r'\s*(?:\{\s*"|\[\s*[{"]|")')
 _JSON_STRING = re.compile(r'"((?:[^"\\]++|\\.)*+)"?(\s*:)?')
 _FAILED_JSON = re.compile(
@@ -99,12 +100,19 @@ def error_lines(output: str) -> list[str]:
 
     Each line is found again if it is given as an output of its own, so it can be sent in the output's place.
     """
-    found: dict[str, str] = {}
-    for line in _reported(output):
-        found.setdefault(signature(line), line)
-    lines = [line for signed, line in found.items() if signed]
-    half = MOST_ERRORS // 2
-    return lines if len(lines) <= MOST_ERRORS else lines[:half] + lines[-half:]
+    return first_and_last(_reported(output), MOST_ERRORS)
+
+
+def first_and_last(lines: Iterable[str], most: int) -> list[str]:
+    """One line for each signature. Of too many, a cause tends to come first and a summary last."""
+    distinct: dict[str, str] = {}
+    for line in _ends(list(dict.fromkeys(lines)), _MOST_READ):
+        distinct.setdefault(signature(line), line)
+    return _ends([line for signed, line in distinct.items() if signed], most)
+
+
+def _ends(lines: list[str], most: int) -> list[str]:
+    return lines if len(lines) <= most else lines[: most // 2] + lines[-most // 2 :]
 
 
 def _reported(output: str, depth: int = 0) -> list[str]:
@@ -125,8 +133,7 @@ def _reported(output: str, depth: int = 0) -> list[str]:
                 after = output[start + len(line) : start + len(line) + _LONGEST_LINE].strip()
                 error = _error_in(f"{error} {after.partition(chr(10))[0]}"[:_LONGEST_LINE]) or error
             found[error] = None
-    lines = list(found)
-    return lines if len(lines) <= 2 * _MOST_READ else lines[:_MOST_READ] + lines[-_MOST_READ:]
+    return list(found)
 
 
 def _hinted_lines(output: str) -> list[int]:
@@ -150,7 +157,7 @@ def _error_in(line: str) -> str:
     while prefix := _PREFIX.match(line):
         line, is_indented = line[prefix.end() :], False
     if _LABELLED.match(line) or (not is_indented and _WORDED.match(line)):
-        return "" if _SOURCE_CODE.search(line) else line
+        return "" if _SOURCE_CODE.search(line) or _ONLY_A_COMMAND.match(line) else line
     state = _POD_STATE.match(line)
     return state[1] if state else ""
 

@@ -293,6 +293,7 @@ class SearchRequest(_message.Message):
     KINDS_FIELD_NUMBER: _builtins.int
     SITUATION_FIELD_NUMBER: _builtins.int
     VIEW_FIELD_NUMBER: _builtins.int
+    FILTER_FIELD_NUMBER: _builtins.int
     query: _builtins.str
     """Plain text of any length. It has no syntax."""
     limit: _builtins.int
@@ -307,6 +308,10 @@ class SearchRequest(_message.Message):
     def situation(self) -> Global___Situation:
         """Where the caller is working."""
 
+    @_builtins.property
+    def filter(self) -> _asset_pb2.AssetFilter:
+        """Only assets that match. A narrow filter makes a search slower."""
+
     def __init__(
         self,
         *,
@@ -315,10 +320,11 @@ class SearchRequest(_message.Message):
         kinds: _abc.Iterable[_asset_pb2.Kind.ValueType] | None = ...,
         situation: Global___Situation | None = ...,
         view: _asset_pb2.View.ValueType = ...,
+        filter: _asset_pb2.AssetFilter | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["situation", b"situation"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter", "situation", b"situation"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["kinds", b"kinds", "limit", b"limit", "query", b"query", "situation", b"situation", "view", b"view"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter", "kinds", b"kinds", "limit", b"limit", "query", b"query", "situation", b"situation", "view", b"view"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

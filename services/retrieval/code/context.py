@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import zip_longest
 from typing import Any, NamedTuple
+from zlib import crc32
 
 from sqlalchemy import Connection, Row
 
@@ -16,7 +17,6 @@ from teamlore.repositories import branch_name
 from teamlore.rpc.peers import Peers
 from teamlore.services.retrieval.code.callers import accounts
 from teamlore.services.retrieval.excerpts import around
-from teamlore.services.retrieval.items import whole
 from teamlore.services.retrieval.match import Match
 from teamlore.services.retrieval.outset import Outset
 from teamlore.services.retrieval.verify import SERVED
@@ -95,7 +95,11 @@ def _checked(connection: Connection, outset: Outset, contexts: Sequence[CodeCont
         for row in (row for row in graphs if row.number == branch.graph_number):
             if not outset.suppresses(graph := sight.admitted(row)):
                 texts = dict.fromkeys(accounts(branch, context, branch_name(sight.situation.branch)))
-                code.accounts.append([whole(_saying(graph, branch, text), row.version_id) for text in texts])
+                # To a conversation, an account of other symbols is another passage of the graph.
+                start = crc32(next(iter(texts)).encode()) >> 1
+                code.accounts.append(
+                    [Match(_saying(graph, branch, text), text, "", start, row.version_id) for text in texts]
+                )
                 code.commits[graph.id] = context.commit
     return code
 

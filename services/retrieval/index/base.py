@@ -1,7 +1,7 @@
 """What every search index offers. An index is a projection of SQL and is never trusted for access."""
 
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -15,6 +15,7 @@ from teamlore.services.retrieval.terms import terms
 Vectors = NDArray[np.float32]
 Numbers = NDArray[np.int64]
 NO_NUMBERS: Numbers = np.empty(0, np.int64)
+Groups = Collection[Collection[str]]  # of terms
 
 
 # What a query learns about a row. The text itself always comes from SQL.
@@ -119,8 +120,13 @@ class TermCounts:
 class Searchable(Protocol):
     """The queries of one instance's index."""
 
-    async def by_keywords(self, weights: Mapping[str, float], where: Filter, limit: int) -> Hits:
-        """The rows that hold any of the terms, by BM25 with each term's score multiplied by its weight."""
+    async def by_keywords(
+        self, weights: Mapping[str, float], where: Filter, limit: int, holding: Groups = ()
+    ) -> Hits:
+        """The rows that hold any of the terms, by BM25 with each term's score multiplied by its weight.
+
+        With `holding`, a row must also hold every term of one of those groups.
+        """
 
     async def by_vector(self, model: str, vector: Vectors, where: Filter, limit: int) -> Hits:
         """The rows nearest to a unit vector. Raises TeamloreError if it holds another model's vectors."""

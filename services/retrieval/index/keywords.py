@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from tantivy import FieldType, Occur, Query
 
 from teamlore.clock import LATEST
-from teamlore.services.retrieval.index.base import Vectors
+from teamlore.services.retrieval.index.base import Groups, Vectors
 
 _WRITER_HEAP = 32_000_000
 _ROWS_A_GATE = 200  # looking a gate up takes about as long as listing this many rows
@@ -107,6 +107,18 @@ def conditions(
             (Occur.Must, Query.range_query(_SCHEMA, "said_at", FieldType.Integer, None, as_of - 1))
         )
     return [(occur, Query.const_score_query(clause, 0)) for occur, clause in clauses]
+
+
+def holding_one_of(groups: Groups) -> tuple[Occur, Query]:
+    """A clause like those of `conditions`."""
+    each_whole = [
+        Query.boolean_query(
+            [(Occur.Must, Query.term_query(_SCHEMA, "terms", term, "basic")) for term in group]
+        )
+        for group in groups
+    ]
+    any_group = Query.boolean_query([(Occur.Should, whole) for whole in each_whole])
+    return Occur.Must, Query.const_score_query(any_group, 0)
 
 
 def best_rows(

@@ -21,6 +21,7 @@ from teamlore.services.retrieval.index.base import (
     NO_HITS,
     Entry,
     Filter,
+    Groups,
     Hits,
     Numbers,
     Rows,
@@ -142,14 +143,17 @@ class LocalIndex:
     def model(self) -> str:
         return self._snapshot.table.model
 
-    async def by_keywords(self, weights: Mapping[str, float], where: Filter, limit: int) -> Hits:
+    async def by_keywords(
+        self, weights: Mapping[str, float], where: Filter, limit: int, holding: Groups = ()
+    ) -> Hits:
         snapshot = self._snapshot
         table, allowed = snapshot.table, await snapshot.allowed(where)
         if not allowed.count or not weights:
             return NO_HITS
+        required = [*allowed.conditions, keywords.holding_one_of(holding)] if holding else allowed.conditions
         ids, scores = await _run(
             len(table) * len(weights),
-            lambda: keywords.best_rows(snapshot.searcher, weights, allowed.conditions, limit),
+            lambda: keywords.best_rows(snapshot.searcher, weights, required, limit),
         )
         return Hits(table.read(table.slots_of_ids(ids)), scores, allowed.count)
 

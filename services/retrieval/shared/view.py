@@ -106,7 +106,7 @@ class View(Progress):
                 return
             began = asyncio.get_running_loop().time()
             build, scopes = await self._database.read(self._read)
-            self._scopes |= scopes
+            self.scopes |= scopes
             if build:
                 self._show(build)
             else:
@@ -124,7 +124,7 @@ class View(Progress):
             changes.c.instance_id == self._instance_id,
             changes.c.seq.between(self.position + 1, build.position),
         )
-        unknown = set(connection.scalars(used.distinct())) - self._scopes.keys()
+        unknown = set(connection.scalars(used.distinct())) - self.scopes.keys()
         return build, following.read_scopes(connection, self._instance_id, unknown) if unknown else {}
 
     def _show(self, build: Row[Any]) -> None:

@@ -15,7 +15,7 @@ from weaviate.collections.classes.filters import FilterReturn as Condition
 
 from teamlore import ids
 from teamlore.clock import LATEST
-from teamlore.services.retrieval.index.base import ROW, Entry, Filter, Rows, turn_keys
+from teamlore.services.retrieval.index.base import ROW, Entry, Filter, Groups, Rows, turn_keys
 
 _CODE_BYTES = 6
 _REPEATS_A_WEIGHT = 10
@@ -88,6 +88,12 @@ def keyword_query(weights: Mapping[str, float], secret: bytes) -> str:
     repeats = {term: max(1, round(weight * _REPEATS_A_WEIGHT)) for term, weight in weights.items()}
     common = gcd(*repeats.values())
     return " ".join(code_of(term, secret) for term, times in repeats.items() for _ in range(times // common))
+
+
+def holding_one_of(groups: Groups, secret: bytes) -> Condition:
+    return Where.any_of(
+        [field("terms").contains_all([code_of(term, secret) for term in group]) for group in groups]
+    )
 
 
 def condition_of(where: Filter) -> Condition:

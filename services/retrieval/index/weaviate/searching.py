@@ -11,6 +11,7 @@ from teamlore.errors import unavailable
 from teamlore.services.retrieval.index.base import (
     NO_HITS,
     Filter,
+    Groups,
     Hits,
     Rows,
     TermCounts,
@@ -21,6 +22,7 @@ from teamlore.services.retrieval.index.weaviate.objects import (
     code_of,
     condition_of,
     field,
+    holding_one_of,
     keyword_query,
     rows_of,
 )
@@ -42,11 +44,15 @@ class WeaviateSearch:
         self._secret = secret
         self._counts: dict[Hashable, tuple[int, float]] = {}  # each with the last position at which it holds
 
-    async def by_keywords(self, weights: Mapping[str, float], where: Filter, limit: int) -> Hits:
+    async def by_keywords(
+        self, weights: Mapping[str, float], where: Filter, limit: int, holding: Groups = ()
+    ) -> Hits:
         if not weights or self._has_nothing_for(where):
             return NO_HITS
-        query = keyword_query(weights, self._secret)
-        return await self._hits(self.tenant.by_keywords(query, condition_of(where), limit), where)
+        query, condition = keyword_query(weights, self._secret), condition_of(where)
+        if holding:
+            condition &= holding_one_of(holding, self._secret)
+        return await self._hits(self.tenant.by_keywords(query, condition, limit), where)
 
     async def by_vector(self, model: str, vector: Vectors, where: Filter, limit: int) -> Hits:
         if self.model and model != self.model:

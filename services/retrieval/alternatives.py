@@ -1,0 +1,120 @@
+"""Finds what is said on the same subject for other branches, for a request that names no branch."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from itertools import combinations, product
+
+from teamlore.overlap import overlap
+from teamlore.services.retrieval.excerpts import excerpt, listed
+from teamlore.services.retrieval.finder import Load, Weigh
+from teamlore.services.retrieval.index.base import Filter, Searchable
+from teamlore.services.retrieval.match import Match
+from teamlore.services.retrieval.query import Query
+from teamlore.services.retrieval.subjects import subject_of
+from teamlore.services.retrieval.terms import is_everyday, major_terms
+from teamlore.v1.asset_pb2 import KIND_CODE_GRAPH, KIND_TURN, Scope
+
+_MOST_SEARCHED = 20  # assets of one pack
+_CANDIDATES = 12
+_MOST_TERMS = 28
+_FEWEST_SHARED, _SHARE = 2, 0.5
+# Words for branches, and for the sort of thing that a name stands for.
+_BESIDE_THE_POINT = frozenset(
+    subject_of("branch main master release service application project system 分支 服务")
+)
+
+Pairs = list[tuple[Match, Match]]
+
+
+def for_one_branch(matches: Iterable[Match]) -> list[Match]:
+    """The first passage of each asset that is limited to some branches. A turn records a moment."""
+    first: dict[str, Match] = {}
+    for match in matches:
+        if match.asset.scope.branches and match.asset.kind not in (KIND_TURN, KIND_CODE_GRAPH):
+            first.setdefault(match.asset.id, match)
+    return list(first.values())
+
+
+async def find_twins(
+    index: Searchable,
+    matches: Sequence[Match],
+    query: Query,
+    where: Filter,
+    scopes: Mapping[int, Scope],
+    load: Load,
+    weigh: Weigh,
+) -> Pairs:
+    """Each of these matches with each of its twins, however little those resemble the prompt."""
+
+    def search(match: Match) -> tuple[dict[str, float], Filter, int]:
+        others = {
+            key for key, scope in scopes.items() if not _are_for_other_branches(match.asset.scope, scope)
+        }
+        words = [*query.weights.keys() & major_terms(match.text), *sorted(major_terms(match.text))]
+        narrowed = replace(where, excluded_scopes=where.excluded_scopes | others | {0})
+        return dict.fromkeys(words[:_MOST_TERMS], 1.0), narrowed, _CANDIDATES
+
+    found = await asyncio.gather(*(index.by_keywords(*search(match)) for match in matches[:_MOST_SEARCHED]))
+    rows = [row for hits in found for row in listed(hits.rows)]
+    assets = await load(list({row.version_id for row in rows})) if rows else {}
+    near = (excerpt(assets[row.version_id], row, query) for row in rows if row.version_id in assets)
+    return alike(matches, for_one_branch([*matches, *(each for each in near if weigh(each.asset))]), query)
+
+
+def alike(matches: Sequence[Match], candidates: Sequence[Match], query: Query) -> Pairs:
+    """Each match with the candidates that are its twins. The candidates include the matches."""
+    asked = set(subject_of(query.embed_text))
+    subjects = {each.asset.id: _subject(each) for each in candidates}
+    return [
+        (one, other)
+        for one, other in product(matches[:_MOST_SEARCHED], candidates)
+        if _are_alike(subjects[one.asset.id], subjects[other.asset.id], asked) and _differ(one, other)
+    ]
+
+
+def apart(matches: Sequence[Match]) -> Pairs:
+    """Of matches that are known to share a subject, the pairs that are twins."""
+    return [pair for pair in combinations(matches, 2) if _differ(*pair)]
+
+
+def by_asset(pairs: Pairs) -> dict[str, list[Match]]:
+    """For both sides."""
+    twins: dict[str, dict[str, Match]] = defaultdict(dict)
+    for one, other in pairs:
+        twins[one.asset.id].setdefault(other.asset.id, other)
+        twins[other.asset.id].setdefault(one.asset.id, one)
+    return {key: list(each.values()) for key, each in twins.items()}
+
+
+def _differ(one: Match, other: Match) -> bool:
+    return one.text.strip() != other.text.strip() and _are_for_other_branches(
+        one.asset.scope, other.asset.scope
+    )
+
+
+def _are_for_other_branches(one: Scope, other: Scope) -> bool:
+    def elsewhere(scope: Scope) -> Scope:
+        return Scope(repository=scope.repository, paths=scope.paths, environments=scope.environments)
+
+    return (
+        bool(other.branches) and one.branches != other.branches and overlap(elsewhere(one), elsewhere(other))
+    )
+
+
+def _subject(match: Match) -> set[str]:
+    """Without the words by which it names its own branch."""
+    own = subject_of(" ".join(match.asset.scope.branches))
+    words = subject_of(f"{match.asset.title} {match.section}\n{match.text}")
+    return {word for word in words if not is_everyday(word)}.difference(own, _BESIDE_THE_POINT)
+
+
+def _are_alike(ours: set[str], theirs: set[str], asked: set[str]) -> bool:
+    """It has most of what the prompt found in the first, and else most of the first's own words."""
+    shared, matched = ours & theirs, ours & asked
+    if matched:
+        return len(shared & asked) > _SHARE * len(matched) or len(shared) >= max(
+            _FEWEST_SHARED + 1, _SHARE * len(ours | theirs)
+        )
+    return len(shared) >= max(min(_FEWEST_SHARED, len(ours) // 2), _SHARE * min(len(ours), len(theirs)), 1)

@@ -1,0 +1,132 @@
+"""Finds known fixes: the notes, pages and skills that quote an error of a tool's output."""
+
+import asyncio
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import zip_longest
+from typing import NamedTuple
+
+from teamlore import telemetry
+from teamlore.failures.lines import error_lines, first_and_last
+from teamlore.failures.quotes import Failure
+from teamlore.failures.signatures import Sort, Word
+from teamlore.services.retrieval.excerpts import all_excerpts
+from teamlore.services.retrieval.finder import Load, Weigh
+from teamlore.services.retrieval.index.base import Filter, Rows, Searchable
+from teamlore.services.retrieval.items import whole
+from teamlore.services.retrieval.match import Match
+from teamlore.services.retrieval.passages import heading_path
+from teamlore.services.retrieval.terms import is_minor, terms
+from teamlore.v1.asset_pb2 import KIND_CODE_GRAPH, KIND_TURN, KIND_UNSPECIFIED, Asset, Kind
+
+# A turn that holds an error has only seen it.
+_KINDS = frozenset(Kind.values()) - {KIND_UNSPECIFIED, KIND_TURN, KIND_CODE_GRAPH}
+_MOST_ERRORS = 16  # of all the outputs
+_CANDIDATES, _MOST_FIXES = 24, 3  # for each error
+_NAME_WEIGHT = 5  # so that among many notes on missing modules, the one on this module leads
+_INLINE_CHARACTERS = 20_000  # which are read sooner than a thread is reached
+_MOST_FOLLOWING, _REMEDY_WITHIN = 2, 8  # passages after the quotation
+_SYMPTOM = re.compile(r"symptom|problem|error|issue|summary|meaning|症状|现象|问题|报错", re.IGNORECASE)
+_REMEDY = re.compile(
+    r"\W*(?:the |how to )?(?:fix(?:es)?\b|solution|resol|remed|workaround|mitigat|what to do|steps)"
+    r"|解决|处理|修复",
+    re.IGNORECASE,
+)
+
+Fixes = list[list[list[Match]]]  # for each error its fixes, best first, and for each fix its passages
+
+
+class _Quoting(NamedTuple):
+    merit: float
+    version_id: int
+    start: int  # of the quotation
+
+
+async def failures_in(outputs: Sequence[str]) -> list[Failure]:
+    def read() -> list[Failure]:
+        lines = (line for output in outputs for line in error_lines(output))
+        return [Failure(line) for line in first_and_last(lines, _MOST_ERRORS)]
+
+    return read() if sum(map(len, outputs)) < _INLINE_CHARACTERS else await asyncio.to_thread(read)
+
+
+async def find_fixes(
+    index: Searchable, failures: Sequence[Failure], where: Filter, load: Load, weigh: Weigh
+) -> Fixes:
+    where = replace(where, kinds=(where.kinds or _KINDS) & _KINDS)
+    if not where.kinds:
+        return []
+    with telemetry.stage("keyword"):
+        found = await asyncio.gather(*(_candidates(index, failure, where) for failure in failures))
+    if not (version_ids := {key for rows in found for key in rows["version_id"].tolist()}):
+        return []
+    with telemetry.stage("verify"):
+        assets = await load(list(version_ids))
+    weights = {key: weigh(asset) for key, asset in assets.items()}
+
+    def fixes_for(failure: Failure, rows: Rows) -> list[list[Match]]:
+        best: dict[int, _Quoting] = {}
+        for key, start, end, headings in rows[["version_id", "start", "end", "headings"]].tolist():
+            if weights.get(key) and (quoting := _quoting(failure, assets[key], start, end, headings)):
+                best[key] = max(
+                    best.get(key, _Quoting(0, key, 0)), _Quoting(quoting[0] * weights[key], key, quoting[1])
+                )
+        ordered = sorted(best.values(), reverse=True)
+        # What is for one branch stays, or another branch's fix could be left to stand as the only one.
+        kept = [
+            *ordered[:_MOST_FIXES],
+            *(one for one in ordered[_MOST_FIXES:] if assets[one.version_id].scope.branches),
+        ]
+        return [_with_remedy(whole(assets[one.version_id], one.version_id), one.start) for one in kept]
+
+    return await asyncio.to_thread(lambda: list(map(fixes_for, failures, found)))
+
+
+def in_turns(fixes: Fixes) -> list[Match]:
+    """Each error has its best fix in before any has a second."""
+    matches = (match for group in zip_longest(*fixes, fillvalue=[]) for fix in group for match in fix)
+    return list({(match.version_id, match.start): match for match in matches}.values())
+
+
+async def _candidates(index: Searchable, failure: Failure, where: Filter) -> Rows:
+    groups = {frozenset(filter(None, map(_sure_term, core))) for core in failure.cores()} - {frozenset()}
+    weights = {
+        term: 1.0 if word.sort == Sort.PLAIN else _NAME_WEIGHT
+        for word in failure.words
+        for term in terms(word.spelling)
+        if not is_minor(term)
+    }
+    return (await index.by_keywords(weights if groups else {}, where, _CANDIDATES, groups)).rows
+
+
+def _sure_term(word: Word) -> str:
+    """One that any text with this word is indexed under."""
+    found = terms(word.text if word.text.isalpha() else word.spelling)
+    return next((term for term in found if not is_minor(term)), "")
+
+
+def _quoting(
+    failure: Failure, asset: Asset, start: int, end: int, headings: Sequence[int]
+) -> tuple[float, int] | None:
+    """How much of the error a passage or its headings quote, and where."""
+    above = "\n\n".join([asset.title, *heading_path(asset.text, [at for at in headings if at >= 0]), ""])
+    quote = failure.quoted_in(above + asset.text[start:end])
+    return (quote.share, start + max(quote.start - len(above), 0)) if quote else None
+
+
+def _with_remedy(page: Match, at: int) -> list[Match]:
+    """The passage that quotes the error, and what follows it in its section or in one on the remedy."""
+    passages = all_excerpts(page)
+    place = max((place for place, each in enumerate(passages) if each.start <= at), default=0)
+    own, later = passages[place], passages[place + 1 : place + 1 + _REMEDY_WITHIN]
+    under = [each for each in later if f"{each.section} > ".startswith(f"{own.section} > ")]
+    parent, _, heading = own.section.rpartition(" > ")
+    beside = [each for each in later if each.section.rpartition(" > ")[0] == parent]
+    near = under + beside if _SYMPTOM.match(heading) or not heading else under
+    remedy = [each for each in near if _REMEDY.match(each.section.rpartition(" > ")[2])]
+    following = [each for each in remedy if each.section == remedy[0].section]
+    return [
+        own,
+        *(following or [each for each in under if each.section == under[0].section])[:_MOST_FOLLOWING],
+    ]

@@ -1,0 +1,140 @@
+"""Runs one request's searches on its instance's index, under its filter, final check and deadline."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+from prometheus_client import Counter
+
+from teamlore.db.database import Database
+from teamlore.errors import unavailable
+from teamlore.rpc.call import seconds_left
+from teamlore.services.retrieval import priors
+from teamlore.services.retrieval.alternatives import Pairs, find_twins
+from teamlore.services.retrieval.finder import Found, find
+from teamlore.services.retrieval.fixes import Fixes, find_fixes
+from teamlore.services.retrieval.index.base import Filter
+from teamlore.services.retrieval.indexer import Indexer
+from teamlore.services.retrieval.match import Match
+from teamlore.services.retrieval.outset import Outset
+from teamlore.services.retrieval.progress import Progress
+from teamlore.services.retrieval.query import Query
+from teamlore.v1 import retrieval_pb2 as pb
+from teamlore.v1.asset_pb2 import KIND_CODE_GRAPH, Asset
+
+# Of a caller's own deadline, the rest is kept for the final check and the reply.
+SHARE_FOR_SEARCHING = 0.8
+
+_dropped_hits = Counter("teamlore_dropped_hits", "Hits that failed the final check against SQL.")
+_Result = TypeVar("_Result")
+
+
+class Searcher:
+    def __init__(self, database: Database, indexer: Indexer, outset: Outset, deadline_seconds: float) -> None:
+        self._database, self._indexer, self._outset = database, indexer, outset
+        self._deadline_seconds = deadline_seconds
+        self._dropped = 0
+
+    def seconds(self, patience: float = 1) -> float:
+        return SHARE_FOR_SEARCHING * seconds_left(patience * self._deadline_seconds / SHARE_FOR_SEARCHING)
+
+    async def find(
+        self, query: Query, limit: int, also: Collection[int] = (), *, for_pack: bool = False
+    ) -> Found:
+        def weigh(asset: Asset) -> float:
+            # A graph's own text is only its name. A pack has its account of named code instead.
+            return 0 if for_pack and asset.kind == KIND_CODE_GRAPH else self._weigh(asset)
+
+        async def search(build: Progress, where: Filter, deadline: float) -> Found:
+            return await find(
+                build.index,
+                query,
+                where,
+                embed=self._outset.embed,
+                load=self._load,
+                deadline=deadline,
+                limit=limit,
+                for_pack=for_pack,
+                weigh=weigh,
+                explain=for_pack,
+                also=also,
+                live=self._outset.live,
+            )
+
+        found, lag = await self._run(search, Found([], []), needs_vectors=True)
+        found.warnings += lag
+        return found
+
+    async def fixes(self) -> tuple[Fixes, list[pb.Warning]]:
+        async def search(build: Progress, where: Filter, deadline: float) -> Fixes:
+            async with asyncio.timeout_at(deadline):
+                return await find_fixes(build.index, self._outset.failures, where, self._load, self._weigh)
+
+        try:
+            return await self._run(search, [], needs_vectors=False)
+        except TimeoutError:
+            raise unavailable("The search for known fixes did not answer in time. Try again.") from None
+
+    async def twins(self, matches: Sequence[Match]) -> Pairs:
+        async def search(build: Progress, where: Filter, _: float) -> Pairs:
+            query = self._outset.query
+            return await find_twins(build.index, matches, query, where, build.scopes, self._load, self._weigh)
+
+        pairs, _ = await self._run(search, Pairs(), needs_vectors=False)
+        return pairs
+
+    async def _run(
+        self,
+        search: Callable[[Progress, Filter, float], Awaitable[_Result]],
+        nothing: _Result,
+        *,
+        needs_vectors: bool,
+    ) -> tuple[_Result, list[pb.Warning]]:
+        """Waits for the caller's own writes, and says if the index lagged all the same."""
+        head, sight = self._outset.head, self._outset.sight
+        if head is None:
+            return nothing, []
+        start, seconds = asyncio.get_running_loop().time(), self.seconds()
+        build = await self._indexer.serving(head)
+        wanted, author_id = (
+            max(head.last_write, build.replay_end),
+            sight.principal.id if needs_vectors else "",
+        )
+        while True:
+            await build.wait_for_write(wanted, author_id, start + seconds / 2)
+            position, lag = build.position, _lag_warnings(build, wanted, author_id)
+            excluded = build.excluded_scopes(sight.workplace, self._outset.closed_repositories)
+            self._dropped = 0
+            result = await search(build, replace(sight.where, excluded_scopes=excluded), start + seconds)
+            _dropped_hits.inc(self._dropped)
+            if not self._dropped or max(position, wanted) >= head.seq:
+                return result, lag
+            # Someone else has just changed a hit, and its new version is on its way to the index.
+            wanted = head.seq
+
+    async def _load(self, version_ids: Sequence[int]) -> Mapping[int, Asset]:
+        sight = self._outset.sight
+        passed = await self._database.look_up(sight.verified, version_ids)
+        if not sight.only:  # the index knows nothing of those conditions
+            self._dropped += len(set(version_ids) - passed.keys())
+        return passed
+
+    def _weigh(self, asset: Asset) -> float:
+        sight = self._outset.sight
+        return (
+            0
+            if self._outset.suppresses(asset)
+            else priors.weight(asset, sight.workplace, sight.where.valid_at)
+        )
+
+
+def _lag_warnings(build: Progress, wanted: int, author_id: str) -> list[pb.Warning]:
+    warnings = []
+    if build.position < wanted or build.is_stalled:
+        message = "The index is still catching up, so recent memory may be missing."
+        warnings.append(pb.Warning(reason=pb.WARNING_REASON_INDEX_BEHIND, message=message))
+    if author_id and build.lacks_vectors_for(author_id):
+        message = "Some memory is still being embedded, and is found by keywords only."
+        warnings.append(pb.Warning(reason=pb.WARNING_REASON_EMBEDDING_BEHIND, message=message))
+    return warnings

@@ -1,0 +1,157 @@
+"""Decides whether a text quotes an error, whole or by its telling part.
+
+A quotation is a run of the error's words. It must end where the writer stopped quoting, not where the text
+goes on to quote another error: "No module named 'toml'" does not quote "No module named 'yaml'".
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from teamlore.failures.signatures import Sort, Word, error_words, without, words
+from teamlore.failures.vocabulary import AROUND_A_QUOTE, LINKS, is_failing, is_generic, is_label
+
+_SHORTEST, _SHORTEST_UNSPACED = 3, 5  # in words, and in characters of Chinese
+_SHORTEST_CALM = 4  # of a run in which nothing fails
+_FEWEST_BESIDES = 2  # a text that has only the error does not fix it
+_SLACK = 2  # links such as "at" that a quotation may leave off
+# Between two words of one phrase. A quotation mark belongs to the word that it touches.
+_SAME_PHRASE = {-1: re.compile(r"['\"`’”)\]]*[:：]?\s*"), 1: re.compile(r"\s*[:：]?[ \n]*['\"`‘“(\[]*")}
+
+
+class Quote(NamedTuple):
+    share: float  # of the error's words
+    start: int  # in the text
+
+
+class _Run(NamedTuple):
+    first: int  # among the error's words
+    size: int
+    at: int  # among the text's words
+
+
+class Failure:
+    """One error line, ready to be looked for in many texts."""
+
+    def __init__(self, line: str) -> None:
+        self.line = line
+        self.words = error_words(line)
+        self._unwanted = {Sort.FILE, Sort.PORT} - {word.sort for word in self.words}
+        self._places: dict[str, list[int]] = defaultdict(list)
+        for place, word in enumerate(self.words):
+            self._places[word.text].append(place)
+        self._subjects = [word.text for word in self.words if word.sort not in (Sort.PLAIN, Sort.CODE)]
+        self._message = [word for word in self.words if not is_label(word.text) and word.sort != Sort.CODE]
+
+    def cores(self) -> Iterator[Sequence[Word]]:
+        """The shortest runs that could be a quotation. A text that quotes it has one of them."""
+        count = len(self.words)
+        ends = [
+            next((end for end in range(first + 1, count + 1) if self._is_telling(first, end)), 0)
+            for first in range(count)
+        ]
+        for first, end in enumerate(ends):
+            if end and end not in ends[first + 1 : end]:
+                yield self.words[first:end]
+        yield from ([word] for word in self.words if _is_own_code(word))
+
+    def quoted_in(self, text: str) -> Quote | None:
+        theirs = without(words(text), self._unwanted)
+        runs = list(self._runs(theirs))
+        met = {run.first + step for run in runs if run.size > 1 for step in range(run.size)}
+        best = None
+        for run in runs:
+            partings = [self._parting(run, theirs, side) for side in (-1, 1)]
+            differing = {place for place in partings if place is not None}
+            is_weighty = run.size > 2 or any(is_failing(word.text) for word in self._words_of(run))
+            if is_weighty and any(self.words[place].sort != Sort.PLAIN for place in differing - met):
+                return None  # the same words about another name or code
+            if not differing and self._is_quotation(run, theirs) and (best is None or run.size > best.size):
+                best = run
+        if best is None or len(theirs) - best.size < _FEWEST_BESIDES:
+            return None
+        return Quote(
+            len(met | set(range(best.first, best.first + best.size))) / len(self.words), theirs[best.at].start
+        )
+
+    def _words_of(self, run: _Run) -> list[Word]:
+        return self.words[run.first : run.first + run.size]
+
+    def _runs(self, theirs: Sequence[Word]) -> Iterator[_Run]:
+        """Every run that the two share and that cannot be made longer."""
+        ours = self.words
+        for at, word in enumerate(theirs):
+            for first in self._places.get(word.text, ()):
+                if not (first and at and ours[first - 1].text == theirs[at - 1].text):
+                    pairs = zip(ours[first:], theirs[at : at + len(ours)], strict=False)
+                    differs = (size for size, (one, other) in enumerate(pairs) if one.text != other.text)
+                    yield _Run(first, next(differs, min(len(ours) - first, len(theirs) - at)), at)
+
+    def _is_quotation(self, run: _Run, theirs: Sequence[Word]) -> bool:
+        if self._is_telling(run.first, run.first + run.size):
+            return True
+        # A code alone does not say which name was missing.
+        has_subject = not self._subjects or any(word.text == self._subjects[0] for word in theirs)
+        return has_subject and any(map(_is_own_code, self._words_of(run)))
+
+    def _is_telling(self, first: int, end: int) -> bool:
+        run = self.words[first:end]
+        own = [word for word in run if not is_generic(word.text) or word.sort == Sort.NAME]
+        if not own:
+            return False
+        if len(run) == len(self.words):
+            return True
+        fails = any(is_failing(word.text) or word.sort == Sort.CODE for word in run)
+        has_subject = any(word.text in self._subjects for word in own)
+        if any(word.is_unspaced for word in run):
+            return fails and len(run) >= _SHORTEST_UNSPACED and len(own) >= 2 - has_subject
+        if not fails:
+            said = sum(word in self._message for word in run)
+            return said >= _SHORTEST_CALM and len(own) >= 2 and 2 * said >= min(len(self._message), 12)
+        if has_subject:
+            return (
+                len(run) >= _SHORTEST or is_label(run[0].text) or run[0].sort == Sort.CODE or _has_colon(run)
+            )
+        return len(run) >= _SHORTEST and len(own) >= 1 + bool(self._subjects)
+
+    def _parting(self, run: _Run, theirs: Sequence[Word], side: int) -> int | None:
+        """The place of the error's next word on that side, if the text has another word there."""
+        place, at = (run.first - 1, run.at - 1) if side < 0 else (run.first + run.size, run.at + run.size)
+        if not (0 <= place < len(self.words) and 0 <= at < len(theirs)):
+            return None
+        ours, other = self.words[place], theirs[at]
+        our_gap, their_gap = self.words[place + (side < 0)].before, theirs[at + (side < 0)].before
+        if is_label(ours.text) or is_label(other.text):
+            return None
+        is_same_gap = their_gap.split() == our_gap.split()
+        if not (is_same_gap or _SAME_PHRASE[side].fullmatch(their_gap)) or their_gap.count("\n") > 1:
+            return None
+        if ours.sort != Sort.PLAIN:
+            if other.sort == Sort.PLAIN:
+                is_rival = other.text not in AROUND_A_QUOTE and _marks(their_gap) == _marks(our_gap)
+                return place if is_rival and ours.sort != Sort.CODE and not other.is_unspaced else None
+            return place if (ours.sort == Sort.CODE) == (other.sort == Sort.CODE) else None
+        goes_on = not our_gap.strip() and not self._ends_soon(place, side)
+        return place if goes_on and not their_gap.strip() and other.text not in AROUND_A_QUOTE else None
+
+    def _ends_soon(self, place: int, side: int) -> bool:
+        """Whether only links stand between the run and the end of the error's phrase."""
+        for at in range(place, place + side * _SLACK, side):
+            if self.words[at].text not in LINKS:
+                return False
+            if not 0 <= at + side < len(self.words) or self.words[at + (side > 0)].before.strip():
+                return True
+        return False
+
+
+def _is_own_code(word: Word) -> bool:
+    return word.sort == Sort.CODE and not word.text.isdecimal() and not is_generic(word.text)
+
+
+def _has_colon(run: Sequence[Word]) -> bool:
+    return any(":" in word.before for word in run[1:])
+
+
+def _marks(gap: str) -> str:
+    return gap.strip(" \n'\"`‘’“”")
