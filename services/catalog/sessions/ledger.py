@@ -50,6 +50,12 @@ def read_items(connection: Connection, injection_ids: Collection[int]) -> Sequen
     return connection.execute(_HELD, {"ids": list(injection_ids)}).all() if injection_ids else []
 
 
+def read_revoked(connection: Connection, owner: Principal, injection_ids: Collection[int]) -> list[str]:
+    """The ids of the revoked assets that these held. An erased one has left no id."""
+    wanted = {"ids": list(injection_ids), "audiences": widest_audiences(connection, owner)}
+    return sorted({row.asset_id for row in connection.execute(_HELD.where(~_MAY_STAY), wanted)})
+
+
 def withdraw(connection: Connection, which: ColumnElement[bool], cause: str = "erased") -> int:
     """The row stays, to say that the model has seen what it is now not shown."""
     blanking = (

@@ -13,11 +13,12 @@ from teamlore.v1.retrieval_pb2 import Pack
 
 def record(connection: Connection, turn: Turn, pack: Pack | None) -> bool:
     """False if another request came first, or an erasure or revocation has overtaken the pack."""
-    owner, items = turn.conversation.owner, None
+    owner = turn.conversation.owner
     hold_off_erasure(connection, owner.instance_id)
     if turn.previous is None and buried_among(connection, owner.instance_id, [owner.id]):
         return False
-    if pack and pack.text and (items := ledger.items_of(connection, owner, pack)) is None:
+    items = ledger.items_of(connection, owner, pack) if pack and pack.items else {}
+    if items is None:
         return False
     place = turn.place(pack)
     if turn.own:
@@ -29,7 +30,7 @@ def record(connection: Connection, turn: Turn, pack: Pack | None) -> bool:
                 upsert(connection, conversations).on_conflict_do_nothing(), turn.conversation.as_row()
             )
         claim = connection.execute(upsert(connection, places).on_conflict_do_nothing(), place)
-    if claim.rowcount and pack and items is not None:
+    if claim.rowcount and pack and pack.text:
         where = {name: place[name] for name in ("conversation_key", "anchor", "at")}
         where |= {"instance_id": owner.instance_id, "session_key": session_key(turn.session)}
         ledger.append(connection, where, pack, items)

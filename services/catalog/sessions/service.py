@@ -60,6 +60,8 @@ class SessionService(Service):
             return reply
         asked = await self._database.look_up(turn.pack_request, errors)
         pack = await self._packs.build(asked, call, turn.terms.acting)
+        if pack and turn.withdrawals:
+            await self._database.look_up(turn.tell_of_withdrawal, pack)
         if not await self._database.write(record, turn, pack):
             return None
         if pack:

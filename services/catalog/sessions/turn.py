@@ -10,9 +10,11 @@ from teamlore import clock, ids
 from teamlore.db.erasure import DAY
 from teamlore.db.sessions import NO_SESSION, Terms, session_key, terms_of
 from teamlore.messages import MAX_LIST_LENGTH
+from teamlore.quoting import CLOSE, OPEN
 from teamlore.repositories import branch_name, canonical_repository
 from teamlore.services.catalog.sessions import finding, ledger
 from teamlore.services.catalog.sessions.finding import Conversation
+from teamlore.token_count import count_tokens
 from teamlore.v1 import session_pb2 as pb
 from teamlore.v1.auth_pb2 import Principal
 from teamlore.v1.retrieval_pb2 import (
@@ -70,6 +72,15 @@ class Turn:
         for item in given[-MAX_LIST_LENGTH:]:
             asked.conversation.given.add(asset_id=item.asset_id, version=item.version, passages=item.passages)
         return asked
+
+    def tell_of_withdrawal(self, connection: Connection, pack: Pack) -> None:
+        """What a hook printed, or an upstream has stored, stays before the model, which can only be told."""
+        if self.request.whole_session and self.withdrawals and self.is_owed:
+            gone = [each.id for each in self.injections if not each.text]
+            named = ", ".join(ledger.read_revoked(connection, self.conversation.owner, gone))
+            notice = f"# Withdrawn, so do not rely on it: {named or 'some memory that was given earlier'}\n"
+            pack.text = f"{OPEN}{notice}{CLOSE}\n{pack.text}".rstrip()
+            pack.tokens = count_tokens(pack.text)
 
     def place(self, pack: Pack | None) -> dict[str, Any]:
         """The row to record. `pack` is None if retrieval was not asked, or did not answer."""

@@ -80,6 +80,16 @@ def test_a_retry_after_a_revocation_keeps_its_rules(firm):
     assert chat.send(ABOUT_RETRY) == retried
 
 
+def test_a_hook_tells_the_model_what_it_cannot_take_back(firm):
+    note = shared(firm.admin, RETRY)
+    chat = Chat(firm.admin)
+    assert chat.send(ABOUT_RETRY, whole_session=True).injections
+    do(firm.admin, "Retract", note)
+    (notice,) = chat.send("go on", whole_session=True).injections
+    assert f"do not rely on it: {note}" in notice.text and RETRY not in notice.text
+    assert list(chat.send("and on", whole_session=True).injections) == [notice]
+
+
 def test_losing_a_team_or_an_agent_withdraws_what_it_opened(firm):
     ana = firm.user("ana", "core")
     firm.user("bo", "core"), firm.user("bo", "web"), firm.agent("bot", "core", ["bo"])
