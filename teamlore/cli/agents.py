@@ -148,4 +148,4 @@ def list_tasks(session: Session) -> None:
         table(("ID", "STATE", "OWNER", "AGENTS", "GOAL"), rows)
 
 
-COMMANDS = [agent, task]
+COMMANDS = [agent]

@@ -36,7 +36,7 @@ def purge(session: Session, asset_ids: tuple[str, ...], conversation: str | None
         erased = service.PurgeSession(pb.PurgeSessionRequest(session=conversation, owner=owner))
     else:
         erased = _purge_each(session, list(dict.fromkeys(asset_ids)))
-    _report(session, erased, f"Purged {_counts(erased)}.")
+    report_erasure(session, erased, f"Purged {_counts(erased)}.")
 
 
 def _purge_each(session: Session, asset_ids: list[str]) -> pb.Erasure:
@@ -66,7 +66,7 @@ def delete(session: Session, page_id: str) -> None:
 
     Strong assets that rest on it stay, flagged for review. Others that derive from it are retracted.
     """
-    _report(
+    report_erasure(
         session, session.client.erasure.DeletePage(pb.DeletePageRequest(id=page_id)), f"Deleted {page_id}."
     )
 
@@ -94,7 +94,7 @@ def _confirmed(command: Command) -> Command:
 def erase_user(session: Session, name: str, keep_shared: bool) -> None:
     """Erase a present or removed user, all that they own and all that derives from it."""
     erased = session.manager.erasure.EraseUser(pb.EraseUserRequest(user=name, keep_shared=keep_shared))
-    _report(session, erased, f"Erased {name}, with {_counts(erased)}.")
+    report_erasure(session, erased, f"Erased {name}, with {_counts(erased)}.")
 
 
 @erase.command("instance")
@@ -104,7 +104,7 @@ def erase_user(session: Session, name: str, keep_shared: bool) -> None:
 def erase_instance(session: Session, name: str) -> None:
     """Erase an instance and everything in it."""
     erased = session.manager.erasure.EraseInstance(pb.EraseInstanceRequest(name=name))
-    _report(session, erased, f"Erased {name}, with {_counts(erased)}.")
+    report_erasure(session, erased, f"Erased {name}, with {_counts(erased)}.")
 
 
 @erase.command("finish")
@@ -166,7 +166,7 @@ def _warn_of_pending(erased: pb.Erasure) -> None:
         note(f"warning: {_pending(erased)}. The server goes on with it; `teamlore erase finish` waits.")
 
 
-def _report(session: Session, erased: pb.Erasure, text: str) -> None:
+def report_erasure(session: Session, erased: pb.Erasure, text: str) -> None:
     _warn_of_pending(erased)
     session.report(erased, text)
 

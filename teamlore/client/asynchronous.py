@@ -11,6 +11,7 @@ from teamlore.client import requests
 from teamlore.client.code import Indexing, LocalCode, fetch_request, is_done
 from teamlore.client.connection import POLL_SECONDS, RETRY_DELAYS, Connection, encode
 from teamlore.client.requests import Asking, Packing, Remembering, Storing
+from teamlore.client.short_term import AsyncShortTerm
 from teamlore.client.stubs import stub
 from teamlore.client.uploads import upload
 from teamlore.errors import TeamloreError
@@ -18,6 +19,7 @@ from teamlore.rpc.methods import Method
 from teamlore.v1.graph_pb2 import CodeSync, GetCodeFetchRequest
 from teamlore.v1.ingest_pb2 import CapturedTurn, CaptureResponse, ImportFileResponse, RememberResponse
 from teamlore.v1.retrieval_pb2 import Explanation, GetIndexStatusRequest, IndexStatus, Pack, SearchResponse
+from teamlore.v1.short_term_pb2 import Workspace
 
 if TYPE_CHECKING:
     from teamlore.v1.anchor_pb2_grpc import AnchorServiceAsyncStub
@@ -37,7 +39,9 @@ if TYPE_CHECKING:
     from teamlore.v1.ingest_pb2_grpc import IngestServiceAsyncStub
     from teamlore.v1.receipt_pb2_grpc import ReceiptServiceAsyncStub
     from teamlore.v1.retrieval_pb2_grpc import RetrievalServiceAsyncStub
+    from teamlore.v1.rollout_pb2_grpc import RolloutServiceAsyncStub
     from teamlore.v1.session_pb2_grpc import SessionServiceAsyncStub
+    from teamlore.v1.short_term_pb2_grpc import ShortTermServiceAsyncStub
     from teamlore.v1.tool_pb2_grpc import ToolServiceAsyncStub
 
 
@@ -72,6 +76,8 @@ class AsyncClient:
         self.code_proposals: CodeProposalServiceAsyncStub = stub("CodeProposalService", self._invoke)
         self.anchors: AnchorServiceAsyncStub = stub("AnchorService", self._invoke)
         self.collection: CollectionServiceAsyncStub = stub("CollectionService", self._invoke)
+        self.steps: ShortTermServiceAsyncStub = stub("ShortTermService", self._invoke)
+        self.rollout: RolloutServiceAsyncStub = stub("RolloutService", self._invoke)
         self.sessions: SessionServiceAsyncStub = stub("SessionService", self._invoke)
         self.tools: ToolServiceAsyncStub = stub("ToolService", self._invoke)
 
@@ -118,6 +124,11 @@ class AsyncClient:
         self, prompt: str = "", *, asset_id: str = "", budget: int = 0, **options: Unpack[Packing]
     ) -> Explanation:
         return await self.retrieval.ExplainPack(requests.explain(prompt, asset_id, budget, options))
+
+    def short_term(
+        self, task: str = "", session: str = "", *, private: bool = False, repository: str = ""
+    ) -> AsyncShortTerm:
+        return AsyncShortTerm(self.steps, Workspace(task=task, session=session, private=private), repository)
 
     async def wait_until_searchable(self) -> IndexStatus:
         while True:

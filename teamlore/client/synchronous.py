@@ -12,6 +12,7 @@ from teamlore.client import requests
 from teamlore.client.code import Indexing, LocalCode, fetch_request, is_done
 from teamlore.client.connection import POLL_SECONDS, RETRY_DELAYS, Connection, encode
 from teamlore.client.requests import Asking, Packing, Remembering, Storing
+from teamlore.client.short_term import ShortTerm
 from teamlore.client.stubs import stub
 from teamlore.client.uploads import upload
 from teamlore.errors import TeamloreError
@@ -19,6 +20,7 @@ from teamlore.rpc.methods import Method
 from teamlore.v1.graph_pb2 import CodeSync, GetCodeFetchRequest
 from teamlore.v1.ingest_pb2 import CapturedTurn, CaptureResponse, ImportFileResponse, RememberResponse
 from teamlore.v1.retrieval_pb2 import Explanation, GetIndexStatusRequest, IndexStatus, Pack, SearchResponse
+from teamlore.v1.short_term_pb2 import Workspace
 
 if TYPE_CHECKING:
     from teamlore.v1.anchor_pb2_grpc import AnchorServiceStub
@@ -38,7 +40,9 @@ if TYPE_CHECKING:
     from teamlore.v1.ingest_pb2_grpc import IngestServiceStub
     from teamlore.v1.receipt_pb2_grpc import ReceiptServiceStub
     from teamlore.v1.retrieval_pb2_grpc import RetrievalServiceStub
+    from teamlore.v1.rollout_pb2_grpc import RolloutServiceStub
     from teamlore.v1.session_pb2_grpc import SessionServiceStub
+    from teamlore.v1.short_term_pb2_grpc import ShortTermServiceStub
     from teamlore.v1.tool_pb2_grpc import ToolServiceStub
 
 
@@ -76,6 +80,8 @@ class Client:
         self.code_proposals: CodeProposalServiceStub = stub("CodeProposalService", self._invoke)
         self.anchors: AnchorServiceStub = stub("AnchorService", self._invoke)
         self.collection: CollectionServiceStub = stub("CollectionService", self._invoke)
+        self.steps: ShortTermServiceStub = stub("ShortTermService", self._invoke)
+        self.rollout: RolloutServiceStub = stub("RolloutService", self._invoke)
         self.sessions: SessionServiceStub = stub("SessionService", self._invoke)
         self.tools: ToolServiceStub = stub("ToolService", self._invoke)
 
@@ -128,6 +134,12 @@ class Client:
         self, prompt: str = "", *, asset_id: str = "", budget: int = 0, **options: Unpack[Packing]
     ) -> Explanation:
         return self.retrieval.ExplainPack(requests.explain(prompt, asset_id, budget, options))
+
+    def short_term(
+        self, task: str = "", session: str = "", *, private: bool = False, repository: str = ""
+    ) -> ShortTerm:
+        """A task's steps, which its team can read; with no task, your private ones of a session."""
+        return ShortTerm(self.steps, Workspace(task=task, session=session, private=private), repository)
 
     def wait_until_searchable(self, on_status: Callable[[IndexStatus], None] | None = None) -> IndexStatus:
         """Waits until all that the caller imported is indexed and embedded."""

@@ -79,14 +79,15 @@ _UNKNOWN = (
 )
 _REFUSED = {
     **{f"/v2/{noun}": _MANAGEMENT for noun in ("team", "user", "agent", "task")},
-    **dict.fromkeys(("/v3/meta", "/v3/internal", "/api/v1"), _MANAGEMENT),
+    **dict.fromkeys(("/v3/meta", "/v3/internal", "/v3/knowledge", "/api/v1"), _MANAGEMENT),
     **dict.fromkeys(("/memory-bridge", "/skill-bridge"), _BRIDGE),
     **dict.fromkeys(("/v2", "/v3"), _UNKNOWN),
 }
 
 
 def tdai_routes(mesh: Peer) -> list[BaseRoute]:
-    return [*tool_routes(mesh),
+    return [
+        *tool_routes(mesh),
         *offload_routes(mesh),
         *(
             route(mesh, f"/{version}/{path}", *each)

@@ -36,7 +36,7 @@ def describe_call(step: pb.TaskStep, given: str, output: str) -> str:
         return ""
     files = _PATCHED_FILE.findall(_text(fields, "input", "patch", "patchText") or given) * ("patch" in words)
     if command := _command(words, fields, given):
-        step.command, step.action = True, f"$ {command}"
+        step.command, step.action = True, f"$ {command}".replace(" 2>&1", "")
         step.activity, files = commands.effect_of(command)
     else:
         sought = _text(fields, *_SOUGHT_KEYS)

@@ -21,7 +21,8 @@ Steps = Sequence[pb.TaskStep]
 
 _HEADING = "Task canvas. Fetch a step (N7) or a range (N3-9) by its node_id."
 # Besides markup: Mermaid finds comments, formulas, icons and `direction TB` even inside quotes.
-_SPECIAL = re.compile(r"[<>]|[#&](?=#?\w+;)|%(?=%)|\$(?=\$)|(?<=direction) |:(?=fa-)")
+_SPECIAL = re.compile(r"<|[#&](?=#?\w+;)|%(?=%)|\$(?=\$)|(?<=direction) |:(?=fa-)")
+_GLANCES = (pb.ACTIVITY_EXPLORE, pb.ACTIVITY_PLAN)
 _QUOTES = str.maketrans('"`', "''")
 
 
@@ -29,7 +30,7 @@ def draw(steps: Steps, state: State, goal: str, is_complete: bool) -> pb.Canvas:
     """`steps` are the newest, in order. `is_complete` says that there are none before them."""
     if not steps:
         return pb.Canvas()
-    groups = [list(group) for _, group in groupby(steps, _belonging)]
+    groups = _groups(steps)
     start = {"goal": [f"Goal: {goal}"]} if goal else {}
     if not is_complete:
         start[_node_id(1, _number(steps[0]) - 1)] = ["earlier steps"]
@@ -51,6 +52,19 @@ def lines_of(mermaid: str) -> str:
     return f"{note(_HEADING)}```mermaid\n{mermaid}```\n"
 
 
+def _groups(steps: Steps) -> list[list[pb.TaskStep]]:
+    """A glance at a file or at the to-do list joins the calls before it."""
+    groups: list[list[pb.TaskStep]] = []
+    for _, alike in groupby(steps, _belonging):
+        group = list(alike)
+        is_glance = len(group) <= 2 and all(step.activity in _GLANCES for step in group)
+        if is_glance and groups and groups[-1][-1].kind == pb.STEP_KIND_TOOL:
+            groups[-1] += group
+        else:
+            groups.append(group)
+    return groups
+
+
 def _belonging(step: pb.TaskStep) -> object:
     """Neighbours with the same value share a node."""
     if step.kind != pb.STEP_KIND_TOOL:
@@ -70,20 +84,21 @@ def _chapters(steps: Steps) -> list[Steps]:
 
 
 def _detailed(group: Steps) -> list[str]:
-    last = group[-1]
-    if last.kind != pb.STEP_KIND_TOOL:
-        return [last.summary]
-    if last.activity != pb.ACTIVITY_RUN and len(group) > 1:
+    runs = [step for step in group if step.activity == pb.ACTIVITY_RUN]
+    if not runs and len(group) > 1:
         return _changes(group) + _lookups(group) or ["updated the to-do list"]
+    if not runs:
+        return [group[0].summary]
+    last = runs[-1]
     if last.failed:
-        return [f"FAILED{f' {len(group)} times' * (len(group) > 1)}: {last.action}", last.outcome]
-    if len(group) == 1 and last.activity == pb.ACTIVITY_RUN:
-        return [last.action, last.summary.removeprefix(f"{last.action} ")]
-    shown = [step.summary for step in group[-LINES_A_NODE:]]
-    return [f"{counted(len(group) - 2, 'run')}, then", *shown[1:]] if len(group) > LINES_A_NODE else shown
+        return [f"FAILED{f' {len(runs)} times' * (len(runs) > 1)} {last.action}", last.outcome]
+    shown = [step.summary for step in runs[-LINES_A_NODE:]]
+    return [f"{counted(len(runs) - 2, 'run')}, then", *shown[1:]] if len(runs) > LINES_A_NODE else shown
 
 
 def _folded(chapter: Steps, state: State) -> list[str]:
+    if len(chapter) == 1:
+        return _detailed(chapter)
     within = {step.node_id for step in chapter}
     failing = [each.step for each in state.failures.values() if each.step.node_id in within]
     failed = sum(step.failed and step.activity == pb.ACTIVITY_RUN for step in chapter)
@@ -107,7 +122,7 @@ def _lookups(steps: Steps) -> list[str]:
     made = [step for step in steps if step.activity == pb.ACTIVITY_EXPLORE]
     read = [name for step in made if not step.failed for name in _names(step)]
     others = [line_of(step.action, 50) for step in reversed(made) if not step.files]
-    return [f"read {some_of(read, 4)}"] * bool(read) + [f"looked with {some_of(others, 2)}"] * bool(others)
+    return [f"read {some_of(read, 4)}"] * bool(read) + [f"searched: {some_of(others, 2)}"] * bool(others)
 
 
 def _names(step: pb.TaskStep) -> list[str]:
@@ -118,7 +133,7 @@ def _flowchart(nodes: dict[str, list[str]]) -> str:
     lines = ["flowchart TD"]
     for node_id, label in nodes.items():
         text = "<br/>".join(_escaped(line) for line in [*filter(None, label)][:LINES_A_NODE])
-        lines.append(f'{node_id}(["{text}"])' if node_id.islower() else f'{node_id}["{node_id} {text}"]')
+        lines.append(f'{node_id}(["{text}"])' if node_id.islower() else f'{node_id}["{node_id}: {text}"]')
     if len(nodes) > 1:
         lines.append(" --> ".join(nodes))
     return "\n".join(lines) + "\n"

@@ -5,6 +5,7 @@ import re
 from teamlore.v1 import short_term_pb2 as pb
 
 _LONGEST = 4000
+_LONGEST_READ = 300
 _QUOTED = re.compile(r"""'[^']*+'|"(?:[^"\\]++|\\.)*+\"""", re.DOTALL)
 _PART = re.compile(rf"(?:{_QUOTED.pattern}|\\.|[<>]&|&>|[^;&|\n])++", re.DOTALL)
 _OPENING_CD = re.compile(r"""\s*cd\s+(?:"[^"]*"|'[^']*'|[^\s;&]+)\s*(?:&&|;|\n)""")
@@ -12,7 +13,8 @@ _HARMLESS_REDIRECTION = re.compile(r"[\d&]?> ?(?:&\d|/dev/null)")
 _LOOKS = re.compile(
     r"""(?x)(?:
       cat|head|tail|less|nl|ls|tree|find|fd|grep|egrep|rg|ag|sed|awk|cut|sort|uniq|tr|wc|jq|yq|diff
-    | stat|file|du|pwd|cd|echo|printf|true|which|type|sleep|date|env|ps|xargs\ (?:-\S+\ )*(?:grep|rg|ls|cat|wc)
+    | stat|file|du|pwd|cd|echo|printf|true|which|type|sleep|date|env|ps
+    | xargs\ (?:-\S+\ )*(?:grep|rg|ls|cat|wc)
     | git\ (?:-C\ \S+\ |--no-pager\ )*(?:status|diff|log|show|blame|grep|ls-\w+|rev-\w+|cat-file
         |merge-base|reflog|(?:branch|remote)(?:\ -[arv]+|\ --show-current|\ --list.*)*$)
     | gh\ \w+\ (?:view|list|diff)
@@ -22,6 +24,12 @@ _WRITES = re.compile(
     r"""(?x)(?:cat|echo|printf)\ [^>]*+>>?\ ?(?P<into>[^\s<]+) | tee\ (?:-a\ )?(?P<teed>[^\s<]+)
     | (?:sed|perl)\ (?:-\w+\ )*-\w*i.*\ (?P<edited>\S+)$"""
 )
+_READS = re.compile(r"(?:cat|head|tail|nl|sed -n) (?:.* )?([\w./@+-]*[./][\w.+-]+)$")
+_LANDMARK = re.compile(
+    r"(?<![/\w])(?:\w*test|\w*lint|spec|check|build|compile|make|tsc|mypy|ruff|vet|clippy|tox|deploy|migrate"
+    r"|commit|push|merge|pr create)\b(?![./])"
+)
+_HOUSEKEEPING = ("mkdir ", "rm ", "cp ", "mv ", "touch ", "chmod ", "git add ")
 _ALTERS = re.compile(r">| -(?:delete|exec)\b")
 
 
@@ -31,13 +39,15 @@ def without_cd(command: str) -> str:
 
 
 def effect_of(command: str) -> tuple[pb.Activity.ValueType, list[str]]:
-    """And the files that it writes."""
+    """And the files that it writes or, if it only looks, those that it prints."""
     parts = _parts(command)
     writes = [found for part in parts if (found := _WRITES.match(_QUOTED.sub("''", part)))]
     files = [file for found in writes if (file := found[found.lastgroup or 0]) != "''"]
     if len(programs_run(command)) > len(writes):
         return pb.ACTIVITY_RUN, files
-    return pb.ACTIVITY_CHANGE if writes else pb.ACTIVITY_EXPLORE, files
+    if writes:
+        return pb.ACTIVITY_CHANGE, files
+    return pb.ACTIVITY_EXPLORE, [found[1] for part in parts if (found := _READS.match(part[:_LONGEST_READ]))]
 
 
 def programs_run(command: str) -> frozenset[str]:
@@ -45,6 +55,12 @@ def programs_run(command: str) -> frozenset[str]:
     return frozenset(
         part for part in _parts(command) if not _LOOKS.match(part) or _alters(_QUOTED.sub("''", part))
     )
+
+
+def is_landmark(command: str) -> bool:
+    """Whether it checks or delivers work, as opposed to preparing it."""
+    parts = (part for part in programs_run(command) if not part.startswith(_HOUSEKEEPING))
+    return any(_LANDMARK.search(_QUOTED.sub("", part)) for part in parts)
 
 
 def may_hide_failure(command: str) -> bool:

@@ -9,7 +9,7 @@ from teamlore.messages import word_for
 from teamlore.redaction import redact
 from teamlore.services.ingest.short_term.calls import MOST_PLAN_ENTRIES, describe_call
 from teamlore.services.ingest.short_term.outcomes import describe_outcome
-from teamlore.services.ingest.short_term.wording import line_of
+from teamlore.services.ingest.short_term.wording import line_of, without_links
 from teamlore.transcripts import recalls_memory, without_injected
 from teamlore.v1 import short_term_pb2 as pb
 from teamlore.v1.auth_pb2 import Team
@@ -84,7 +84,7 @@ def describe(new: pb.NewStep) -> pb.TaskStep:
     lines = new.text.count("\n") + (new.text[-1:] not in ("", "\n"))
     step = pb.TaskStep(kind=new.kind or pb.STEP_KIND_TOOL, call_id=new.call_id, lines=lines)
     if not is_call(new):
-        step.action = line_of(new.text, NOTE_LENGTH)
+        step.action = line_of(without_links(new.text[: NOTE_LENGTH * 8]), NOTE_LENGTH)
         step.summary = f"{word_for(pb.StepKind, step.kind)}: {step.action}"
         if step.kind == pb.STEP_KIND_NEXT:
             entries = [line for line in new.text.splitlines() if line.strip()][:MOST_PLAN_ENTRIES]

@@ -13,6 +13,7 @@ OUTCOME_LENGTH = 240
 _EDGE = 20_000  # verdicts are looked for in this many characters at either end
 _LONGEST_LINE = 500
 _SHORT_OUTPUT = 120
+_FEW_LINES = 3
 
 _EXIT_CODE = re.compile(
     r"^[\[(]?(?:(?:The )?(?:Process|[Cc]ommand) \w+ with (?:exit )?code|Exit code):? (-?\d{1,10})[.\])]*\r?$",
@@ -34,7 +35,8 @@ _SUCCESS = re.compile(r"^\[[\w/. ()-]+ [0-9a-f]{7,}\] |^(?:PASS|OK|BUILD SUCCESS
 _FAILURE = re.compile(
     r"^(?:FAIL(?:ED)?\b|--- FAIL|Traceback \(most recent|panic: |npm (?:ERR!|error))"
     r"|^(?:error(?:\[E\d+\])?|fatal): "
-    r"|\b[1-9]\d* (?:failed|failing)\b|\berror TS\d+|^(?:ba|z)?sh: .*not found"
+    r"|\b[1-9]\d* (?:failed|failing|failures?)\b|^[1-9]\d* (?:issue|error)s?\b"
+    r"|\berror TS\d+|^(?:ba|z)?sh: .*not found"
 )
 _FAILED_TEST = re.compile(r"(?:FAILED|--- FAIL:|FAIL:?|not ok|[●✗✕×]|\d+\)) \S")
 _COMPLAINT = re.compile(r"(?i)\b(?:error|fail\w*|cannot|denied|invalid|timed out|not found)\b|^\S+:\d+:\d+")
@@ -54,7 +56,7 @@ def describe_outcome(step: pb.TaskStep, command: str, output: str) -> None:
         command and step.activity == pb.ACTIVITY_RUN and (code is None or may_hide_failure(command))
     )
     step.failed = bool(step.failed or code or (may_have_failed and any(map(_FAILURE.search, lines))))
-    parts = _of_failure(output, lines, code) if step.failed else [_of_success(step, lines)]
+    parts = _of_failure(output, lines, code, bool(command)) if step.failed else [_of_success(step, lines)]
     step.outcome = line_of(without_folders("; ".join(dict.fromkeys(filter(None, parts)))), OUTCOME_LENGTH)
 
 
@@ -70,14 +72,16 @@ def _unwrapped(output: str) -> tuple[str, int | None]:
     return output, int(stated[1]) if stated else None
 
 
-def _of_failure(output: str, lines: list[str], code: int | None) -> list[str]:
+def _of_failure(output: str, lines: list[str], code: int | None, is_command: bool) -> list[str]:
     if output.startswith(_DECLINED):
         return ["declined by the user"]
     test = next(filter(_FAILED_TEST.match, lines), "")
     error = next(iter(error_lines(output)), "")
-    tally = next(filter(_TALLY.search, reversed(lines)), "").strip("=- ")
+    tallies = (line for line in reversed(lines) if _TALLY.search(line) and _FAILURE.search(line))
+    tally = next(tallies, "").strip("=-: ")
     if not error and not test:
-        error = next(filter(_COMPLAINT.search, lines), lines[-1] if lines else "")
+        plain = lines[-1:] if is_command else lines[:1]
+        error = next(filter(_COMPLAINT.search, lines if is_command else plain), "".join(plain))
     return [f"exit {code}" if code else "", test or error, "" if error in test else error, tally]
 
 
@@ -93,4 +97,4 @@ def _of_success(step: pb.TaskStep, lines: list[str]) -> str:
     if not step.command:
         return lines[0]
     verdicts = (line for line in reversed(lines) if _TALLY.search(line) or _SUCCESS.search(line))
-    return next(verdicts, lines[-1]).strip("=- ")
+    return next(verdicts, lines[-1] if len(lines) <= _FEW_LINES else counted(step.lines, "line")).strip("=- ")

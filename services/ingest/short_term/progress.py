@@ -5,13 +5,14 @@ from collections.abc import Iterable, Sequence
 
 from teamlore.labels import counted, label_value
 from teamlore.quoting import note, quote
+from teamlore.services.ingest.short_term.commands import is_landmark
 from teamlore.services.ingest.short_term.state import Failure, State, Success
 from teamlore.services.ingest.short_term.wording import line_of, some_of
 from teamlore.v1 import short_term_pb2 as pb
 
 MOST_NOTES = 10  # of each kind
 MOST_FAILURES = 6
-MOST_SUCCESSES = 5
+MOST_SUCCESSES = 6
 MOST_FILES = 15
 COMMAND_LENGTH = 120
 
@@ -20,15 +21,14 @@ Item = pb.ProgressItem
 
 def progress_of(state: State, goal: str, remembered: Iterable[Item]) -> pb.Progress:
     finished = [Item(text=text, source=step.node_id) for text, step in state.finished.items()]
-    successes = sorted(state.successes.values(), key=lambda each: bool(each.failures))[-MOST_SUCCESSES:]
-    shown = {id(each) for each in successes}
+    successes = [each for each in state.successes.values() if _is_worth_saying(each, state)]
     return pb.Progress(
         goal=goal,
         done=[
             *_noted(state, pb.STEP_KIND_DONE),
             *_newest(finished, MOST_NOTES),
             *_changed_files(state),
-            *(_success(each, state) for each in state.successes.values() if id(each) in shown),
+            *(_success(each, state) for each in successes[-MOST_SUCCESSES:]),
         ],
         failed=[
             *_noted(state, pb.STEP_KIND_FAILED),
@@ -93,9 +93,14 @@ def _changed_files(state: State) -> list[Item]:
     ]
 
 
+def _is_worth_saying(success: Success, state: State) -> bool:
+    return bool(success.ended) or success is state.last_run or is_landmark(success.step.action)
+
+
 def _success(success: Success, state: State) -> Item:
-    step = success.step
-    facts = [f"after {counted(success.failures, 'failure')}" * bool(success.failures), _since(success, state)]
+    step, facts = success.step, [_since(success, state)]
+    if tries := sum(each.tries for each in success.ended):
+        facts.insert(0, f"after {counted(tries, 'failure')}, see {success.ended[-1].step.node_id}")
     outcome = f": {line_of(step.outcome, COMMAND_LENGTH)}" * bool(step.outcome)
     return _item(step, f"{line_of(step.action, COMMAND_LENGTH)} → ok{outcome}{_aside(facts)}")
 
@@ -121,14 +126,23 @@ def _next(state: State) -> list[Item]:
     items = planned[:MOST_NOTES]
     if len(planned) > MOST_NOTES:
         items.append(Item(text=f"and {len(planned) - MOST_NOTES} more", source=planned[-1].source))
-    last = state.last_run
-    if last and last.step.failed:
-        again = (
-            "Run again, after the edits since" if _since(last, state) else "Fix the last run, which failed"
-        )
-        items.append(_item(last.step, f"{again}: {line_of(last.step.action, COMMAND_LENGTH)}"))
-    elif unchecked := len(state.changes) - (last.changes_before if last else 0):
+    return items + _left_open(state)
+
+
+def _left_open(state: State) -> list[Item]:
+    items, last = [], state.last_run
+    unchecked = len(state.changes) - (last.changes_before if last else 0)
+    failing = [each.step for each in state.failures.values() if each.step.command and not _since(each, state)]
+    if last and last.step.failed and unchecked:
         items.append(
-            _item(state.changes[-1], f"Check the last {counted(unchecked, 'edit')}: nothing was run since")
+            _item(last.step, f"Run again, after the edits: {line_of(last.step.action, COMMAND_LENGTH)}")
+        )
+    elif failing:
+        items.append(_item(failing[-1], f"Still failing: {line_of(failing[-1].action, COMMAND_LENGTH)}"))
+    elif unchecked:
+        items.append(_item(state.changes[-1], f"Not checked yet: {counted(unchecked, 'edit')}"))
+    if state.unanswered:
+        items.append(
+            _item(state.unanswered, f"Not answered yet: {line_of(state.unanswered.action, COMMAND_LENGTH)}")
         )
     return items

@@ -18,7 +18,7 @@ class Failure:
 @dataclass
 class Success:
     step: pb.TaskStep  # the last run
-    failures: int  # that it put an end to
+    ended: list[Failure]  # what it put an end to
     changes_before: int
 
 
@@ -32,7 +32,8 @@ class State:
     failures: dict[frozenset[str], Failure] = field(default_factory=dict)
     successes: dict[frozenset[str], Success] = field(default_factory=dict)
     last_run: Success | Failure | None = None  # of a command
-    _waiting_for: dict[str, set[frozenset[str]]] = field(default_factory=dict)
+    unanswered: pb.TaskStep | None = None  # the last request, until a reply or a note of what is done
+    _waiting_for: dict[str, dict[frozenset[str], None]] = field(default_factory=dict)
 
     @classmethod
     def after(cls, steps: Iterable[pb.TaskStep]) -> "State":
@@ -40,6 +41,8 @@ class State:
         for step in steps:
             if step.kind != pb.STEP_KIND_TOOL:
                 state.notes.setdefault(step.kind, []).append(step)
+            if step.kind in (pb.STEP_KIND_REQUEST, pb.STEP_KIND_REPLY, pb.STEP_KIND_DONE):
+                state.unanswered = step if step.kind == pb.STEP_KIND_REQUEST else None
             if step.kind == pb.STEP_KIND_DONE:
                 state.to_do.pop(_key(step.action), None)
             elif step.plan and not step.failed:
@@ -78,7 +81,7 @@ class State:
             self.failures[tried] = Failure(step, tries, set(tried), len(self.changes))
             self.last_run = self.failures[tried] if is_run else self.last_run
             for part in tried:
-                self._waiting_for.setdefault(part, set()).add(tried)
+                self._waiting_for.setdefault(part, {})[tried] = None
             return
         ended = self._prove(tried)
         if step.activity == pb.ACTIVITY_CHANGE or (step.command and step.files):
@@ -88,18 +91,21 @@ class State:
                 self.changed[file] = step
         if is_run:
             before = self.successes.pop(tried, None)
-            ended += before.failures if before else 0
+            ended = ended or (before.ended if before else [])
             self.last_run = self.successes[tried] = Success(step, ended, len(self.changes))
 
-    def _prove(self, worked: frozenset[str]) -> int:
-        """Ends the failures of which every part has now worked. Returns how many tries they had."""
-        ended = 0
-        for part in worked:
-            for tried in self._waiting_for.pop(part, ()):
+    def _prove(self, worked: frozenset[str]) -> list[Failure]:
+        """Ends the failures of which every part has now worked. Returns them."""
+        ended = []
+        # A whole test suite covers a run of some of its tests.
+        suites = tuple(f"{part} " for part in worked if part.endswith("test"))
+        narrower = [part for part in self._waiting_for if part.startswith(suites)] if suites else []
+        for part in (*sorted(worked), *narrower):
+            for tried in self._waiting_for.pop(part, {}):
                 if failure := self.failures.get(tried):
                     failure.unproven.discard(part)
                     if not failure.unproven:
-                        ended += self.failures.pop(tried).tries
+                        ended.append(self.failures.pop(tried))
         return ended
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from teamlore.labels import visible
 
 _LONG_PATH = re.compile(r"(?<![\w/:.~-])(?:~|[A-Z]:)?(?:[/\\][\w.@+-]++){3,}")
+_LINK = re.compile(r"\[([^][]++)\]\([^()\s]++\)")
 
 
 def line_of(text: str, length: int) -> str:
@@ -16,6 +17,10 @@ def line_of(text: str, length: int) -> str:
 def without_folders(text: str) -> str:
     """An absolute path keeps its last two parts: the rest is somebody's machine."""
     return _LONG_PATH.sub(lambda path: "…/" + "/".join(re.split(r"[/\\]", path[0])[-2:]), text)
+
+
+def without_links(text: str) -> str:
+    return _LINK.sub(r"\1", text)
 
 
 def some_of(names: Iterable[str], most: int) -> str:
