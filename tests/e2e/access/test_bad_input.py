@@ -111,7 +111,9 @@ def test_a_page_token_that_no_method_gave_is_refused(company, channel, key):
     for method in PUBLIC_METHODS.values():
         if "page_token" in method.request.DESCRIPTOR.fields_by_name and method.name != "ListInstances":
             for fields in ({"page_size": -1}, *({"page_token": token} for token in tokens)):
-                about = {"id": note} if method.name == "ListEvents" else {}
+                about = {"ListEvents": {"id": note}, "ListSteps": {"workspace": {"session": "chat"}}}.get(
+                    method.name, {}
+                )
                 refusal = over_grpc(channel, method, method.request(**fields, **about), key)
                 assert outcome(refusal) == "INVALID_ARGUMENT", (method.name, fields)
                 assert next(iter(fields)) in refusal.message
@@ -172,6 +174,8 @@ def test_no_request_makes_a_public_method_fail_inside(company, channel, key):
         "UpdateTeam": {"update_mask": {"paths": ["redact_emails"]}},
         "CreateAgent": {"agent": {"name": "other"}},
         "UpdateAgent": {"agent": {"name": "bot"}, "update_mask": {"paths": ["users", "description"]}},
+        "AddSteps": {"workspace": {"task": task}, "steps": [{"tool": "Bash", "input": "make"}]},
+        "ReadNode": {"workspace": {"task": task}, "node_id": "N1"},
         "CreateTask": {"task": {"goal": "Ship"}},
         "UpdateTask": {"task": {"id": task, "goal": "Go"}, "update_mask": {"paths": ["goal", "agents"]}},
     }
