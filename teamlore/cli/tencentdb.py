@@ -48,9 +48,8 @@ def export_tencentdb(url: str, key: str, service_id: str, **isolation: str) -> N
         raise unavailable(f"TencentDB did not answer, so the export is not whole: {error}") from None
     except (ValueError, LookupError, TypeError, AttributeError):
         raise unavailable("that is not how TencentDB's core answers, so the export is not whole") from None
-    note(
-        f"Exported {', '.join(counted(count, kind) for kind, count in counts.items()) or 'nothing; check the ids'}."
-    )
+    summary = ", ".join(counted(count, kind) for kind, count in counts.items())
+    note(f"Exported {summary or 'nothing; check the ids'}.")
 
 
 class _Store:
@@ -130,7 +129,7 @@ class _Store:
             if not data[member] or offset >= data["total"]:
                 return list(found.values())
 
-    def _post(self, path: str, **body: Any) -> Json:
+    def _post(self, path: str, /, **body: Any) -> Json:
         envelope = self._http.post(f"/v3/{path}", json=self._isolation | body).json()
         if envelope["code"] == 404 and path == "skill/list":
             note("warning: its Skill module is off, so no Skills were read")

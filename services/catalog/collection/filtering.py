@@ -47,8 +47,8 @@ def query_assets(
         if taken and total > PAGE_BYTES:
             break
         taken.append(row.id)
-    for row in connection.execute(VERSIONS.where(one_of(versions.c.id, taken)).order_by(*_LAST_SAID_FIRST)):
-        asset = to_asset(row)
+    whole = VERSIONS.where(one_of(versions.c.id, taken)).order_by(*_LAST_SAID_FIRST)
+    for asset in map(to_asset, connection.execute(whole)):
         for resource in asset.resources:
             resource.ClearField("data")
         reply.assets.append(asset)

@@ -1,8 +1,9 @@
 """Who is calling. The key alone decides; the ids that TencentDB's clients send can only narrow it."""
 
 import re
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Iterable, Mapping
 from dataclasses import dataclass
+from typing import Any, TypeVar
 from urllib.parse import quote, unquote
 
 import grpc
@@ -18,6 +19,8 @@ from teamlore.tencentdb import user_label
 from teamlore.v1 import auth_pb2 as pb
 from teamlore.v1.asset_pb2 import Asset
 from teamlore.v1.auth_pb2_grpc import AuthServiceStub
+
+Named = TypeVar("Named", pb.Team, pb.Agent)
 
 PLACEHOLDER = "default"  # what TencentDB's clients send for an instance or team that was never chosen
 _SERVICE_ID = "x-tdai-service-id"
@@ -142,41 +145,29 @@ async def _known(
     known = {key: value for key, value in named.items() if _OUR_ID.fullmatch(value)}
     teams = [membership.team for membership in principal.memberships]
     if team := named.get(TEAM):
-        if own := [each for each in teams if _is_named(each, team)]:
+        if own := _named(teams, team):
             teams, known[TEAM] = own, own[0].name
         elif principal.id != principal.agent_id:  # an agent's key may not list teams
-            async for other in _teams(auth):
-                if _is_named(other, team):
-                    known[TEAM] = other.name
+            async for page in _pages(auth.ListTeams, pb.ListTeamsRequest()):
+                if others := _named(page.teams, team):
+                    known[TEAM] = others[0].name
     if agent := named.get(AGENT):
         for each in teams:
-            async for one in _agents(auth, each.name):
-                if _is_named(one, agent):
-                    known[AGENT] = one.name
+            async for page in _pages(auth.ListAgents, pb.ListAgentsRequest(team=each.name)):
+                if agents := _named(page.agents, agent):
+                    known[AGENT] = agents[0].name
     return known
 
 
-def _is_named(thing: pb.Team | pb.Agent, name: str) -> bool:
-    return name == thing.id or fold(name) == thing.name
+def _named(things: Iterable[Named], name: str) -> list[Named]:
+    folded = fold(name)
+    return [each for each in things if name == each.id or folded == each.name]
 
 
-async def _teams(auth: AuthServiceStub) -> AsyncIterator[pb.Team]:
-    request = pb.ListTeamsRequest(page_size=MAX_PAGE_SIZE)
+async def _pages(method: Any, request: pb.ListTeamsRequest | pb.ListAgentsRequest) -> AsyncIterator[Any]:
+    request.page_size = MAX_PAGE_SIZE
     while True:
-        page = await auth.ListTeams(request)
-        for team in page.teams:
-            yield team
-        if not page.next_page_token:
-            return
-        request.page_token = page.next_page_token
-
-
-async def _agents(auth: AuthServiceStub, team: str) -> AsyncIterator[pb.Agent]:
-    request = pb.ListAgentsRequest(team=team, page_size=MAX_PAGE_SIZE)
-    while True:
-        page = await auth.ListAgents(request)
-        for agent in page.agents:
-            yield agent
+        yield (page := await method(request))
         if not page.next_page_token:
             return
         request.page_token = page.next_page_token

@@ -94,7 +94,7 @@ async def _write(caller: Caller, kind: Kind.ValueType, name: str, text: str, **t
         asset = await store.edit(caller, asset, text=text, **title)
     else:
         request = CreateAssetRequest(
-            kind=kind, name=name, text=text, title=title.get("title"), labels=caller.agent_labels
+            kind=kind, name=name, text=text, title=title.get("title", ""), labels=caller.agent_labels
         )
         asset = await CollectionServiceStub(caller.channel).CreateAsset(request)
     return {

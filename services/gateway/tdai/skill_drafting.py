@@ -1,19 +1,21 @@
 """Skills from conversations. The steps are kept as turns, and drafted as `mem:create-skill` does it."""
 
 import asyncio
+import itertools
 from collections.abc import Sequence
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
 from teamlore import clock, ids
-from teamlore.chat_commands.keeping import store_skill
 from teamlore.errors import TeamloreError, invalid
+from teamlore.failures.lines import error_lines
 from teamlore.services.gateway.tdai import conversations, store, times
 from teamlore.services.gateway.tdai.envelope import Data
 from teamlore.services.gateway.tdai.identity import Caller, Ids
 from teamlore.services.gateway.tdai.skill_reading import skills_of
-from teamlore.v1.asset_pb2 import TURN_ROLE_ASSISTANT, TURN_ROLE_USER, Asset, ToolCall
+from teamlore.skills import header_of
+from teamlore.v1.asset_pb2 import KIND_SKILL, TURN_ROLE_ASSISTANT, TURN_ROLE_USER, Asset, ToolCall
 from teamlore.v1.collection_pb2 import CreateAssetRequest
 from teamlore.v1.collection_pb2_grpc import CollectionServiceStub
 from teamlore.v1.ingest_pb2 import CapturedTurn
@@ -112,21 +114,22 @@ async def _drafted(caller: Caller, session: str, steps: Sequence[Asset], reason:
 
     task_id = ids.derived_id("draft", steps[-1].id)
     archived = {"task_id": task_id, "archived_at_ms": clock.now() // 1000, "archive_key": session}
-    turns = [
-        # A result that came without its call is no step.
-        CapturedTurn(
-            role=each.turn.role,
-            text=each.text,
-            tool_calls=[one for one in each.turn.tool_calls if one.arguments],
-        )
-        for each in steps
-    ]
     try:
-        draft = await asyncio.to_thread(draft_skill, turns, reason or "")
+        draft = await asyncio.to_thread(lambda: draft_skill(list(map(_judged, steps)), reason or ""))
     except TeamloreError:
         message = "no Skill was made: it takes a tool call that worked, and a user message or a reason"
         return {**archived, "skill_id": None, "message": message}
     labels = {**caller.agent_labels, **caller.task_label, "session": _mark(caller, session)}
-    request = CreateAssetRequest(labels=labels, request_id=task_id)
-    skill = await store_skill(CollectionServiceStub(caller.channel), draft, request)
+    similar = skills_of(caller)
+    similar.name_prefix = draft.name
+    taken = await store.by_name(caller, similar)  # whatever their sessions
+    text = next(each for each in map(draft.text, itertools.count(1)) if header_of(each).name not in taken)
+    request = CreateAssetRequest(kind=KIND_SKILL, text=text, labels=labels, inferred=True)
+    skill = await CollectionServiceStub(caller.channel).CreateAsset(request)
     return {**archived, "skill_id": skill.id}
+
+
+def _judged(step: Asset) -> CapturedTurn:
+    """Here only its output says that a call failed. A result that came without its call is no step."""
+    calls = [each for each in step.turn.tool_calls if each.arguments and not error_lines(each.result)]
+    return CapturedTurn(role=step.turn.role, text=step.text, tool_calls=calls)

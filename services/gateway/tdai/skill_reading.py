@@ -89,7 +89,7 @@ def skills_of(caller: Caller, name: str = "") -> AssetFilter:
 async def fetch(caller: Caller, skill_id: str, version: int | None = None) -> Asset:
     """Whole, if it is a Skill in use."""
     skill: Asset = await CatalogServiceStub(caller.channel).GetAsset(
-        GetAssetRequest(id=skill_id, version=version)
+        GetAssetRequest(id=skill_id, version=version or 0)
     )
     if skill.kind != KIND_SKILL or skill.state not in _STATES["active"]:
         raise not_found("there is no such Skill")

@@ -46,7 +46,9 @@ class File(msgspec.Struct, kw_only=True):
                 data = base64.b64decode(b"".join(data.split()), validate=True)
             except ValueError:
                 raise invalid("a file's content is not base64") from None
-        return Resource(path=self.path, data=data, media_type=self.mime_type, executable=self.is_executable)
+        return Resource(
+            path=self.path, data=data, media_type=self.mime_type or "", executable=bool(self.is_executable)
+        )
 
 
 def name_of(skill: Asset) -> str:
