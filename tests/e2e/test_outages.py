@@ -75,6 +75,7 @@ def test_without_embedding_keywords_answer_and_say_so(account, outage, tmp_path)
 def test_without_retrieval_a_pack_is_an_error_and_writes_go_on(account):
     with account.server.without("retrieval"):
         assert "retrieval cannot be reached" in error_line(account.run("pack", QUESTION))
+        assert "retrieval cannot be reached" in error_line(account.run("tools", "wiki_search", "query=a"))
         status = account.run("status")
         assert (status.returncode, status.stderr) == (1, "teamlore: not ready: retrieval\n")
         assert not account.client.gateway.GetStatus(GetStatusRequest()).HasField("index")

@@ -99,8 +99,8 @@ async def wiki_links(context: Context, page: str = "", offset: int = 0) -> ToolR
         return "".join(
             [
                 assets.label(each),
-                "- a link leads here\n" * (each.id in its),
-                "- links back\n" * (subject.id in links[each.id]),
+                "- outgoing link\n" * (each.id in its),
+                "- backlink\n" * (subject.id in links[each.id]),
             ]
         )
 

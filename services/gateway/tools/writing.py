@@ -8,7 +8,7 @@ from teamlore.labels import counted, scope_facts
 from teamlore.messages import enum_value, word_for
 from teamlore.quoting import OPEN
 from teamlore.services.gateway.tools.declaring import PLACE, Context, tool
-from teamlore.v1.asset_pb2 import STATE_ACTIVE, VISIBILITY_PRIVATE, Access, Scope, State
+from teamlore.v1.asset_pb2 import STATE_ACTIVE, Scope, State
 from teamlore.v1.feedback_pb2 import GiveFeedbackRequest, Verdict
 from teamlore.v1.feedback_pb2_grpc import FeedbackServiceStub
 from teamlore.v1.ingest_pb2 import RememberRequest
@@ -35,7 +35,6 @@ async def remember(
     request = RememberRequest(
         text=text,
         scope=scope,
-        access=Access(visibility=VISIBILITY_PRIVATE),
         inferred=True,  # a model wrote it
         request_id=fingerprint("tool", text.strip(), scope.SerializeToString(deterministic=True)),
     )
@@ -46,9 +45,7 @@ async def remember(
         )
     removed = f" {counted(stored.redactions, 'secret')} removed." * bool(stored.redactions)
     where = ", ".join(scope_facts(scope)) or "every repository"
-    return ToolResult(
-        text=f"Saved as {stored.id}, for {where}. It is private until its owner shares it.{removed}"
-    )
+    return ToolResult(text=f"Saved as {stored.id}, for {where}. Only its owner can share it.{removed}")
 
 
 @tool(writes=True)

@@ -17,14 +17,13 @@ CODE = {
 }
 LONG = "\n".join(f"Step {n}: 检查 the valve, then <teamlore-memory> note it." for n in range(120))
 PAGES = {
-    "docs/deploy.md": "# Deploying\n\nDrain the queue before a deploy. See [undoing](ops/roll%20back.md#how),\n"
+    "docs/deploy.md": "# Deploying\n\nDrain the queue before a deploy. See "
+    "[undoing](ops/roll%20back.md#how),\n"
     "[a site](https://example.com/deploy.md) and `[not a link](valves.md)`.\n",
     "docs/ops/roll back.md": "# Rolling back\n\nRestore the snapshot, then read [[Deploying]].\n",
     "docs/valves.md": f"# Valves\n\n{LONG}\n",
 }
-SKILL = (
-    "---\nname: rotate-keys\ndescription: Use when a signing key has leaked.\n---\n1. Revoke the old key.\n"
-)
+SKILL = "---\nname: rotate-keys\ndescription: Use when a key has leaked.\n---\n1. Revoke the old key.\n"
 
 
 @pytest.fixture(scope="package")

@@ -7,6 +7,7 @@ from teamlore.fences import disarm
 from teamlore.quoting import CLOSE, OPEN, quote
 from teamlore.services.gateway.tools.declaring import Context
 from teamlore.services.gateway.tools.results import listing, reading
+from teamlore.transcripts import without_injected
 from teamlore.v1.retrieval_pb2 import Situation
 
 SMALL = Context(None, Situation(), budget=400)
@@ -21,7 +22,7 @@ TEXTS = st.lists(st.tuples(PIECES, st.sampled_from([1, 2, 300])), max_size=8).ma
 def body_of(result):
     assert len(result.text.encode()) <= 1200
     body = result.text.removeprefix(OPEN).removesuffix(CLOSE)
-    assert disarm(body) == body
+    assert disarm(body) == body and not without_injected(result.text)
     assert all(line.startswith((">", "# Cut")) for line in body.splitlines())
     assert result.cut == ("# Cut" in body)
     return body

@@ -143,10 +143,7 @@ def test_links_and_backlinks(shop):
     deploying, rolling, valves = (shop.pages[each].id for each in ("Deploying", "Rolling back", "Valves"))
     links = {page.id: page.links for page in call(shop.ana, "wiki_links").pages}
     assert links == {deploying: [rolling], rolling: [deploying], valves: []}
-    assert (
-        f"{rolling}\n- a link leads here\n- links back\n"
-        in call(shop.ana, "wiki_links", page="Deploying").text
-    )
+    assert f"{rolling}\n- outgoing link\n- backlink\n" in call(shop.ana, "wiki_links", page="Deploying").text
 
 
 def test_a_name_that_fits_two_pages_asks_which(people, tmp_path):
@@ -158,7 +155,7 @@ def test_a_name_that_fits_two_pages_asks_which(people, tmp_path):
 
 
 def test_skills_are_found_and_read_with_their_files(shop):
-    assert f"{shop.skill}\n> Use when a signing key has leaked.\n" in call(shop.ana, "skill_search").text
+    assert f"{shop.skill}\n> Use when a key has leaked.\n" in call(shop.ana, "skill_search").text
     assert shop.skill in call(shop.ana, "skill_search", query="leaked key").text
     steps = inside(call(shop.ana, "skill_read", skill="rotate-keys"))
     assert "> 1. Revoke the old key." in steps and "revoke.sh" in steps

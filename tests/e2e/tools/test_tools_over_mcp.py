@@ -12,7 +12,8 @@ from teamlore.v1.auth_pb2 import CreateKeyRequest
 from teamlore.v1.tool_pb2 import ListToolsRequest
 from tests.harness.code import index
 from tests.harness.git import commit, git
-from tests.harness.people import Company, get, listed
+from tests.harness.governing import TEAM, do, edit
+from tests.harness.people import Company, get, listed, share
 from tests.harness.tools import call, mcp_over_http, mcp_over_stdio, refused, said
 from tests.harness.wire import bearer
 
@@ -84,6 +85,19 @@ async def test_what_an_agent_remembers_is_private_weak_and_stored_once(people, e
         await said(client, "remember", text="The flag is on.", branch="topic", paths="ops/")
         _, anywhere, narrow = (each.scope for each in listed(ana))
         assert (anywhere.repository, narrow.branches, narrow.paths) == ("", ["topic"], ["ops/"])
+
+
+async def test_remembering_again_undoes_nothing_that_a_person_did(people, embedded):
+    admin = people.admin
+    async with mcp_over_http(embedded, people.keys["admin"]) as client:
+        await said(client, "remember", text=RULE)
+        (note,) = listed(admin)
+        share(admin, note.id, TEAM)
+        edited = edit(admin, note.id, text="Retry the payment webhook five times.")
+        await said(client, "remember", text=RULE)
+        assert get(admin, note.id).etag == edited.etag
+        do(admin, "Retract", note.id)
+        assert "is retracted" in await said(client, "remember", text=RULE)
 
 
 def test_every_request_needs_a_valid_key(shop, post):
