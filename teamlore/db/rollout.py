@@ -5,6 +5,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, bindparam, select
 
+from teamlore.db.dialects import one_of
 from teamlore.db.tables.auth import agents, teams
 from teamlore.db.tables.rollout import rollout_rules
 from teamlore.messages import word_for
@@ -21,12 +22,18 @@ RULES = (
     .where(rollout_rules.c.instance_id == bindparam("instance_id"))
     .order_by(rollout_rules.c.id)
 )
+_OF_TEAMS = RULES.where(
+    rollout_rules.c.team_id.is_(None) | one_of(rollout_rules.c.team_id, parameter="teams")
+)
 
 
 class Rollout:
     def __init__(self, connection: Connection, principal: Principal, repository: str) -> None:
         """`repository` is canonical, or empty if it is unknown."""
-        self._rules = connection.execute(RULES, {"instance_id": principal.instance_id}).all()
+        team_ids = [each.team.id for each in principal.memberships]
+        self._rules = connection.execute(
+            _OF_TEAMS, {"instance_id": principal.instance_id, "teams": team_ids}
+        ).all()
         self._repository = repository
 
     def teams_of_repository(self) -> set[str]:

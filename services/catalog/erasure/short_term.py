@@ -21,7 +21,9 @@ from teamlore.v1.auth_pb2 import Principal
 def purge_steps(connection: Connection, actor: Principal, request: pb.PurgeStepsRequest) -> pb.Erasure:
     hold_off_writes(connection, actor.instance_id)
     workspace = open_workspace(connection, actor, request.workspace)
-    these = (steps.c.workspace_id == workspace.id) & steps.c.number.between(*node_range(request.node_id))
+    these: ColumnElement[bool] = (steps.c.workspace_id == workspace.id) & steps.c.number.between(
+        *node_range(request.node_id)
+    )
     if not workspace.task:  # with the copies that were handed over
         these = one_of(steps.c.mark, connection.scalars(select(steps.c.mark).where(these)))
     elif not _governs(actor, workspace.team.id):

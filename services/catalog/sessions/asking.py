@@ -5,8 +5,7 @@ import time
 from urllib.parse import quote
 
 from teamlore.errors import TeamloreError
-from teamlore.failures.lines import error_lines
-from teamlore.messages import MAX_LIST_LENGTH
+from teamlore.failures.lines import error_lines, first_and_last
 from teamlore.rpc.call import Call, seconds_left
 from teamlore.rpc.metadata import AGENT, AUTHORIZATION, TASK, TEAM
 from teamlore.rpc.peers import Peers
@@ -18,6 +17,7 @@ SHORT_WAIT_SECONDS = 0.3
 FULL_WAIT_EVERY_SECONDS = 30
 # Of the time that the call has left, the rest is kept for recording and replying.
 SHARE_FOR_WAITING = 0.8
+_MOST_ERRORS = 50
 _READ_ON_THE_LOOP = 50_000
 
 
@@ -63,6 +63,6 @@ async def errors_in(request: PrepareTurnRequest) -> list[str]:
     outputs = list(request.tool_outputs)
 
     def read() -> list[str]:
-        return [*dict.fromkeys(line for output in outputs for line in error_lines(output))][:MAX_LIST_LENGTH]
+        return first_and_last((line for output in outputs for line in error_lines(output)), _MOST_ERRORS)
 
     return await asyncio.to_thread(read) if sum(map(len, outputs)) > _READ_ON_THE_LOOP else read()

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Row, bindparam, select
+from sqlalchemy import Connection, Integer, Row, bindparam, literal_column, select
 
 from teamlore import clock, ids
 from teamlore.db.dialects import one_of
@@ -15,7 +15,8 @@ from teamlore.v1.session_pb2 import PrepareTurnRequest
 
 # The same opening words within this time are a retry. Later they begin another conversation.
 RETRY_MICROSECONDS = 15 * 60 * 10**6
-_MOST_CANDIDATES = 10
+# Limits are spelled out: with a parameter for one, PostgreSQL would plan the statement anew on every turn.
+_MOST_CANDIDATES = literal_column("10", Integer)
 
 _PLACES = select(places, conversations.c.name, conversations.c.opened_as).join(conversations)
 _NEWEST = _PLACES.order_by(places.c.at.desc())
@@ -23,7 +24,9 @@ _MARKED = _NEWEST.where(places.c.mark == bindparam("mark")).limit(_MOST_CANDIDAT
 _MARKED_IN_SESSION = _MARKED.where(places.c.session_key == bindparam("session_key"))
 _KNOWN = select(places.c.anchor).where(one_of(places.c.mark, parameter="marks")).distinct()
 _OF_CONVERSATION = places.c.conversation_key == bindparam("key")
-_LAST = _NEWEST.where(_OF_CONVERSATION, places.c.anchor != bindparam("anchor")).limit(1)
+_LAST = _NEWEST.where(_OF_CONVERSATION, places.c.anchor != bindparam("anchor")).limit(
+    literal_column("1", Integer)
+)
 _PLACE = select(places).where(_OF_CONVERSATION, places.c.anchor == bindparam("anchor"))
 
 

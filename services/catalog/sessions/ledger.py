@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import ColumnElement, Connection, Row, bindparam, exists, insert, select, update
 
 from teamlore.db.acting import widest_audiences
-from teamlore.db.assets import READABLE
+from teamlore.db.assets import READABLE, readable_by
 from teamlore.db.dialects import one_of
 from teamlore.db.tables.catalog import assets, versions
 from teamlore.db.tables.sessions import injected_items, injections
@@ -76,7 +76,7 @@ def items_of(connection: Connection, reader: Principal, pack: Pack) -> dict[int,
     wanted = {
         "ids": [item.id for item in pack.items],
         "versions": [item.version for item in pack.items],
-        "audiences": widest_audiences(connection, reader),
+        **readable_by(reader),
     }
     found = {(row.id, row.version): row.version_id for row in connection.execute(_STILL_THERE, wanted)}
     items: dict[int, list[int]] = {}

@@ -17,7 +17,7 @@ def record(connection: Connection, turn: Turn, pack: Pack | None) -> bool:
     hold_off_erasure(connection, owner.instance_id)
     if turn.previous is None and buried_among(connection, owner.instance_id, [owner.id]):
         return False
-    items = ledger.items_of(connection, owner, pack) if pack and pack.items else {}
+    items = ledger.items_of(connection, turn.terms.reader, pack) if pack and pack.items else {}
     if items is None:
         return False
     place = turn.place(pack)

@@ -126,7 +126,7 @@ def test_conversations_that_open_alike_each_get_the_days_memory_and_keep_it(firm
     settled(firm.admin)
     today = newer.say(ABOUT_RETRY)
     assert "five times" in first and "nine times" in today
-    for chat, own, prompt in ((newer, today, "why?"), (older, first, "thanks"), (newer, today, "go on")):
+    for chat, own, prompt in ((newer, today, "how?"), (older, first, "thanks"), (newer, today, "go on")):
         chat.say(prompt)
         assert chat.reply.injections[0].text == own
     assert (older.reply.session == newer.reply.session) == bool(session)

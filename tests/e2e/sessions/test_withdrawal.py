@@ -5,14 +5,16 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from teamlore.db.sessions import session_key
 from teamlore.v1 import erasure_pb2 as pb
 from teamlore.v1.asset_pb2 import Access
 from teamlore.v1.auth_pb2 import CreateInstanceRequest
 from teamlore.v1.catalog_pb2 import RestrictRepositoryRequest
 from teamlore.v1.ingest_pb2 import QueueTurnsRequest
+from tests.harness.code import index
 from tests.harness.conversations import ABOUT_DEPLOY, ABOUT_RETRY, DEPLOY, RETRY, RULE, Chat, bound, shared
 from tests.harness.governing import PRIVATE, TEAM, do, settled
-from tests.harness.people import caller, reason, share
+from tests.harness.people import caller, listed, reason, share
 from tests.harness.traces import sql, tables_holding, traces
 from tests.harness.waiting import wait_until
 
@@ -113,8 +115,9 @@ def test_a_purge_reaches_the_ledgers_bytes_and_no_race_puts_them_back(server, co
     assert word in idle.say(ABOUT_RETRY)
 
     def converse(client):
-        while Chat(client).say(ABOUT_RETRY):
-            pass
+        for _ in range(500):
+            if not Chat(client).say(ABOUT_RETRY):
+                return
 
     with ThreadPoolExecutor(len(clients)) as pool:
         racing = [pool.submit(converse, client) for client in clients]
@@ -125,6 +128,30 @@ def test_a_purge_reaches_the_ledgers_bytes_and_no_race_puts_them_back(server, co
     assert tables_holding(server, word) == set()
     wait_until(lambda: not traces(server, word))
     assert idle.replay().withdrawn
+
+
+def test_purging_a_code_graph_takes_its_account_of_the_code(firm, word):
+    code = f"def apply_discount(price):\n    return price\n\ndef {word}():\n    return apply_discount(1)\n"
+    index(firm.admin, {"shop/prices.py": code})
+    chat = Chat(settled(firm.admin))
+    assert word in chat.say("Add a currency parameter to apply_discount")
+    purge(firm.admin, listed(firm.admin, kinds=["KIND_CODE_GRAPH"])[0].id)
+    assert chat.replay().withdrawn and tables_holding(firm.server, word) == set()
+
+
+@pytest.mark.parametrize("how", ["session", "user", "retention"])
+def test_erasure_reaches_turns_that_wait_in_the_queue(firm, word, how):
+    bo = firm.user("bo", "default")
+    row = f"'{word}', '{caller(bo).instance_id}', '{caller(bo).id}', {session_key('s')}, x'', {2**62}, 1, ''"
+    columns = "id, instance_id, owner_id, session_key, request, due_at, queued_at, trace"
+    sql(firm.server, f"INSERT INTO queued_turns ({columns}) VALUES ({row})")
+    if how == "session":
+        bo.erasure.PurgeSession(pb.PurgeSessionRequest(session="s"))
+    elif how == "user":
+        firm.admin.erasure.EraseUser(pb.EraseUserRequest(user="bo"))
+    else:
+        firm.admin.erasure.UpdateRetention(pb.UpdateRetentionRequest(turn_days=1))
+    assert traces(firm.server, word) == set()
 
 
 def test_deleting_a_page_reaches_the_ledger_which_holds_no_prompt(firm, word, tmp_path):
