@@ -17,6 +17,7 @@ from teamlore.rpc.service import Service
 from teamlore.services.ingest.capture_queue import CaptureQueue
 from teamlore.services.ingest.cleaning import Cleaner
 from teamlore.services.ingest.importing import FileImport
+from teamlore.services.ingest.proxied import PROXIED_FORMATS, Proxied
 from teamlore.services.ingest.short_term.service import ShortTermService
 from teamlore.services.ingest.turns import drafts_of
 from teamlore.services.ingest.upload import Upload
@@ -116,7 +117,7 @@ class IngestService(Service):
         first = await anext(requests, pb.ImportFileRequest())
         upload = Upload(first, requests)
         file = FileImport(first.header, upload, cleaner)
-        summary = file.summary
+        summary, proxied = file.summary, Proxied(call.principal.id)
         outcomes: Counter[int] = Counter()
         # Its own thread, since it blocks for as long as the client takes to send.
         reader = ThreadPoolExecutor(1, "import")
@@ -126,6 +127,10 @@ class IngestService(Service):
                 author = await self._peers.auth.GetCaller(GetCallerRequest(), metadata=call.as_caller)
                 if only_membership(author).team.id != cleaner.team.id:
                     raise TeamloreError("NOT_ALLOWED", "your team changed during the import")
+                if summary.format in PROXIED_FORMATS:
+                    read = len(batch)
+                    batch = await self._database.read(proxied.others, batch)
+                    summary.known += read - len(batch)
                 for stored in await self._store(author, first.header.access, batch, bulk=True):
                     summary.added += stored.outcome == catalog_pb2.OUTCOME_ADDED
                     summary.updated += stored.outcome == catalog_pb2.OUTCOME_UPDATED

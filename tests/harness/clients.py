@@ -9,11 +9,13 @@ import platform
 import socket
 import subprocess
 import sys
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
 from filelock import FileLock
 
+from tests.harness.deployments import Embedded
 from tests.harness.upstream import Call
 
 PACKAGES = {
@@ -203,5 +205,7 @@ class OpenCode(Client):
 
 if __name__ == "__main__":
     install()
+    with tempfile.TemporaryDirectory() as folder, Embedded(Path(folder)):
+        pass  # a server's first start downloads its model
     isolate = ["unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
     os.execvp("unshare", isolate + sys.argv[1:])

@@ -66,6 +66,7 @@ class History(ABC):
         self._place = ""
         # The proxy's answer to a `mem:` command can quote memory.
         self._after_command = False
+        self._is_off: dict[str, bool] = {}  # by session
 
     @abstractmethod
     def take(self, record: Json, at: Record) -> None:
@@ -117,13 +118,15 @@ class History(ABC):
     def prompt(self, key: str, text: str, *, typed: bool = True) -> None:
         text = _cleaned(text)
         self._after_command = is_command(unquoted(text))
-        if text and not self._after_command:
+        if text.lower() in ("mem:off", "mem:on"):
+            self._is_off[self.setting.session] = text.lower() == "mem:off"
+        if text and self._is_kept():
             by_person = typed and not self.setting.subagent
             self._start(key, asset_pb2.TURN_ROLE_USER if by_person else asset_pb2.TURN_ROLE_TASK, text)
 
     def say(self, key: str, text: str, *, reply: str = "") -> None:
         """Adds the model's prose. Pieces of one `reply` with no tool call between them make one turn."""
-        if self._after_command or not (text := _cleaned(without_reasoning(text))):
+        if not self._is_kept() or not (text := _cleaned(without_reasoning(text))):
             return
         turn = self._open_turn()
         if turn and reply and turn.reply == reply and not turn.draft.asset.turn.tool_calls:
@@ -134,6 +137,8 @@ class History(ABC):
 
     def call(self, key: str, name: str, arguments: object, call_id: str | None) -> None:
         """Adds a tool call, which waits for `answer` if it has an id. `key` is used if it starts a turn."""
+        if not self._is_kept():
+            return
         if not isinstance(arguments, str):
             arguments = json.dumps(arguments, ensure_ascii=False) if arguments else ""
         turn = self._open_turn()
@@ -163,6 +168,9 @@ class History(ABC):
                 self._ready.append(turns.popleft().draft)
             if not turns:
                 del self._waiting[session]
+
+    def _is_kept(self) -> bool:
+        return not self._after_command and not self._is_off.get(self.setting.session)
 
     def _open_turn(self) -> _Turn | None:
         turns = self._waiting.get(self.setting.session)

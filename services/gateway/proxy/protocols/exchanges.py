@@ -38,7 +38,7 @@ class Prompt(Struct, gc=False):
     text: str
 
 
-class Exchange(Struct):
+class Exchange(Struct, gc=False):
     """What the model was told, and what it answered."""
 
     prompts: list[Prompt] = field(default_factory=list)
