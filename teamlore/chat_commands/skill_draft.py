@@ -55,7 +55,7 @@ def draft_skill(turns: Sequence[CapturedTurn], hint: str) -> SkillDraft:
     # A repeated step stands where it last ran: the check after the fix.
     steps = list(dict.fromkeys(reversed(worked)))[:MOST_STEPS][::-1]
     if not steps:
-        raise invalid("no tool step has worked in this conversation yet; for a fact, use `mem:remember TEXT`")
+        raise invalid("this history has no tool step that worked; for a fact, use `mem:remember TEXT`")
     goal = _one_line(next((turn.text for turn in turns if turn.role == TURN_ROLE_USER and turn.text), ""))
     trigger = _one_line(hint) or goal
     if not trigger:

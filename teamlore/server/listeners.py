@@ -1,6 +1,7 @@
 """A process's open ports."""
 
 import asyncio
+import logging
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -15,6 +16,9 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from teamlore.errors import TeamloreError, unavailable
 from teamlore.json_wire import error_to_json
 from teamlore.rpc.health import Health
+
+# It says to install a package whenever a client tries a WebSocket, which is refused on purpose.
+logging.getLogger("uvicorn.error").addFilter(lambda record: "WebSocket library" not in str(record.msg))
 
 
 def address(host: str, port: int) -> str:

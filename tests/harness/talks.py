@@ -167,7 +167,7 @@ def stored_turns(client, last):
         turns = [asset for asset in newest.values() if asset.kind == KIND_TURN]
         return any(turn.text == last for turn in turns) and turns
 
-    return sorted(wait_until(read, seconds=60), key=lambda asset: (asset.turn.session, asset.turn.position))
+    return sorted(wait_until(read, seconds=30), key=lambda asset: (asset.turn.session, asset.turn.position))
 
 
 def stored_texts(client, last):

@@ -1,6 +1,7 @@
 """Keeps a turn once its reply has ended cleanly."""
 
 import asyncio
+import logging
 from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -18,11 +19,14 @@ from teamlore.services.gateway.proxy.turn import Turn, work_on
 from teamlore.v1.asset_pb2 import Origin
 from teamlore.v1.ingest_pb2 import CapturedTurn, QueueTurnsRequest
 
+log = logging.getLogger(__name__)
+
 # The longest that the end of a reply waits for the link, and then for the queue.
 HOLD_SECONDS = 1.0
 LINK_SECONDS = 10.0
 REMEMBERED = 50_000
 BATCH_BYTES = 2**20
+MOST_TOOL_RESULTS = 50
 
 
 class Named(NamedTuple):
@@ -48,8 +52,14 @@ class Keeper:
         """In a task of its own, since the client may leave at once."""
         task = asyncio.create_task(self._keep(turn, reply, linked))
         self._keeping.add(task)
-        task.add_done_callback(self._keeping.discard)
+        task.add_done_callback(self._end)
         return task
+
+    def _end(self, task: asyncio.Task[Capture | None]) -> None:
+        self._keeping.discard(task)
+        if not task.cancelled() and (error := task.exception()):
+            log.error("a capture failed", exc_info=error)
+            metrics.captures_lost.labels("refused").inc()
 
     async def stop(self) -> None:
         await asyncio.gather(*self._keeping, return_exceptions=True)
@@ -122,15 +132,21 @@ class ReplyKeeper:
             linked = asyncio.Event()
             self._keeping = self._keeper.keep(self._turn, self.reader.reply, linked)
             # The client may send its next request as soon as it has this chunk.
-            with suppress(TimeoutError):
-                async with asyncio.timeout(HOLD_SECONDS):
-                    await linked.wait()
+            await _hold_for(linked)
 
     async def settle(self) -> None:
-        with suppress(TimeoutError):
-            async with asyncio.timeout(HOLD_SECONDS):
-                if self._keeping and (capture := await asyncio.shield(self._keeping)):
-                    await capture.tried.wait()
+        if not self._keeping:
+            return
+        await asyncio.wait([self._keeping], timeout=HOLD_SECONDS)
+        if self._keeping.done() and not self._keeping.exception() and (capture := self._keeping.result()):
+            await _hold_for(capture.tried)
+
+
+async def _hold_for(event: asyncio.Event) -> None:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(HOLD_SECONDS):
+            await event.wait()
+    event.set()  # so that later replies do not wait behind what is slow
 
 
 def _requests(turn: Turn, session: str, turns: Sequence[CapturedTurn]) -> Iterator[QueueTurnsRequest]:
@@ -138,7 +154,8 @@ def _requests(turn: Turn, session: str, turns: Sequence[CapturedTurn]) -> Iterat
     origin = Origin(
         format=turn.client, branch=turn.situation.branch, commit=hints.commit, directory=hints.directory
     )
-    recalled = [each.text for each in turn.prepared.injections] if turn.prepared else []
+    given = [each.text for each in turn.prepared.injections] if turn.prepared else []
+    recalled = [*turn.conversation.recalled()[-MOST_TOOL_RESULTS:], *given][-MAX_LIST_LENGTH:]
     for each in turns:
         each.said_time.CopyFrom(now)  # it may wait here
     for batch in _batches(turns):
@@ -147,7 +164,7 @@ def _requests(turn: Turn, session: str, turns: Sequence[CapturedTurn]) -> Iterat
             turns=batch,
             repository=turn.situation.repository,
             origin=origin,
-            recalled=recalled[-MAX_LIST_LENGTH:],
+            recalled=recalled,
         )
 
 

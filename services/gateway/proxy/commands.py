@@ -29,9 +29,9 @@ class _Stubs:
 async def answer_command(turn: Turn) -> str:
     caller, conversation = turn.caller, turn.conversation
     prepared = await turn.prepare(LEDGER_SECONDS)
-    if not turn.named_session and not conversation.link:
+    if not conversation.hints.named:
         # First, since a choice that the next request could not find would be reported as made.
-        await turn.link(conversation.session, LEDGER_SECONDS)
+        await turn.link(conversation.link or conversation.session, LEDGER_SECONDS)
 
     def stubs_for(acting: Acting) -> _Stubs:
         named = acting_as(acting.team, acting.agent, acting.task)

@@ -31,7 +31,6 @@ from teamlore.services.gateway.proxy.protocols import (
 from teamlore.services.gateway.proxy.turn import Turn, situation_of, work_on
 from teamlore.services.gateway.proxy.upstream import (
     Upstream,
-    UpstreamDown,
     holds_key,
     sent_headers,
     sent_query,
@@ -48,6 +47,7 @@ CONVERSATIONS = {
 # The ledger gives up on retrieval first, and then still has this long to answer.
 LEDGER_MARGIN_SECONDS = 1.0
 REMEMBERED_MISMATCHES = 10_000
+LONGEST_WARNING = 300
 _OF_THE_CALLER = {"KEY_MISSING", "KEY_INVALID", "NOT_ALLOWED", "RATE_LIMITED", "TEAM_REQUIRED"}
 
 
@@ -122,7 +122,8 @@ class Passage:
         return body if encoding in ("", "identity") else await asyncio.to_thread(decoded, body, encoding)
 
     async def _turn(self, caller: Caller, protocol: Protocol, body: bytes) -> Turn | None:
-        headers, side_call = self._request.headers, self._path == COMPACTION
+        sent, side_call = self._request.headers, self._path == COMPACTION
+        headers = dict(sent.items()) | {"anthropic-beta": ",".join(sent.getlist("anthropic-beta"))}
         try:
             conversation = await work_on(
                 len(body), lambda: Conversation(protocol, body, headers, side_call=side_call)
@@ -165,30 +166,25 @@ class Passage:
     ) -> relay.Failure | None:
         """Streams a success to the client. A failure is returned, unsent."""
         request, upstream = self._request, self._upstream
-        headers = [each for each in sent_headers(request.headers.raw, caller.key) if each[0] not in added]
+        passed = [each for each in sent_headers(request.headers.raw, caller.key) if each[0] not in added]
         query = sent_query(request.scope["query_string"].decode("latin-1"), caller.key)
         sent = time.perf_counter()
-        if self._arrived:
+        if self._arrived:  # and not again for a resend
             metrics.added_seconds.labels(self.label).observe(sent - self._arrived, telemetry.exemplar())
             self._arrived = 0.0
         with metrics.open_streams.track_inprogress():
-            async with await upstream.send(
-                request.method, self._path, query, [*headers, *added.items()], body or None
-            ) as reply:
+            reply = await upstream.send(request.method, self._path, query, [*passed, *added.items()], body)
+            async with reply:
                 metrics.upstream_seconds.labels(self.label).observe(time.perf_counter() - sent)
-                returned = [*upstream.returned(reply.raw_headers), *self._own_headers]
+                headers = [*upstream.returned(reply.raw_headers), *self._own_headers]
                 if reply.status >= 300:
-                    return relay.Failure(reply.status, returned, await relay.read_failure(upstream, reply))
+                    return relay.Failure(reply.status, headers, await relay.read_failure(upstream, reply))
                 if turn and self._protocol and self._path != COMPACTION:
-                    self._listener = ReplyKeeper(
-                        self._proxy.keeper, turn, ReplyReader(self._protocol, reply.content_type)
-                    )
-                if not await relay.stream(self._send, reply, returned, self._listener):
-                    self._outcome = "upstream_failed"
-                else:
-                    self._outcome = (
-                        "upstream_error" if self._listener and not self._listener.reader.reply else "ok"
-                    )
+                    reader = ReplyReader(self._protocol, reply.content_type)
+                    self._listener = ReplyKeeper(self._proxy.keeper, turn, reader)
+                is_whole = await relay.stream(self._send, reply, headers, self._listener)
+        is_clean = not self._listener or self._listener.reader.reply
+        self._outcome = ("ok" if is_clean else "upstream_error") if is_whole else "upstream_failed"
         return None
 
     async def _pass_on(self, failure: relay.Failure | None) -> None:
@@ -197,24 +193,17 @@ class Passage:
             await relay.answer(self._send, *failure)
 
     def _warn(self, why: str) -> None:
-        self._own_headers.append(
-            (b"teamlore-warning", quote(f"no new memory: {why[:300]}", " :;,'").encode())
-        )
+        warning = quote(f"no new memory: {why[:LONGEST_WARNING]}", " :;,'")
+        self._own_headers.append((b"teamlore-warning", warning.encode()))
 
     async def _refuse(self, error: TeamloreError) -> None:
-        is_ours = error.http_status >= 500
-        self._outcome = (
-            "upstream_failed" if isinstance(error, UpstreamDown) else "failed" if is_ours else "refused"
-        )
+        status = error.http_status
+        self._outcome = "refused" if status < 500 else "upstream_failed" if status == 502 else "failed"
+        should_retry = "true" if status >= 500 or status == 429 else "false"
         headers = refusal_headers(error) | {
             "content-type": "application/json",
-            "x-should-retry": str(is_ours or error.reason == "RATE_LIMITED").lower(),
+            "x-should-retry": should_retry,
         }
+        encoded = [(name.encode(), value.encode()) for name, value in headers.items()]
         shape = MESSAGES if self._upstream.provider is Provider.ANTHROPIC else CHAT
-        body = shape.error(error.http_status, f"Teamlore: {error.message}")
-        await relay.answer(
-            self._send,
-            error.http_status,
-            [(name.encode(), value.encode()) for name, value in headers.items()],
-            body,
-        )
+        await relay.answer(self._send, status, encoded, shape.error(status, f"Teamlore: {error.message}"))

@@ -2,6 +2,7 @@
 
 import asyncio
 import importlib
+import io
 import urllib.request
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
@@ -21,6 +22,9 @@ CONNECT_SECONDS = 10
 # Longer than any client waits, so that the client decides when a model is too slow.
 SILENCE_SECONDS = 900
 PROBE_SECONDS = 4
+LONGEST_HEADER = 2**16
+# A longer body is sent piece by piece, so that encrypting it does not hold up other streams.
+LONGEST_WRITE = 2**20
 KEY_PREFIX = "sk-mem-"
 # A shorter key is a placeholder such as `none`, and may be an ordinary word of a reply.
 SHORTEST_SECRET = 8
@@ -54,8 +58,11 @@ class Upstream:
         self._url = urlsplit(getattr(settings, f"{provider.value}_url"))
         self._key: str = getattr(settings, f"{provider.value}_key").strip()
         # As in each SDK: Anthropic's base URL has no version, and OpenAI's has.
-        version = "/v1" if provider is Provider.ANTHROPIC else ""
+        version = "/v1" if (is_anthropic := provider is Provider.ANTHROPIC) else ""
         self._base = f"{self._url.scheme}://{self._url.netloc}{self._url.path.rstrip('/')}{version}"
+        key = ("x-api-key", self._key) if is_anthropic else ("authorization", f"Bearer {self._key}")
+        # Not the session's default headers, which aiohttp also shows to an HTTP proxy, outside TLS.
+        self._own_headers = [("accept-encoding", "gzip, deflate"), *([key] if self._key else [])]
         self._session: aiohttp.ClientSession | None = None
 
     @property
@@ -63,7 +70,7 @@ class Upstream:
         return bool(self._url.netloc)
 
     async def send(
-        self, method: str, path: str, query: str, headers: HeaderList, body: bytes | None
+        self, method: str, path: str, query: str, headers: HeaderList, body: bytes
     ) -> "aiohttp.ClientResponse":
         """Returns once the reply has begun. Its body is decoded as it is read."""
         if not self.is_set:
@@ -76,8 +83,10 @@ class Upstream:
 
         query = "&".join(filter(None, [self._url.query, query]))
         url = URL(f"{self._base}/{path}{query and '?'}{query}", encoded=True)
+        headers = [*headers, *self._own_headers]
+        data = io.BytesIO(body) if len(body) > LONGEST_WRITE else body or None
         try:
-            return await session.request(method, url, headers=headers, data=body, allow_redirects=False)
+            return await session.request(method, url, headers=headers, data=data, allow_redirects=False)
         except (aiohttp.ClientError, TimeoutError) as error:
             # The error's own words can hold the address and password of an HTTP proxy.
             problem = _problem_in(error)
@@ -102,7 +111,7 @@ class Upstream:
             part.detail = self._base
             try:
                 async with asyncio.timeout(PROBE_SECONDS):
-                    reply = await self.send("GET", "models", "", [("anthropic-version", "2023-06-01")], None)
+                    reply = await self.send("GET", "models", "", [("anthropic-version", "2023-06-01")], b"")
                 reply.close()
                 if reply.status == 401:
                     part.problem = f"it refuses {self._setting}_KEY"
@@ -122,12 +131,10 @@ class Upstream:
         await asyncio.to_thread(importlib.import_module, "aiohttp")  # it takes a fifth of a second
         import aiohttp
 
-        is_anthropic = self.provider is Provider.ANTHROPIC
-        key = {"x-api-key": self._key} if is_anthropic else {"authorization": f"Bearer {self._key}"}
         self._session = self._session or aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0),
             cookie_jar=aiohttp.DummyCookieJar(),
-            headers={"accept-encoding": "gzip, deflate", **(key if self._key else {})},
+            max_field_size=LONGEST_HEADER,
             skip_auto_headers=("user-agent", "content-type", "accept"),
             timeout=aiohttp.ClientTimeout(connect=CONNECT_SECONDS, sock_read=SILENCE_SECONDS),
             proxy=self._http_proxy(),

@@ -67,7 +67,7 @@ def test_what_is_said_while_capture_is_off_is_never_kept(account, model, kind, s
 def test_remember_stores_a_private_fact_once(local_account, talk):
     answer = talk.say(f"mem:remember {FACT}\nIt has two replicas.")
     assert talk.retry() == answer
-    (atom,) = local_account.assets(kinds=[KIND_ATOM])
+    (atom,) = local_account.assets(kind=KIND_ATOM)
     assert atom.id in answer and atom.text == f"{FACT}\nIt has two replicas."
     assert (atom.access.visibility, atom.scope.repository) == (
         VISIBILITY_PRIVATE,
@@ -132,7 +132,7 @@ def test_create_skill_stores_the_steps_that_worked(local_account, model, talk):
         talk.give(output)
     for command in ("mem:create-skill", "mem:create-skill", "mem:create-skill 证书过期时"):
         assert "with 2 steps" in talk.say(command)
-    skills = sorted(local_account.assets(kinds=[KIND_SKILL]), key=lambda skill: skill.title)
+    skills = sorted(local_account.assets(kind=KIND_SKILL), key=lambda skill: skill.title)
     fronts = [yaml.safe_load(skill.text.split("---\n")[1]) for skill in skills]
     name = "rotate-the-staging-certificate-it-expires"
     assert [front["name"] for front in fronts[:2]] == [name, f"{name}-2"]

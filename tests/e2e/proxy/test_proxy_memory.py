@@ -6,7 +6,9 @@ import pytest
 
 from teamlore.v1 import auth_pb2, erasure_pb2
 from teamlore.v1.asset_pb2 import KIND_TURN, VISIBILITY_PRIVATE, Access
+from teamlore.v1.audit_pb2 import ListAuditEntriesRequest
 from teamlore.v1.catalog_pb2 import RetractAssetRequest
+from teamlore.v1.rollout_pb2 import RolloutRule, SetRolloutRequest
 from tests.harness.people import listed, share
 from tests.harness.talks import (
     DEPLOYS,
@@ -74,6 +76,21 @@ def test_a_resent_history_is_stored_once(account, model, kind):
     results = [call.result for turn in turns for call in turn.turn.tool_calls]
     assert results == [f"output {number}" for number in range(6)]
     assert {turn.turn.session for turn in turns} == {talk.session}
+    queued = account.client.audit.ListAuditEntries(ListAuditEntriesRequest(method="QueueTurns")).entries
+    assert max(int(entry.details.rpartition("queued=")[2]) for entry in queued) <= 4
+
+
+def test_a_rollout_keeps_and_then_gives_and_never_what_was_said_before(local_account, model):
+    know(local_account.client, FACT)
+    talk = Messages(local_account.server, local_account.key)
+    for mode in ("OFF", "CAPTURE_ONLY", "ON"):
+        rule = RolloutRule(team="default", mode=f"MODE_{mode}")
+        local_account.client.rollout.SetRollout(SetRolloutRequest(rule=rule))
+        model.add(mode)
+        talk.say(QUESTION)
+    assert [FACT in each.text for each in model.requests] == [False, False, True]
+    assert model.requests[0].json == talk.body(talk.history[:1]) | {"stream": True}
+    assert stored_texts(local_account.client, "ON") == [QUESTION, "CAPTURE_ONLY", QUESTION, "ON"]
 
 
 def test_recalled_memory_is_not_captured_again(account, model):
@@ -159,7 +176,7 @@ def test_a_turn_that_has_expired_leaves_the_conversations_that_were_given_it(acc
     account.client.wait_until_searchable()
     talk = Messages(account.server, account.key)
     talk.say(QUESTION)
-    old = next(each.id for each in listed(account.client, kinds=[KIND_TURN]) if each.text == FACT)
+    old = next(each.id for each in listed(account.client, kind=KIND_TURN) if each.text == FACT)
     ((number,),) = sql(account.server, f"SELECT number FROM assets WHERE id = '{old}'")
     sql(
         account.server,
@@ -175,7 +192,7 @@ def test_a_revoked_key_is_refused_from_the_next_request(company, model):
     talk = Chat(company.server, company.keys["ana"])
     for _ in company.server.gateways:
         talk.say("hello")
-    company.admin.auth.DeleteUser(auth_pb2.DeleteUserRequest(user="ana"))
+    company.admin.auth.DeleteUser(auth_pb2.DeleteUserRequest(name="ana"))
     for _ in company.server.gateways:
         with pytest.raises(Chat.module.AuthenticationError):
             talk.say("hello")

@@ -1,0 +1,141 @@
+"""The time that the proxy adds, and its memory under many streams. Run `python -m loadtest.proxy`."""
+
+import asyncio
+import itertools
+import subprocess
+import sys
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import aiohttp
+import click
+import numpy as np
+import psutil
+import uvloop
+
+from loadtest import corpus
+from loadtest.proxy_histories import PATHS, History
+from teamlore.client import Client
+from teamlore.server.scratch import ScratchServer, scratch_server
+
+ROUNDS = 10
+EVENTS_A_SECOND = 10
+SAMPLES = 6
+CASES = ("tool result, no search", "one-line prompt, with a search")
+
+
+class Agent:
+    def __init__(self, http: aiohttp.ClientSession, server: ScratchServer, upstream: str) -> None:
+        self._http, self._key = http, server.key
+        self.direct, self.proxied = upstream, f"{server.url}/proxy/default"
+
+    async def ask(self, base: str, history: History, body: bytes, events: int = 1, pause: float = 0) -> float:
+        """Milliseconds to the first byte of the reply's body."""
+        headers = {"authorization": f"Bearer {self._key}", "teamlore-session": history.session}
+        url = f"{base}{PATHS[history.protocol]}?events={events}&pause={pause}"
+        start = time.perf_counter()
+        async with self._http.post(url, data=body, headers=headers, raise_for_status=True) as reply:
+            await reply.content.readany()
+            first = time.perf_counter()
+            assert "teamlore-warning" not in reply.headers, reply.headers["teamlore-warning"]
+            while await reply.content.readany():
+                pass
+        return (first - start) * 1000
+
+    async def begin(self, protocol: str, lines: Iterator[str], fact: str) -> History:
+        """Its first prompt is given a pack, which every later request has to get back."""
+        history = History(protocol, lines)
+        history.items[0]["content"] = fact
+        await self.ask(self.proxied, history, history.body(1))
+        return history
+
+
+@click.command()
+@click.option("--items", default=2000, show_default=True, help="Memories in the store.")
+@click.option("--requests", default=60, show_default=True, help="For each row of the table.")
+@click.option(
+    "--pause", default=0.1, show_default=True, help="Seconds in which a tool runs or a person reads."
+)
+@click.option("--streams", default=200, show_default=True)
+@click.option("--seconds", default=30, show_default=True, help="How long the streams last.")
+def main(items: int, requests: int, pause: float, streams: int, seconds: int) -> None:
+    facts = list(itertools.islice(corpus.texts(seed=1, shortest=10, longest=50), items))
+    with _upstream() as upstream:
+        settings = {"TEAMLORE_ANTHROPIC_URL": upstream, "TEAMLORE_OPENAI_URL": f"{upstream}/v1"}
+        keys = dict.fromkeys(("TEAMLORE_ANTHROPIC_KEY", "TEAMLORE_OPENAI_KEY"), "none")
+        with scratch_server(settings=settings | keys) as server, Client(server.url, server.key) as client:
+            for fact in facts:
+                client.remember(fact)
+            client.wait_until_searchable()
+
+            async def measure() -> None:
+                async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0)) as http:
+                    agent = Agent(http, server, upstream)
+                    await _time_requests(agent, facts, requests, pause)
+                    await _hold_streams(agent, psutil.Process(server.process_id), facts, streams, seconds)
+
+            uvloop.run(measure())
+
+
+async def _time_requests(agent: Agent, facts: list[str], count: int, pause: float) -> None:
+    """The rows take turns, so that a slow spell falls on all of them. The first round warms up."""
+    lines = corpus.texts(seed=2, shortest=6, longest=14)
+    times = defaultdict(list)
+    for round_number, protocol in itertools.product(range(ROUNDS + 1), PATHS):
+        history = await agent.begin(protocol, lines, facts[round_number])
+        await agent.ask(agent.proxied, history, history.body())
+        for case in CASES * max(count // ROUNDS, 1):
+            history.step() if case == CASES[0] else history.prompt(next(lines))
+            body = history.body()
+            await asyncio.sleep(pause)
+            pair = [await agent.ask(base, history, body) for base in (agent.direct, agent.proxied)]
+            if round_number:
+                times[protocol, case].append(pair)
+    print("| protocol | request | direct p50, ms | added p50, ms | added p99, ms |\n|---|---|---|---|---|")
+    for (protocol, case), pairs in times.items():
+        direct, proxied = np.transpose(pairs)
+        median, tail = np.percentile(proxied - direct, [50, 99])
+        print(f"| {protocol} | {case} | {np.median(direct):.1f} | {median:.1f} | {tail:.1f} |", flush=True)
+
+
+async def _hold_streams(
+    agent: Agent, server: psutil.Process, facts: list[str], count: int, seconds: int
+) -> None:
+    lines, protocols = corpus.texts(seed=3, shortest=6, longest=14), itertools.cycle(PATHS)
+    histories = [await agent.begin(next(protocols), lines, facts[each % len(facts)]) for each in range(count)]
+    print(f"\n| {count} streams | server's memory, MB | its CPU, % of a core |\n|---|---|---|")
+    await asyncio.sleep(1)
+    server.cpu_percent()
+
+    def report(moment: str) -> None:
+        print(f"| {moment} | {server.memory_info().rss / 1e6:.0f} | {server.cpu_percent():.0f} |", flush=True)
+
+    report("before")
+    events = seconds * EVENTS_A_SECOND
+    streams = asyncio.gather(
+        *(agent.ask(agent.proxied, each, each.body(), events, 1 / EVENTS_A_SECOND) for each in histories)
+    )
+    for sample in range(1, SAMPLES + 1):
+        await asyncio.sleep(seconds / SAMPLES)
+        report(f"at {sample * seconds / SAMPLES:.0f} s")
+    first_bytes = await streams
+    report("ended")
+    print(f"\nAll began at once, and the last had its first byte after {max(first_bytes):.0f} ms.")
+
+
+@contextmanager
+def _upstream() -> Iterator[str]:
+    with subprocess.Popen(
+        [sys.executable, "-m", "loadtest.proxy_upstream"], stdout=subprocess.PIPE
+    ) as process:
+        try:
+            assert process.stdout
+            yield f"http://127.0.0.1:{int(process.stdout.readline())}"
+        finally:
+            process.terminate()
+
+
+if __name__ == "__main__":
+    main()
