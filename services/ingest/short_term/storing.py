@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
-from sqlalchemy import Connection, Row, insert, select, update
+from sqlalchemy import Connection, Row, Select, insert, select, update
 
 from teamlore import clock
 from teamlore.db.dialects import one_of, upsert
@@ -14,7 +14,7 @@ from teamlore.services.ingest.short_term.drafting import Draft
 from teamlore.v1 import short_term_pb2 as pb
 from teamlore.v1.auth_pb2 import Principal
 
-DESCRIBED = select(
+DESCRIBED: Select[Any] = select(
     steps.c.number, steps.c.mark, steps.c.author, steps.c.at, steps.c.size, steps.c.description
 )
 
