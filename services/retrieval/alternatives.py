@@ -111,10 +111,9 @@ def _subject(match: Match) -> set[str]:
 
 
 def _are_alike(ours: set[str], theirs: set[str], asked: set[str]) -> bool:
-    """It has most of what the prompt found in the first, and else most of the first's own words."""
-    shared, matched = ours & theirs, ours & asked
-    if matched:
-        return len(shared & asked) > _SHARE * len(matched) or len(shared) >= max(
-            _FEWEST_SHARED + 1, _SHARE * len(ours | theirs)
-        )
-    return len(shared) >= max(min(_FEWEST_SHARED, len(ours) // 2), _SHARE * min(len(ours), len(theirs)), 1)
+    """They answer to the same words of the prompt, or else are mostly in the same words."""
+    shared, matched = ours & theirs, max(len(ours & asked), len(theirs & asked))
+    if len(shared & asked) > _SHARE * matched:
+        return True
+    size = len(ours | theirs) if matched else min(len(ours), len(theirs))
+    return len(shared) >= max(_FEWEST_SHARED, _SHARE * size)

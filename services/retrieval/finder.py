@@ -20,6 +20,7 @@ from teamlore.services.retrieval.query import Query
 from teamlore.services.retrieval.ranking import Ranking, rank
 from teamlore.services.retrieval.relevance import Embed, Judge, chance_cosine
 from teamlore.services.retrieval.repeats import Repeats, answered, repeats_among, thinned
+from teamlore.services.retrieval.stating import states_a_rule
 from teamlore.services.retrieval.trace import Considered, Verdict, traced
 from teamlore.v1.asset_pb2 import Asset
 from teamlore.v1.retrieval_pb2 import WARNING_REASON_KEYWORD_ONLY, WARNING_REASON_VECTOR_ONLY, Warning
@@ -220,20 +221,33 @@ class _Search:
     async def _candidates(self, size: int, *, is_live: bool) -> tuple[Ranking, Repeats]:
         """If the best rows repeat each other, every turn is read, and the repeats give up their places."""
 
-        async def repeats_in(rows: list[Row]) -> Repeats:
+        async def repeats_in(ranking: Ranking) -> Repeats:
+            rows = [row for row in listed(ranking.rows) if row.thread_id]
             assets = await self._verify([row.version_id for row in rows])
             return repeats_among(rows, assets, self._query, is_live=is_live)
 
         with telemetry.stage("fuse"):
             ranking = await self._rank()
-            candidates = selection.shortlist(ranking, size)
-        repeats = await repeats_in(listed(candidates.rows))
+        candidates = await self._shortlist(ranking, size)
+        repeats = await repeats_in(candidates)
         if repeats.surplus:
-            rows = listed(ranking.rows)
-            repeats = await repeats_in([row for row in rows if row.thread_id])
-            kept = [place for place, row in enumerate(rows) if row.version_id not in repeats.surplus]
-            candidates = selection.shortlist(ranking.take(kept), size)
+            repeats = await repeats_in(ranking)
+            version_ids = ranking.rows["version_id"].tolist()
+            kept = [place for place, one in enumerate(version_ids) if one not in repeats.surplus]
+            candidates = await self._shortlist(ranking.take(kept), size)
         return candidates, repeats
+
+    async def _shortlist(self, ranking: Ranking, size: int) -> Ranking:
+        places = selection.shortlist(ranking, size)
+        more, version_ids = (
+            selection.prompts_passed_over(ranking, places),
+            ranking.rows["version_id"].tolist(),
+        )
+        assets = await self._verify([version_ids[place] for place in places + more])
+        rules = [
+            at for at in more if version_ids[at] in assets and states_a_rule(assets[version_ids[at]].text)
+        ]
+        return ranking.take(places + rules)
 
     async def _by_keywords(self) -> Hits:
         with telemetry.stage("keyword"):

@@ -29,6 +29,13 @@ HEADS = (
     .outerjoin(last_erasures, last_erasures.c.instance_id == change_counters.c.instance_id)
     .outerjoin(index_epochs, index_epochs.c.instance_id == change_counters.c.instance_id)
 )
+_PULSE = select(
+    select(func.count()).select_from(change_counters).scalar_subquery(),
+    *(
+        select(func.sum(column)).scalar_subquery()
+        for column in (change_counters.c.seq, last_erasures.c.seq, index_epochs.c.epoch)
+    ),
+)
 
 
 class Indexer(Protocol):
@@ -50,6 +57,11 @@ class Indexer(Protocol):
 
 def read_heads(connection: Connection) -> list[Row[Any]]:
     return list(connection.execute(HEADS).all())
+
+
+def read_pulse(connection: Connection) -> Row[Any]:
+    """One row that changes when any instance's does, and costs far less than they do."""
+    return connection.execute(_PULSE).one()
 
 
 def read_head_of(connection: Connection, instance_id: str) -> Row[Any] | None:

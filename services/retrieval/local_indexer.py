@@ -2,6 +2,7 @@
 
 import asyncio
 import shutil
+import time
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -14,13 +15,13 @@ from teamlore.db.database import Database
 from teamlore.errors import TeamloreError
 from teamlore.services.retrieval.embedder import Embedder
 from teamlore.services.retrieval.index.local import LocalIndex
-from teamlore.services.retrieval.indexer import read_head_of, read_heads
+from teamlore.services.retrieval.indexer import read_head_of, read_heads, read_pulse
 from teamlore.services.retrieval.metrics import IndexWatch
 from teamlore.services.retrieval.passages import LAYOUT
 from teamlore.services.retrieval.projection import Projection
 from teamlore.v1.gateway_pb2 import Part
 
-POLL_SECONDS = 0.1
+POLL_SECONDS, FULL_POLL_SECONDS = 0.1, 5
 SCRUB_POLL_SECONDS = 0.01
 
 
@@ -33,6 +34,7 @@ class LocalIndexer:
         self._building: dict[str, Projection] = {}
         self._opening = asyncio.Lock()  # held while a build is opened, replaced or removed
         self._background = Background()
+        self._polled: tuple[object, ...] = ()  # how things stood at the last poll
         self._folder_lock = FileLock(folder / "lock", thread_local=False)
 
     async def start(self) -> None:
@@ -92,8 +94,14 @@ class LocalIndexer:
                 await self._remove_other_builds(head)
 
     async def _poll_later(self) -> None:
+        """An idle server reads one row, however many instances it has."""
         await asyncio.sleep(POLL_SECONDS)
-        await self._poll({instance_id: each.position for instance_id, each in self._serving.items()})
+        model = self._embedder.known and self._embedder.known.identity
+        # Sums can hide a change, as when one log goes back while another grows, so they are trusted briefly.
+        now = (await self._database.look_up(read_pulse), model, time.monotonic() // FULL_POLL_SECONDS)
+        if now != self._polled or self._building:
+            await self._poll({instance_id: each.position for instance_id, each in self._serving.items()})
+            self._polled = now
 
     async def _poll(self, positions: Mapping[str, int]) -> None:
         """`positions` is from before the heads are read, so only a log that went back can be behind it."""

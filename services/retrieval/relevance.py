@@ -24,7 +24,7 @@ from teamlore.services.retrieval.terms import (
     is_unspaced,
     major_terms,
 )
-from teamlore.services.retrieval.words import ATTRIBUTE_WORDS, PARTICLES
+from teamlore.services.retrieval.words import ATTRIBUTE_WORDS, CHORE_WORDS, PARTICLES
 from teamlore.v1.asset_pb2 import KIND_ATOM, KIND_TURN, TURN_ROLE_USER
 
 Embed = Callable[[str], Awaitable[tuple[str, Vectors]]]
@@ -65,6 +65,8 @@ _PARAPHRASE, _TRANSLATION = 0.47, 0.41
 _SHORT_NOTE, _EASE_WITH_LENGTH, _RISE_WITH_STORE = 4, 0.12, 0.02
 _OFF_SUBJECT = -3  # too low to follow a right answer into a pack, unless it amends it
 _ATTRIBUTES = major_terms(" ".join(ATTRIBUTE_WORDS))
+_CHORES = major_terms(" ".join(CHORE_WORDS))
+_FEWEST_FOR_SUBJECT = 1.2  # more than one word
 _MOSTLY_UNSPACED = 10  # a text with one such character in this many is in that script, with names and code
 _SAME_LINE_WORDS, _SAME_LINE_SHARE = 2.5, 0.75
 _FAILURE = re.compile(r"error|fail|exception|fatal|panic|denied|错误|失败", re.IGNORECASE)
@@ -178,6 +180,13 @@ class Judge:
             + weights.saved * (passage.kind != KIND_TURN)
             + weights.page * (passage.kind not in (KIND_TURN, KIND_ATOM))
         )
+
+    def shares_subject(self, passage: Passage) -> bool:
+        """Whether it is tied to the prompt by more than a word in passing, as "retry" is to "check again"."""
+        named = self._subject - _CHORES
+        if passage.kind == KIND_ATOM or not named.isdisjoint(passage.headings):
+            return True
+        return sum(map(_worth, named & passage.words)) >= _FEWEST_FOR_SUBJECT
 
     def call_answers(self, match: Match, failed: bool) -> bool:
         """Whether a tool call ran the command that the prompt names, or met the failure that it quotes."""

@@ -21,6 +21,7 @@ _PASSAGES_OF_AN_ASSET, _OF_THE_FIRST_ASSET = 3, 6
 _PASSAGES_OF_A_CONVERSATION = 8
 _MOST_CONVERSATIONS = 5  # each brings the turns around its match, so more would not fit in a pack
 _MOST_TOOL_CALLS = 3
+_MOST_PASSED_OVER = 4
 
 # In log odds. Beside a strong match a doubtful one is noise, unless it may be a later word on the matter.
 _BELOW_BEST, _CERTAIN = 4, 2.5
@@ -37,10 +38,11 @@ class Judged(NamedTuple):
     match: Match
     evidence: float
     merit: float
+    is_clear: bool = True  # enough for a follow-up
 
 
-def shortlist(ranking: Ranking, size: int) -> Ranking:
-    """The best prose, without letting one page or conversation take every place, and the best tool calls."""
+def shortlist(ranking: Ranking, size: int) -> list[int]:
+    """The places of the best tool calls and prose. No one page or conversation takes every place."""
     is_call = ranking.rows["form"] == Form.TOOL_CALL
     prose = np.flatnonzero(~is_call)
     version_ids, thread_ids = (ranking.rows[name][prose].tolist() for name in ("version_id", "thread_id"))
@@ -59,7 +61,13 @@ def shortlist(ranking: Ranking, size: int) -> Ranking:
             places.append(place)
         if len(places) >= size:
             break
-    return ranking.take(np.flatnonzero(is_call)[:_MOST_TOOL_CALLS].tolist() + places)
+    return [*np.flatnonzero(is_call)[:_MOST_TOOL_CALLS].tolist(), *places]
+
+
+def prompts_passed_over(ranking: Ranking, shortlisted: Sequence[int]) -> list[int]:
+    """The next best of what people said. A rule takes few words, and ranks below long discussions."""
+    prompts = np.flatnonzero(ranking.rows["form"] == Form.PROMPT).tolist()
+    return [place for place in prompts if place not in shortlisted][:_MOST_PASSED_OVER]
 
 
 def judge_each(candidates: Ranking, assets: Mapping[int, Asset], query: Query, judge: Judge) -> list[Judged]:
@@ -78,7 +86,10 @@ def judge_each(candidates: Ranking, assets: Mapping[int, Asset], query: Query, j
             prose.append((passage, row, match, cosine, fair_merit))
     judge.discount_common_words([one[0] for one in prose])
     for passage, row, match, cosine, merit in prose:
-        judged.append(Judged(row, match, judge.evidence(passage, cosine, row.has_vector), merit))
+        evidence = judge.evidence(passage, cosine, row.has_vector)
+        judged.append(
+            Judged(row, match, evidence, merit, evidence >= _CLEAR and judge.shares_subject(passage))
+        )
     return sorted(judged, key=lambda one: -one.merit)
 
 
@@ -115,8 +126,8 @@ def relevant(judged: Sequence[Judged], weights: Mapping[int, float]) -> list[Jud
 
 def clearly_relevant(judged: Sequence[Judged], weights: Mapping[int, float]) -> list[Judged]:
     """Those well above the floor, and what may amend them."""
-    clear = relevant([one for one in judged if one.evidence >= _CLEAR], weights)
-    return clear + _related(clear, [one for one in judged if one.evidence < _CLEAR]) if clear else []
+    clear = relevant([one for one in judged if one.is_clear], weights)
+    return clear + _related(clear, [one for one in judged if not one.is_clear]) if clear else []
 
 
 def by_whole(judged: Iterable[Judged]) -> dict[int, list[Judged]]:

@@ -10,8 +10,9 @@ _QUESTION = re.compile(
 )
 _RULE = re.compile(
     r"""(?ix) \b(?:
-      we(?:['’]ve|['’]ll|\ have|\ will)?\ (?: never | always | only | no\ longer | don['’]?t | do\ not | must
-        | use | prefer | keep | decided | agreed | chose | settled | switched | went\ with )
+      we(?:['’]ve|['’]ll|\ have|\ will)?\ (?: never | always | only | no\ longer | must
+        | do(?:n['’]?t|\ not)(?!\ (?:need|have|want|know|see|care)) | use | prefer | keep
+        | decided | agreed | chose | settled | switched | went\ with )
     | (?:^|please\ |must\ |should\ |(?<=[,:;]\ ))(?:never|always) | from\ now\ on | going\ forward
     | (?:our|the|team)\ (?:rule|policy|convention|decision)\ is | i\ (?:decided|prefer) | remember\ that
     | let['’]s\ (?:always|never|go\ with|standardi[sz]e) )\b

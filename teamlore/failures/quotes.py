@@ -7,17 +7,20 @@ goes on to quote another error: "No module named 'toml'" does not quote "No modu
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from teamlore.failures.signatures import Sort, Word, error_words, without, words
-from teamlore.failures.vocabulary import AROUND_A_QUOTE, LINKS, is_failing, is_generic, is_label
+from teamlore.failures.vocabulary import AROUND_A_QUOTE, CARRYING_ON, LINKS, is_failing, is_generic, is_label
 
 _SHORTEST, _SHORTEST_UNSPACED = 3, 5  # in words, and in characters of Chinese
 _SHORTEST_CALM = 4  # of a run in which nothing fails
+_LEAST_SHARE = 0.3  # of a long error, for a run of few words
 _FEWEST_BESIDES = 2  # a text that has only the error does not fix it
 _SLACK = 2  # links such as "at" that a quotation may leave off
 # Between two words of one phrase. A quotation mark belongs to the word that it touches.
 _SAME_PHRASE = {-1: re.compile(r"['\"`’”)\]]*[:：]?\s*"), 1: re.compile(r"\s*[:：]?[ \n]*['\"`‘“(\[]*")}
+_END_OF_PHRASE = re.compile(r"[,;?!\n，。；→—]|\. | -+>? |=>|^[`\"”]\s|\s[`\"“]$")
 
 
 class Quote(NamedTuple):
@@ -60,20 +63,32 @@ class Failure:
         theirs = without(words(text), self._unwanted)
         runs = list(self._runs(theirs))
         met = {run.first + step for run in runs if run.size > 1 for step in range(run.size)}
-        best = None
+        quotations = []
         for run in runs:
-            partings = [self._parting(run, theirs, side) for side in (-1, 1)]
-            differing = {place for place in partings if place is not None}
+            differing = {self._parting(run, theirs, side) for side in (-1, 1)} - {None}
             is_weighty = run.size > 2 or any(is_failing(word.text) for word in self._words_of(run))
-            if is_weighty and any(self.words[place].sort != Sort.PLAIN for place in differing - met):
+            if is_weighty and any(self._is_name(place) for place in differing - met):
                 return None  # the same words about another name or code
-            if not differing and self._is_quotation(run, theirs) and (best is None or run.size > best.size):
-                best = run
+            if not differing and self._is_quotation(run, theirs):
+                quotations.append(run)
+        quotations = [run for run in quotations if not self._is_inside_another(run, theirs, met)]
+        best = max(quotations, key=lambda run: run.size, default=None)
         if best is None or len(theirs) - best.size < _FEWEST_BESIDES:
             return None
-        return Quote(
-            len(met | set(range(best.first, best.first + best.size))) / len(self.words), theirs[best.at].start
-        )
+        return Quote(max(len(met), best.size) / len(self.words), theirs[best.at].start)
+
+    def _is_name(self, place: int | None) -> bool:
+        return place is not None and self.words[place].sort != Sort.PLAIN
+
+    def _is_inside_another(self, run: _Run, theirs: Sequence[Word], met: set[int]) -> bool:
+        """Whether the text's phrase goes on to names of its own where the error has others."""
+        for side, ours in ((-1, range(run.first)), (1, range(run.first + run.size, len(self.words)))):
+            if any(_identifies(self.words[place]) and place not in met for place in ours):
+                beyond = _rest_of_phrase(theirs, run.at if side < 0 else run.at + run.size - 1, side)
+                near = islice(beyond, len(ours) + _SLACK)
+                if any(_identifies(word) and word.text not in self._places for word in near):
+                    return True
+        return False
 
     def _words_of(self, run: _Run) -> list[Word]:
         return self.words[run.first : run.first + run.size]
@@ -102,7 +117,12 @@ class Failure:
             return False
         if len(run) == len(self.words):
             return True
-        fails = any(is_failing(word.text) or word.sort == Sort.CODE for word in run)
+        if len(run) < min(_SHORTEST_UNSPACED, _LEAST_SHARE * len(self._message)):
+            return False
+        # After a bar, `undefined` is a type.
+        fails = any(
+            (is_failing(word.text) and "|" not in word.before) or word.sort == Sort.CODE for word in run
+        )
         has_subject = any(word.text in self._subjects for word in own)
         if any(word.is_unspaced for word in run):
             return fails and len(run) >= _SHORTEST_UNSPACED and len(own) >= 2 - has_subject
@@ -129,11 +149,11 @@ class Failure:
             return None
         if ours.sort != Sort.PLAIN:
             if other.sort == Sort.PLAIN:
-                is_rival = other.text not in AROUND_A_QUOTE and _marks(their_gap) == _marks(our_gap)
+                is_rival = not _is_writers_own(other, side) and _marks(their_gap) == _marks(our_gap)
                 return place if is_rival and ours.sort != Sort.CODE and not other.is_unspaced else None
             return place if (ours.sort == Sort.CODE) == (other.sort == Sort.CODE) else None
-        goes_on = not our_gap.strip() and not self._ends_soon(place, side)
-        return place if goes_on and not their_gap.strip() and other.text not in AROUND_A_QUOTE else None
+        goes_on = their_gap.strip() == our_gap.strip() in ("", ":") and not self._ends_soon(place, side)
+        return place if goes_on and not _is_writers_own(other, side) else None
 
     def _ends_soon(self, place: int, side: int) -> bool:
         """Whether only links stand between the run and the end of the error's phrase."""
@@ -143,6 +163,21 @@ class Failure:
             if not 0 <= at + side < len(self.words) or self.words[at + (side > 0)].before.strip():
                 return True
         return False
+
+
+def _rest_of_phrase(theirs: Sequence[Word], last: int, side: int) -> Iterator[Word]:
+    for at in range(last + side, len(theirs) if side > 0 else -1, side):
+        if _END_OF_PHRASE.search(theirs[at + (side < 0)].before) or theirs[at].text in AROUND_A_QUOTE:
+            return
+        yield theirs[at]
+
+
+def _is_writers_own(word: Word, side: int) -> bool:
+    return word.text in AROUND_A_QUOTE or (word.text in LINKS and (side < 0 or word.text not in CARRYING_ON))
+
+
+def _identifies(word: Word) -> bool:
+    return word.sort != Sort.PLAIN or (is_label(word.text) and not is_generic(word.text))
 
 
 def _is_own_code(word: Word) -> bool:

@@ -23,7 +23,8 @@ _VOLATILE = re.compile(
       | (?<=current\ branch\ )\S{1,200}(?=\ has) )
     | (?:Exception\ in\ )?thread\ ["'][^"'\n]{1,80}["']
     | (?<![^\s`'"])[^\s(`'"]{1,300}\.\w{1,6}(?:\(\d+(?:,\d+)?\)|:\[\d+,\d+\]|:\(\.[\w.+]+\))
-    | (?<!\w)<[\w.-]{1,20}> | (?<![\w/])(?:/bin/)?(?:ba|z|da)?sh(?=:) | \[REDACTED[^\]\n]{0,40}\] | 第\ ?\d+\ ?行
+    | (?<!\w)<[\w.-]{1,20}> | (?<![\w/.])(?:/bin/)?(?:ba|z|da)?sh(?=:)
+    | \[REDACTED[^\]\n]{0,40}\] | 第\ ?\d+\ ?行
     """
 )
 _ADDRESS = re.compile(
@@ -38,10 +39,14 @@ _RANDOM = re.compile(
       0x[0-9a-fA-F]+ | (?i:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})
     | -[b-df-hj-np-tv-z2-9]{8,10}-[b-df-hj-np-tv-z2-9]{5}$ | -[b-df-hj-np-tv-xz24-9]{5}$  # of a pod
     | (?<![^\W_])(?=[a-f]{0,63}\d)[0-9a-f]{7,64}(?![^\W_]) | ^\.?tmp[\w.-]{5,}
-    | (?<![^\W_])(?=(?:[A-Za-z]{0,20}\d+[A-Za-z]){2})[A-Za-z0-9]{8,} | [-_]\d{4,}
+    | (?<![^\W_])(?=(?:[A-Za-z]{0,20}\d+[A-Za-z]){2})[A-Za-z0-9]{8,} | _\d{4,} | -\d+\b(?!\.)
     """
 )
-_CODE = re.compile(r"[A-Z]{1,8}-?\d{3,5}|E(?!RROR|XCEPTION)[A-Z]{4,14}|ERR_[A-Z_]+|\d\d[A-Z]\d\d")
+_CODE = re.compile(
+    r"[A-Z]{1,8}-?\d{3,5}|E(?!RROR|XCEPTION)[A-Z]{4,14}|\d\d[A-Z]\d\d"
+    r"|ERR_[A-Z_]+|[A-Z][A-Z_]+_(?:FAILED|ERROR|DENIED|EXCEEDED|NOT_FOUND)"
+)
+_NAME_LAST = re.compile(r"(?<!\w: )(command not found): ([\w.-]+)")  # as zsh alone puts it
 _NUMBERED = frozenset({"errno", "error", "code", "status", "http", "sqlstate", "winerror", "port", "码"})
 _EXITS = frozenset({"exit", "exited", "return"})
 _SPELT_AS_NAME = re.compile(r"[\d_./@:$]|[a-z][A-Z]|^-")
@@ -49,7 +54,8 @@ _OPENING, _CLOSING = frozenset("'\"`‘“「«"), frozenset("'\"`’”」»")
 _SPELLINGS = {"can't": "cannot", "couldn't": "could not", "doesn't": "does not", "isn't": "is not"}
 # In such an error it matters which file it was. In any other, a path only says where it happened.
 _ABOUT_A_FILE = re.compile(
-    r"no such file|not found|(?:not|n't) (?:find|exist|resolve|open|access|stat|load)|denied|不存在|找不到|没有",
+    r"no such file|not found|(?:not|n't) (?:find|exist|resolve|open|access|stat|load)|denied"
+    r"|不存在|找不到|没有",
     re.IGNORECASE,
 )
 _PORT_IS_CHANCE = re.compile(r"in use|already allocated|占用", re.IGNORECASE)
@@ -112,6 +118,7 @@ def without(found: list[Word], sorts: set[Sort]) -> list[Word]:
 def words(text: str) -> list[Word]:
     """Without folders, line numbers, addresses, ids, times and amounts."""
     text = _VOLATILE.sub(lambda dropped: "…" * len(dropped[0]), ANSI.sub("", text))
+    text = _NAME_LAST.sub(r"\2: \1", text)
     found: list[Word] = []
     last_end = 0
     for piece in _PIECE.finditer(text):
@@ -138,6 +145,8 @@ def _is_named(spelling: str, before: str, after: str, earlier: list[Word]) -> bo
         return True
     if is_generic(word):
         return False
+    if spelling.isupper() and len(word) > 3:
+        return True
     ends_clause = not after[:1].isspace() or after[:1] == "\n" or not after[1:2].isalpha()
     if (before[-1:], after[:1]) == ("(", ")") or after.startswith(
         (": command no", ": not found", "：未找到", ": 未找到")
@@ -173,4 +182,6 @@ def _stable_part(spelling: str, earlier: list[Word]) -> tuple[str, Sort]:
 def _is_number_of_error(number: str, earlier: list[str]) -> bool:
     if _EXITS.intersection(earlier):
         return len(number) == 3 and number != "128"  # 137 says that it was killed, while 1 says nothing
-    return bool(earlier) and earlier[-1] in _NUMBERED and len(number) <= 5
+    last = earlier[-1] if earlier else ""
+    is_status = len(number) == 3 and number[0] in "45" and (is_label(last) or last in ("got", "returned"))
+    return is_status or (last in _NUMBERED and len(number) <= 5)

@@ -23,6 +23,9 @@ LINKS = _words("""
     but if it its this that these there you your we could can will would may while when during after before
 """)
 
+# A quotation that was followed by one of these would read as a longer phrase.
+CARRYING_ON = _words("a an the this that these your to of be been")
+
 # A line that has no other words could be about anything.
 _GENERIC = (
     _FAILING - {"dubious", "deadlock"}
@@ -38,6 +41,7 @@ _GENERIC = (
     request message info collecting interrupted connection segmentation core dumped bash sh zsh
     module named name defined attribute object type value property properties read reading import function
     symbol exist exists syntax token argument key index range enoent eacces eperm open
+    response daemon ld collect2 url
     执 行 命 令 退 出 码 测 试 构 建 编 译 操 作 发 生 了 常 请 重 知 运 的 找 到 法 有 存 在
 """)
 )
@@ -46,11 +50,11 @@ _GENERIC = (
 NAMING = _words("named module package host symbol variable class function crate image target for")
 
 # With these a person leads into a quotation, or goes on from it to the remedy.
-AROUND_A_QUOTE = LINKS | _words("""
+AROUND_A_QUOTE = _words("""
     get gets getting got see sees seeing say says saying show shows hit hits print prints throw throws raise
     raises report reports give gives like about fix fixes symptom problem error errors message then means
     just so because usually appears happens comes again run rerun use start restart add install set delete
-    remove check try update upgrade pin
+    remove check try update upgrade pin if when you
     报 错 示 现 到 果 若 时 就 则 请 的 先 说 是 需 要 执 运
 """)
 _COMMON_CLASS = _words("""
@@ -66,7 +70,7 @@ def is_generic(word: str) -> bool:
 
 
 def is_failing(word: str) -> bool:
-    return word in _FAILING or word.endswith(("error", "exception"))
+    return word.rpartition("::")[2] in _FAILING or word.endswith(("error", "exception"))
 
 
 def is_label(word: str) -> bool:

@@ -142,7 +142,8 @@ SAMPLES = {
         "openssl/ssl.h: No such file or directory - install libssl-dev",
     ),
     "c++ link": sample(
-        "/usr/bin/ld: main.o: in function `main':\nmain.cpp:(.text+0x1a): undefined reference to `pthread_create'\n"
+        "/usr/bin/ld: main.o: in function `main':\n"
+        "main.cpp:(.text+0x1a): undefined reference to `pthread_create'\n"
         "collect2: error: ld returned 1 exit status",
         {"main.cpp:(.text+0x1a)": "pool.cpp:(.text+0x2f4)"},
         {"pthread_create": "dlopen"},
