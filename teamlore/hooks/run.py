@@ -137,7 +137,7 @@ class _Hook:
         self._ending.acquire()
         answer = Answer(reply=f"{self._unanswered} ({cause}).") if self._unanswered else Answer()
         # A disk that hangs must not hold the agent either.
-        threading.Timer(0.5, self._end, [answer]).start()
+        threading.Timer(1, self._end, [answer]).start()
         with suppress(OSError):
             since = self._link.note_failure(cause)
             if self._event.kind == Kind.PROMPT and not self._unanswered:

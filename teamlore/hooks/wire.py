@@ -12,6 +12,8 @@ from teamlore.errors import TeamloreError, unavailable
 from teamlore.hooks.link import LOOPBACK, server_url
 from teamlore.rpc.metadata import AUTHORIZATION, TIMEOUT
 
+_SERVERS_SHARE = 0.8  # of the time, so that what it has found by then still arrives
+
 
 def call(method: str, fields: dict[str, Any], acting: dict[str, str], seconds: float) -> dict[str, Any]:
     if not (url := server_url()):
@@ -20,7 +22,7 @@ def call(method: str, fields: dict[str, Any], acting: dict[str, str], seconds: f
     headers = {f"teamlore-{name}": quote(value) for name, value in acting.items() if value}
     headers |= {
         AUTHORIZATION: f"Bearer {quote(key)}",
-        TIMEOUT: str(seconds),
+        TIMEOUT: str(seconds * _SERVERS_SHARE),
         "content-type": "application/json",
     }
     body = json.dumps(fields, ensure_ascii=False).encode(errors="replace")

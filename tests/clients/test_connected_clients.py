@@ -40,9 +40,7 @@ def asked(script):
 def turns(account, last):
     wait_until(lambda: last in account.texts(kind=KIND_TURN))
     account.client.wait_until_searchable()
-    return sorted(
-        account.assets(kind=KIND_TURN), key=lambda turn: turn.provenance.said_time.ToNanoseconds()
-    )
+    return sorted(account.assets(kind=KIND_TURN), key=lambda turn: turn.provenance.said_time.ToNanoseconds())
 
 
 def remember(account, text):
@@ -90,7 +88,15 @@ def test_the_model_searches_memory_through_mcp(kind, connected, account, model):
     remember(account, DECISION)
     script = model(Reply("", [SEARCH[kind.name]({"query": "invoice numbers"})]), "Found it.")
 
-    connected(kind).ask("ok")
+    # Codex goes ahead without a server that is slow to start, as on a busy machine.
+    waiting = [
+        "-c",
+        "mcp_servers.teamlore.required=true",
+        "-c",
+        "mcp_servers.teamlore.startup_timeout_sec=120",
+    ]
+
+    connected(kind).ask("ok", *(waiting if kind is Codex else ()))
 
     assert [DECISION in text for text in asked(script)] == [False, True]
     calls = [call for turn in turns(account, "Found it.") for call in turn.turn.tool_calls]

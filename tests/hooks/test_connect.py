@@ -158,7 +158,6 @@ def test_links_and_modes_are_kept_and_the_key_is_private(machine, local_account)
         ("cursor", ".cursor/mcp.json", b"[]", "JSON object"),
         ("cursor", ".cursor/mcp.json", "{}".encode("utf-16"), "not UTF-8"),
         ("codex", ".codex/config.toml", b"model = ", "not valid TOML"),
-        ("codex", ".codex/hooks.json", b"{} // note", "Codex cannot read"),
         ("opencode", ".config/opencode/plugins/teamlore.js", b"// Mine", "did not write"),
     ],
     ids=lambda value: "" if isinstance(value, bytes) else None,
@@ -215,6 +214,15 @@ def test_each_profile_is_connected_apart(machine, client, variable, files):
     machine.connect(client, "--undo", "--yes")
 
     assert sorted(machine.files()) == files and len(machine.status()) == 1
+
+
+@pytest.mark.parametrize(
+    ("client", "name"), [("claude-code", ".claude/settings.json"), ("codex", ".codex/hooks.json")]
+)
+def test_comments_that_the_client_cannot_read_are_kept_and_named(machine, client, name):
+    save(machine, {name: "// Mine\n{}\n"})
+    assert "cannot read the comments" in machine.connect(client, "--yes")
+    assert machine.files()[name].startswith(b"// Mine\n")
 
 
 def test_status_notices_settings_that_were_changed(machine):

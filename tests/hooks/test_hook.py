@@ -32,9 +32,7 @@ def remember(account, *texts, **scope):
 def turns(account, last):
     """Once the turn `last` is stored, all of them in order."""
     wait_until(lambda: last in account.texts(kind=KIND_TURN))
-    return sorted(
-        account.assets(kind=KIND_TURN), key=lambda turn: turn.provenance.said_time.ToNanoseconds()
-    )
+    return sorted(account.assets(kind=KIND_TURN), key=lambda turn: turn.provenance.said_time.ToNanoseconds())
 
 
 def said(account, last):
@@ -52,8 +50,9 @@ def test_a_conversation_gets_memory_once_and_is_kept_once(start, local_account, 
     assert FACT not in chat.prompt(QUESTION)
     chat.reply(f"{FACT}\n\nI will use its new planner.")
 
-    stored = turns(local_account, "I will use its new planner.")
-    texts = [QUESTION, "", "已修复🙂 The thumbnails build again.", QUESTION, "I will use its new planner."]
+    without_echo = "[recalled].\n\nI will use its new planner."
+    stored = turns(local_account, without_echo)
+    texts = [QUESTION, "", "已修复🙂 The thumbnails build again.", QUESTION, without_echo]
     assert [turn.text for turn in stored] == texts
     (call,) = stored[1].turn.tool_calls
     assert call.failed and "make thumbnails" in call.arguments and call.result.strip().endswith(ERROR)

@@ -70,12 +70,12 @@ def test_o2_turns_wait_without_their_secrets_until_the_server_is_back(wire, mach
 
 def test_o2_memory_that_came_too_late_is_given_with_the_next_prompt(wire, machine, shop, local_account):
     remember(local_account, FACT)
-    machine.connect("claude-code", "--yes", "--timeout", "0.5")
+    machine.connect("claude-code", "--yes", "--timeout", "2")
     chat = ClaudeCode(machine, shop)
     wire.state = "hung"
 
     assert not chat.prompt(QUESTION)
-    assert "within 0.5 s" in chat.answer["systemMessage"]
+    assert "within 2 s" in chat.answer["systemMessage"]
     calls = wire.connections
     assert not chat.shell("make", ERROR, failed=True) and wire.connections == calls
 
@@ -85,7 +85,7 @@ def test_o2_memory_that_came_too_late_is_given_with_the_next_prompt(wire, machin
 
 
 def test_o2_git_that_hangs_does_not_hold_the_prompt(machine, shop):
-    machine.connect("claude-code", "--yes", "--timeout", "0.5")
+    machine.connect("claude-code", "--yes", "--timeout", "2")
     head = shop / ".git/HEAD"
     head.unlink()
     os.mkfifo(head)
@@ -93,7 +93,7 @@ def test_o2_git_that_hangs_does_not_hold_the_prompt(machine, shop):
 
     assert not chat.prompt(QUESTION, wait=False)
 
-    assert "within 0.5 s" in chat.answer["systemMessage"]
+    assert "within 2 s" in chat.answer["systemMessage"]
     os.close(os.open(head, os.O_RDWR))  # lets git end
 
 

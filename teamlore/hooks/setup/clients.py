@@ -11,7 +11,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any, ClassVar
 
-from teamlore.hooks.setup.documents import Document, refusal
+from teamlore.hooks.setup.documents import Document
 from teamlore.hooks.setup.jsonc import Keys
 
 # A hook runs in a project's folder and with its variables. -P and -E keep that project's modules out.
@@ -100,6 +100,13 @@ class _WithGroups(Agent):
                 is_alone = len(document.items(*place[:-1])) == 1
                 document.remove(place[:3] if is_alone and self.may_remove_group(document, place) else place)
 
+    def hindrances(self, documents: list[Document]) -> list[str]:
+        try:
+            json.loads(documents[0].text)
+        except ValueError:
+            return [f"{self.title} cannot read the comments or trailing commas in {documents[0].path}"]
+        return []
+
     def may_remove_group(self, document: Document, place: Keys) -> bool:
         return True
 
@@ -123,9 +130,9 @@ class ClaudeCode(_WithGroups):
         return [self.settings / "settings.json", _folder("CLAUDE_CONFIG_DIR", "~") / ".claude.json"]
 
     def hindrances(self, documents: list[Document]) -> list[str]:
-        return (
-            [f"`disableAllHooks` is on in {documents[0].path}"] if documents[0].get("disableAllHooks") else []
-        )
+        if documents[0].get("disableAllHooks"):
+            return [f"`disableAllHooks` is on in {documents[0].path}"]
+        return super().hindrances(documents)
 
 
 class Codex(_WithGroups):
@@ -151,10 +158,6 @@ class Codex(_WithGroups):
         hooks, config = documents
         super().add_hooks(documents, command, seconds)
         hooks.has_bom = False  # Codex reads no hooks from a file that has one
-        try:
-            json.loads(hooks.text)
-        except ValueError:
-            raise refusal(hooks.path, "Codex cannot read its comments or trailing commas") from None
         for name, digest in self._trust(hooks).items():
             config.put(("hooks", "state", name), {"trusted_hash": digest})
 
@@ -173,8 +176,9 @@ class Codex(_WithGroups):
 
     def hindrances(self, documents: list[Document]) -> list[str]:
         config = documents[1]
-        is_off = False in (config.get("features", "hooks"), config.get("features", "codex_hooks"))
-        return [f"hooks are turned off under [features] in {config.path}"] if is_off else []
+        if False in (config.get("features", "hooks"), config.get("features", "codex_hooks")):
+            return [f"hooks are turned off under [features] in {config.path}"]
+        return super().hindrances(documents)
 
     def _trust(self, hooks: Document) -> dict[str, str]:
         trust = {}

@@ -12,6 +12,7 @@ from typing import Any
 from platformdirs import user_state_path
 
 from teamlore.data_folder import private_file
+from teamlore.errors import invalid
 from teamlore.hooks.link import COMMAND_SECONDS, Link, load, store
 from teamlore.hooks.setup.clients import SERVER_NAME, Agent, is_ours
 from teamlore.hooks.setup.documents import Document, read, refusal
@@ -154,6 +155,8 @@ class Disconnecting(Plan):
 def _write(change: Change) -> None:
     """Through any link, and with the file's own mode. A new file is private."""
     target = change.path.resolve()
+    if read(target) != change.before:
+        raise invalid(f"another program has just changed {change.path}; run this again")
     if change.after is None:
         target.unlink()
         return
