@@ -72,6 +72,7 @@ def print_asset(asset: Asset) -> None:
     facts = {
         "id": f"{asset.id}, version {asset.version}",
         "is": "locked " * asset.locked + _what(asset),
+        "name": asset.name,
         "title": asset.title,
         "owner": f"{asset.owner} in {asset.team}",
         "readers": readers_of(asset.access),
@@ -87,6 +88,8 @@ def print_asset(asset: Asset) -> None:
         ),
         "anchors": ", ".join(f"{each.address} in {each.graph}" for each in asset.anchors),
         "tags": ", ".join(usage.tags),
+        "labels": ", ".join(f"{name}={value}" for name, value in sorted(asset.labels.items())),
+        "files": ", ".join(each.path for each in asset.resources),
         "verify": usage.how_to_verify,
         "verified": when(usage.verify_time) if usage.HasField("verify_time") else "",
         "recheck": when(usage.recheck_time) if usage.HasField("recheck_time") else "",

@@ -1,6 +1,7 @@
 """TencentDB's way to ask and answer: a JSON object in, `{code, message, request_id, data}` out."""
 
 import codecs
+import re
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, TypeVar
 
@@ -22,6 +23,9 @@ Body = TypeVar("Body", bound=Ids)
 Handler = Callable[[Caller, Body], Awaitable[Data | Response]]
 
 MAX_DETAIL_LENGTH = 300
+_HALF_A_CHARACTER = re.compile(
+    rb"\\u[dD](?:[89abAB]\w\w(?!\\u[dD][c-fC-F])|(?<!\\u[dD][89abAB]\w\w\\u[dD])[c-fC-F]\w\w)"
+)
 
 
 class Refusal(Exception):
@@ -79,6 +83,9 @@ def reply(code: int, message: str, data: Data | None, headers: Mapping[str, str]
 
 
 def _decode(data: bytearray, shape: type[Body]) -> Body:
+    if rb"\ud" in data.lower():  # JavaScript leaves half a character when it cuts a text
+        # With its backslashes spelled another way, each that is left begins an escape.
+        data = bytearray(_HALF_A_CHARACTER.sub(rb"\\ufffd", data.replace(rb"\\", rb"\u005c")))
     try:
         return msgspec.json.decode(data.removeprefix(codecs.BOM_UTF8).strip() or b"{}", type=shape)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:

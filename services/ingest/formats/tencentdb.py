@@ -36,7 +36,7 @@ class Messages(Plain):
 
     def take(self, record: Json, at: Record) -> None:
         """The list names no session, so its opening words do, whatever the file is called."""
-        words = prose(record, "content")
+        words = prose(record, "content").strip()
         self._session = self._session or f"import-{digest(words, *map(record.get, _TIMES))[:12]}"
         message = _as_plain(record, identifier(record, "session_id") or self._session)
         # Two undated lists may open alike, and then say "ok" at different points.

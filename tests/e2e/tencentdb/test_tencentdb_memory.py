@@ -1,5 +1,7 @@
 """Conversations, atoms, scenarios and the core over TencentDB's routes."""
 
+import json
+
 from teamlore.v1.asset_pb2 import Access
 from teamlore.v1.erasure_pb2 import PurgeSessionRequest
 from tests.harness.people import get, listed, share
@@ -62,6 +64,13 @@ def test_messages_are_private_turns_without_their_secrets(firm, ana):
     assert prompt["content"].startswith("Deploy with") and token not in prompt["content"]
     assert [each.id for each in listed(firm.client("ana"))] == added["accepted_ids"]
     assert listed(firm.client("bo")) == []
+
+
+def test_half_a_character_costs_only_itself(ana):
+    message = {"role": "user", "content": "\udc00 🙂 \\ud83d \\ud83d\udc00 cut\ud83d"}
+    body = json.dumps({"session_id": "s", "messages": [message]})
+    ana.http.post("/v3/conversation/add", content=body, headers={"x-tdai-user-key": ana.key})
+    assert ana.said() == ["\ufffd 🙂 \\ud83d \\ud83d\ufffd cut\ufffd"]
 
 
 def test_a_search_finds_its_session_below_a_hundred_better_hits(ana):
