@@ -94,7 +94,11 @@ def _changed_files(state: State) -> list[Item]:
 
 
 def _is_worth_saying(success: Success, state: State) -> bool:
-    return bool(success.ended) or success is state.last_run or is_landmark(success.step.action)
+    return (
+        bool(success.ended)
+        or success is state.last_run
+        or is_landmark(success.step.action.removeprefix("$ "))
+    )
 
 
 def _success(success: Success, state: State) -> Item:
