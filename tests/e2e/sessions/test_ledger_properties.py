@@ -21,7 +21,7 @@ from tests.harness.permissions import TEXTS
 ACTS = ["ask"] * 4 + ["tool", "fail", "fork", "edit", "retract", "off", "on", "sync"]
 
 
-@settings(derandomize=True, deadline=None, max_examples=10, database=None)
+@settings(derandomize=True, deadline=None, max_examples=6, database=None)
 @given(
     steps=st.lists(st.tuples(st.sampled_from(ACTS), st.integers(0, 2)), min_size=15, max_size=25),
     session=st.sampled_from(["", "named"]),

@@ -135,7 +135,7 @@ def test_purging_a_code_graph_takes_its_account_of_the_code(firm, word):
     index(firm.admin, {"shop/prices.py": code})
     chat = Chat(settled(firm.admin))
     assert word in chat.say("Add a currency parameter to apply_discount")
-    purge(firm.admin, listed(firm.admin, kinds=["KIND_CODE_GRAPH"])[0].id)
+    purge(firm.admin, listed(firm.admin)[0].id)
     assert chat.replay().withdrawn and tables_holding(firm.server, word) == set()
 
 
