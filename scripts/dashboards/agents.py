@@ -5,7 +5,6 @@ from .parts import board, graph, highest, number, quantile, rate, share, total
 REQUESTS = "teamlore_proxy_requests_total"
 WITHOUT_MEMORY = "teamlore_proxy_relayed_without_memory_total"
 LOST = "teamlore_proxy_captures_lost_total"
-DOORS = 'service="gateway",method=~"PrepareTurn|QueueTurns"'
 
 NOW = [
     number(
@@ -79,10 +78,11 @@ MEMORY = [
         {"{{cause}}": rate(WITHOUT_MEMORY, by="cause")},
     ),
     graph(
-        "Turns prepared and queued",
-        "By the proxy and by hooks.",
+        "What turns were given",
+        "By the proxy and by hooks. A tool round without an error needs no search.",
         "reqps",
-        {"{{method}} {{outcome}}": rate("teamlore_calls_total", DOORS, "method,outcome")},
+        {"{{outcome}}": rate("teamlore_ledger_turns_total", by="outcome")},
+        stacked=True,
     ),
     graph(
         "Captures that ingest has not taken",
