@@ -2,21 +2,23 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations, product
 
 from teamlore.overlap import overlap
+from teamlore.scopes import same_repository
 from teamlore.services.retrieval.excerpts import excerpt, listed
 from teamlore.services.retrieval.finder import Load, Weigh
-from teamlore.services.retrieval.index.base import Filter, Searchable
+from teamlore.services.retrieval.index.base import Filter, Hits, Searchable
 from teamlore.services.retrieval.match import Match
+from teamlore.services.retrieval.passages import STATEMENTS
 from teamlore.services.retrieval.query import Query
 from teamlore.services.retrieval.subjects import subject_of
 from teamlore.services.retrieval.terms import is_everyday, major_terms
-from teamlore.v1.asset_pb2 import KIND_CODE_GRAPH, KIND_TURN, Scope
+from teamlore.v1.asset_pb2 import Scope
 
-_MOST_SEARCHED = 20  # assets of one pack
+_MOST_SEARCHED = 50  # assets of one pack
 _CANDIDATES = 12
 _MOST_TERMS = 28
 _FEWEST_SHARED, _SHARE = 2, 0.5
@@ -29,10 +31,10 @@ Pairs = list[tuple[Match, Match]]
 
 
 def for_one_branch(matches: Iterable[Match]) -> list[Match]:
-    """The first passage of each asset that is limited to some branches. A turn records a moment."""
+    """The first passage of each asset that is limited to some branches."""
     first: dict[str, Match] = {}
     for match in matches:
-        if match.asset.scope.branches and match.asset.kind not in (KIND_TURN, KIND_CODE_GRAPH):
+        if match.asset.scope.branches and match.asset.kind in STATEMENTS:
             first.setdefault(match.asset.id, match)
     return list(first.values())
 
@@ -47,16 +49,16 @@ async def find_twins(
     weigh: Weigh,
 ) -> Pairs:
     """Each of these matches with each of its twins, however little those resemble the prompt."""
+    kinds = where.kinds or STATEMENTS
 
-    def search(match: Match) -> tuple[dict[str, float], Filter, int]:
-        others = {
-            key for key, scope in scopes.items() if not _are_for_other_branches(match.asset.scope, scope)
-        }
-        words = [*query.weights.keys() & major_terms(match.text), *sorted(major_terms(match.text))]
-        narrowed = replace(where, excluded_scopes=where.excluded_scopes | others | {0})
-        return dict.fromkeys(words[:_MOST_TERMS], 1.0), narrowed, _CANDIDATES
+    def search(match: Match) -> Awaitable[Hits]:
+        others = {key for key, scope in scopes.items() if not _may_hold_twins(match.asset.scope, scope)}
+        found = major_terms(match.text)
+        weights = dict.fromkeys([*query.weights.keys() & found, *sorted(found)][:_MOST_TERMS], 1.0)
+        narrowed = replace(where, excluded_scopes=where.excluded_scopes | others, kinds=kinds)
+        return index.by_keywords(weights, narrowed, _CANDIDATES)
 
-    found = await asyncio.gather(*(index.by_keywords(*search(match)) for match in matches[:_MOST_SEARCHED]))
+    found = await asyncio.gather(*map(search, matches[:_MOST_SEARCHED]))
     rows = [row for hits in found for row in listed(hits.rows)]
     assets = await load(list({row.version_id for row in rows})) if rows else {}
     near = (excerpt(assets[row.version_id], row, query) for row in rows if row.version_id in assets)
@@ -88,19 +90,18 @@ def by_asset(pairs: Pairs) -> dict[str, list[Match]]:
     return {key: list(each.values()) for key, each in twins.items()}
 
 
+def _may_hold_twins(one: Scope, other: Scope) -> bool:
+    repositories = one.repository, other.repository
+    is_apart = bool(other.branches) and one.branches != other.branches
+    return is_apart and (not all(repositories) or same_repository(*repositories))
+
+
 def _differ(one: Match, other: Match) -> bool:
-    return one.text.strip() != other.text.strip() and _are_for_other_branches(
-        one.asset.scope, other.asset.scope
-    )
-
-
-def _are_for_other_branches(one: Scope, other: Scope) -> bool:
-    def elsewhere(scope: Scope) -> Scope:
-        return Scope(repository=scope.repository, paths=scope.paths, environments=scope.environments)
-
-    return (
-        bool(other.branches) and one.branches != other.branches and overlap(elsewhere(one), elsewhere(other))
-    )
+    """Whether they say different things, for different branches of what could be the same work."""
+    scopes = one.asset.scope, other.asset.scope
+    if one.text.strip() == other.text.strip() or not _may_hold_twins(*scopes):
+        return False
+    return overlap(*(Scope(paths=scope.paths, environments=scope.environments) for scope in scopes))
 
 
 def _subject(match: Match) -> set[str]:

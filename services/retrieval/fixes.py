@@ -16,12 +16,10 @@ from teamlore.services.retrieval.finder import Load, Weigh
 from teamlore.services.retrieval.index.base import Filter, Rows, Searchable
 from teamlore.services.retrieval.items import whole
 from teamlore.services.retrieval.match import Match
-from teamlore.services.retrieval.passages import heading_path
+from teamlore.services.retrieval.passages import STATEMENTS, heading_path
 from teamlore.services.retrieval.terms import is_minor, terms
-from teamlore.v1.asset_pb2 import KIND_CODE_GRAPH, KIND_TURN, KIND_UNSPECIFIED, Asset, Kind
+from teamlore.v1.asset_pb2 import Asset
 
-# A turn that holds an error has only seen it.
-_KINDS = frozenset(Kind.values()) - {KIND_UNSPECIFIED, KIND_TURN, KIND_CODE_GRAPH}
 _MOST_ERRORS = 16  # of all the outputs
 _CANDIDATES, _MOST_FIXES = 24, 3  # for each error
 _NAME_WEIGHT = 5  # so that among many notes on missing modules, the one on this module leads
@@ -54,7 +52,7 @@ async def failures_in(outputs: Sequence[str]) -> list[Failure]:
 async def find_fixes(
     index: Searchable, failures: Sequence[Failure], where: Filter, load: Load, weigh: Weigh
 ) -> Fixes:
-    where = replace(where, kinds=(where.kinds or _KINDS) & _KINDS)
+    where = replace(where, kinds=(where.kinds or STATEMENTS) & STATEMENTS)  # a turn has only seen the error
     if not where.kinds:
         return []
     with telemetry.stage("keyword"):
@@ -91,6 +89,7 @@ def in_turns(fixes: Fixes) -> list[Match]:
 
 async def _candidates(index: Searchable, failure: Failure, where: Filter) -> Rows:
     groups = {frozenset(filter(None, map(_sure_term, core))) for core in failure.cores()} - {frozenset()}
+    groups = {group for group in groups if not any(other < group for other in groups)}
     weights = {
         term: 1.0 if word.sort == Sort.PLAIN else _NAME_WEIGHT
         for word in failure.words

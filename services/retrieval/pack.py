@@ -80,7 +80,9 @@ def assemble(
         message = f"{' '.join(shortfalls)} Raise the budget of {budget} tokens."
         pack.warnings.add(reason=pb.WARNING_REASON_BUDGET_TOO_SMALL, message=message)
     stopped = {
-        key: filling.stopped.get(key, STAGE_BUDGET) if filling.is_new(match) else pb.STAGE_CONVERSATION
+        key: filling.stopped.get(key, STAGE_BUDGET)
+        if filling.is_new(match) and not circumstances.had.some_of(match.asset)
+        else pb.STAGE_CONVERSATION
         for key, match in offered.items()
         if key not in given
     }

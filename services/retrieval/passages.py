@@ -11,10 +11,23 @@ from markdown_it import MarkdownIt
 from teamlore.services.retrieval.cutting import clip, gist, spans
 from teamlore.services.retrieval.dates import month_terms
 from teamlore.services.retrieval.terms import terms
-from teamlore.v1.asset_pb2 import KIND_ATOM, KIND_TURN, TURN_ROLE_TASK, TURN_ROLE_USER, Asset, ToolCall
+from teamlore.v1.asset_pb2 import (
+    KIND_ATOM,
+    KIND_CODE_GRAPH,
+    KIND_TURN,
+    KIND_UNSPECIFIED,
+    TURN_ROLE_TASK,
+    TURN_ROLE_USER,
+    Asset,
+    Kind,
+    ToolCall,
+)
 
 # Names the way that passages and terms are made. Indexes and vectors of another layout are rebuilt.
 LAYOUT = "4"
+
+# The kinds that say how things are. A turn only records a moment.
+STATEMENTS: frozenset[int] = frozenset(Kind.values()) - {KIND_UNSPECIFIED, KIND_TURN, KIND_CODE_GRAPH}
 
 HEADING_LEVELS = 6
 _PASSAGE_SIZE = 1000

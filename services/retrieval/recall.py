@@ -172,7 +172,7 @@ async def _search(searcher: Searcher, outset: Outset, also: Collection[int]) -> 
         fixes, lag = await searcher.fixes() if outset.failures else ([], [])
         if outset.review:
             found = await find_for_parts(outset.review, outset.query, find_for)
-        elif outset.query.embed_text or also:
+        elif outset.query.has_subject or also:
             found = await find_for(outset.query)
         else:
             found = Found([], [])

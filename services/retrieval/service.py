@@ -55,7 +55,7 @@ class RetrievalService(Service):
         principal = call.principal
         built = await self._recall.build(request, await self._recall.outset(principal, request))
         pack = built.assembled.pack
-        if asks_only_for_fixes(request) and not built.assembled.offered:
+        if asks_only_for_fixes(request) and not pack.items:
             metrics.count_answer(pack)
             return pack  # most tool results have no known fix, and would bury the receipts that matter
         receipt = receipt_of(principal, request.situation, built)

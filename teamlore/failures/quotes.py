@@ -14,6 +14,7 @@ from teamlore.failures.signatures import Sort, Word, error_words, without, words
 from teamlore.failures.vocabulary import AROUND_A_QUOTE, CARRYING_ON, LINKS, is_failing, is_generic, is_label
 
 _SHORTEST, _SHORTEST_UNSPACED = 3, 5  # in words, and in characters of Chinese
+_MOST_WORDS, _LONGEST_CORE = 80, 16
 _SHORTEST_CALM = 4  # of a run in which nothing fails
 _LEAST_SHARE = 0.3  # of a long error, for a run of few words
 _FEWEST_BESIDES = 2  # a text that has only the error does not fix it
@@ -39,7 +40,7 @@ class Failure:
 
     def __init__(self, line: str) -> None:
         self.line = line
-        self.words = error_words(line)
+        self.words = error_words(line)[:_MOST_WORDS]
         self._unwanted = {Sort.FILE, Sort.PORT} - {word.sort for word in self.words}
         self._places: dict[str, list[int]] = defaultdict(list)
         for place, word in enumerate(self.words):
@@ -49,11 +50,7 @@ class Failure:
 
     def cores(self) -> Iterator[Sequence[Word]]:
         """The shortest runs that could be a quotation. A text that quotes it has one of them."""
-        count = len(self.words)
-        ends = [
-            next((end for end in range(first + 1, count + 1) if self._is_telling(first, end)), 0)
-            for first in range(count)
-        ]
+        ends = [self._telling_end(first) for first in range(len(self.words))]
         for first, end in enumerate(ends):
             if end and end not in ends[first + 1 : end]:
                 yield self.words[first:end]
@@ -76,6 +73,10 @@ class Failure:
         if best is None or len(theirs) - best.size < _FEWEST_BESIDES:
             return None
         return Quote(max(len(met), best.size) / len(self.words), theirs[best.at].start)
+
+    def _telling_end(self, first: int) -> int:
+        ends = range(first + 1, min(first + _LONGEST_CORE, len(self.words)) + 1)
+        return next((end for end in ends if self._is_telling(first, end)), 0)
 
     def _is_name(self, place: int | None) -> bool:
         return place is not None and self.words[place].sort != Sort.PLAIN

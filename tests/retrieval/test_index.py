@@ -44,6 +44,14 @@ async def index(open_index, tmp_path):
     await index.close()
 
 
+async def test_keywords_can_be_held_to_rows_with_a_whole_group_of_terms(index):
+    texts = ["module yaml missing", "module toml missing", "yaml yaml style", "port taken", "taken away"]
+    await put(index, *(entry(number, text) for number, text in enumerate(texts, 1)))
+    weights = dict.fromkeys(["module", "yaml", "taken"], 1)
+    hits = await index.by_keywords(weights, TEAM, 10, [{"module", "yaml"}, {"port", "taken"}])
+    assert sorted(ids(hits.rows)) == [1, 4]
+
+
 MOMENTS = st.integers(0, 4)
 AUDIENCES = st.frozensets(st.sampled_from(["core", "core-infra", "infra-core", "Core", "core infra"]))
 FACTS = st.fixed_dictionaries(
