@@ -46,7 +46,7 @@ def test_commands_never_reach_the_model_or_the_store(local_account, model, kind,
     assert stored_texts(local_account.client, "Two.") == ["hello", "One.", "go on", "Two."]
 
 
-@pytest.mark.parametrize("opens_with_it", [True, False])
+@pytest.mark.parametrize("opens_with_it", [True, pytest.param(False, marks=pytest.mark.slow_in_a_mesh)])
 @pytest.mark.parametrize(("kind", "session"), [(Messages, True), (Chat, None), (Chain, None)])
 def test_what_is_said_while_capture_is_off_is_never_kept(account, model, kind, session, opens_with_it):
     know(account.client, FACT)

@@ -43,7 +43,7 @@ def test_without_retrieval_the_ledger_is_replayed_and_the_turn_is_kept(account, 
     assert total(mesh, "teamlore_proxy_relayed_without_memory_total", cause="retrieval") == before + 2
 
 
-@pytest.mark.parametrize("hung", [True, False])
+@pytest.mark.parametrize("hung", [True, pytest.param(False, marks=pytest.mark.slow)])
 def test_without_catalog_requests_succeed_during_and_after_and_are_kept(account, mesh, model, hung):
     talk, unnamed = Messages(mesh, account.key), Chat(mesh, account.key, session=None, replica=0)
     talk.say(QUESTION)

@@ -42,7 +42,7 @@ def status_of(connection):
     return int(connection.recv(4096).split()[1])
 
 
-@pytest.mark.parametrize("stream", [True, False])
+@pytest.mark.parametrize("stream", [True, pytest.param(False, marks=pytest.mark.slow_in_a_mesh)])
 def test_parallel_calls_and_split_characters_arrive_and_are_stored_whole(account, model, kind, stream):
     """P3 and P4."""
     calls = [Call("read", {"path": "a.py"}), Call("grep", {"q": "todo"})]
