@@ -43,6 +43,11 @@ _NOT_TYPED = (
     "Continue if you have next steps, or stop and ask",
     "Attached media from tool result:",
 )
+# Claude Code puts these round what is typed while a tool runs.
+_MID_TURN, _MID_TURN_END = (
+    "The user sent a new message while you were working:",
+    "\n\nThis is how Claude Code",
+)
 _EDITOR_CONTEXT = re.compile(r"\A(?:\s*<(ide_\w+)>.*?</\1>)+", re.DOTALL)
 # OpenClaw says who wrote, where and when.
 _CHANNEL_CONTEXT = re.compile(
@@ -82,6 +87,8 @@ def typed(text: str) -> str:
     text = _CHANNEL_CONTEXT.sub("", _EDITOR_CONTEXT.sub("", text)).strip()
     if text.startswith("<command-"):
         text = "" if _SETTINGS_COMMAND.search(text) else _within("command-args", text)
+    if text.startswith(_MID_TURN):
+        return text.removeprefix(_MID_TURN).rsplit(_MID_TURN_END, 1)[0].strip()
     if text.startswith(_NOT_TYPED):
         return ""
     if text.startswith("<") and "<user_query>" in text:  # CodeBuddy
@@ -107,7 +114,9 @@ def is_command(prompt: str) -> bool:
 def recalls_memory(name: str, arguments: str) -> bool:
     """What Teamlore's own tools and commands return is recalled memory, never a source."""
     is_own_command = "teamlore" in arguments and bool(_RECALL_COMMAND.search(arguments))
-    return is_own_command or "teamlore" in name.lower() or "/v3/tools/call" in arguments
+    # Codex calls MCP tools from a script.
+    is_own_tool = "teamlore" in name.lower() or "tools.mcp__teamlore" in arguments
+    return is_own_command or is_own_tool or "/v3/tools/call" in arguments
 
 
 def shows_failure(output: str) -> bool:

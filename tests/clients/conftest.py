@@ -1,13 +1,15 @@
-"""The real clients. These tests are collected only where loopback is all the network there is."""
+"""The real clients. Only `make test-clients` collects these tests."""
+
+import os
 
 import pytest
 
-from tests.harness.clients import is_isolated
+from tests.harness.clients import LAUNCHED
 from tests.harness.git import commit, git
 
 REMOTE = "git@git.example.com:acme/shop.git"
 
-collect_ignore_glob = [] if is_isolated() else ["*"]
+collect_ignore_glob = [] if LAUNCHED in os.environ else ["*"]
 
 
 @pytest.fixture

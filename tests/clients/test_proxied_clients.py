@@ -128,6 +128,17 @@ def test_commands_are_answered_without_the_model_and_leave_no_trace(kind, proxie
     assert texts(account, "Bye.") == [QUESTION, "Per tenant.", "Thanks, that is all.", "Bye."]
 
 
+@every_client
+def test_a_header_names_the_repository(kind, proxied, account, model):
+    client, remote = proxied(kind), "git.example.com/acme/web"
+    client.send_header("teamlore-repository", remote)
+    model("Noted.")
+
+    client.ask(DECISION)
+
+    assert {turn.scope.repository for turn in turns(account, "Noted.")} == {remote}
+
+
 def test_a_retracted_memory_leaves_a_conversation_that_has_thought_about_it(proxied, account, model):
     remember(account, DECISION)
     [memory] = account.assets()
@@ -144,7 +155,8 @@ def test_claude_code_goes_on_after_compacting(proxied, account, model):
     remember(account, DECISION)
     client = proxied(ClaudeCode)
     working = Reply("Looking.", [client.shell("cat cart.py")], thinking="")
-    script = model(working, Reply("One.", thinking=""), "<summary>We read a file.</summary>", "Two.")
+    # With no thinking in the last reply, which Claude Code itself puts after a new prefix.
+    script = model(working, "One.", "<summary>We read a file.</summary>", "Two.")
 
     session = client.ask(QUESTION).session
     client.ask("/compact", resume=session)

@@ -28,6 +28,7 @@ INSTALLED = Path.home() / ".cache/teamlore/clients"
 MODULES = INSTALLED / "node_modules"
 PLATFORM = "linux-arm64" if platform.machine() == "aarch64" else "linux-x64"
 PATIENCE = 300
+LAUNCHED = "REAL_CLIENTS"  # set for the command, so that no other run collects their tests
 
 
 def install():
@@ -112,6 +113,9 @@ class ClaudeCode(Client):
         """What the model sends to run a command."""
         return Call("Bash", {"command": command})
 
+    def send_header(self, name, value):
+        self.env["ANTHROPIC_CUSTOM_HEADERS"] = f"{name}: {value}"
+
     def history(self, session):
         return next(self.home.glob(f".claude/projects/*/{session}.jsonl"))
 
@@ -155,6 +159,10 @@ env_key = "MODEL_KEY"
     def shell(self, command):
         return Call("exec_command", {"cmd": command, "login": False})
 
+    def send_header(self, name, value):
+        with (self.home / ".codex/config.toml").open("a") as config:
+            config.write(f'http_headers = {{ {name} = "{value}" }}\n')
+
     def history(self, session):
         return next(self.home.glob(f".codex/sessions/**/*{session}.jsonl"))
 
@@ -197,6 +205,10 @@ class OpenCode(Client):
     def shell(self, command):
         return Call("bash", {"command": command, "description": "Run it"})
 
+    def send_header(self, name, value):
+        project = {"provider": {"teamlore": {"options": {"headers": {name: value}}}}}
+        (self.cwd / "opencode.json").write_text(json.dumps(project))
+
     def history(self, session):
         exported = self.home / f"{session}.json"
         exported.write_text(self.run("export", session))
@@ -208,4 +220,5 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder, Embedded(Path(folder)):
         pass  # a server's first start downloads its model
     isolate = ["unshare", "--map-root-user", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
+    os.environ[LAUNCHED] = "1"
     os.execvp("unshare", isolate + sys.argv[1:])

@@ -113,6 +113,7 @@ def test_prompts_that_a_compaction_copied_are_not_typed_again(summary):
             "You are a careful fixer.",
         ],
         ["# AGENTS.md instructions for /shop", "<environment_context></environment_context>", "fix it"],
+        ["The user sent a new message while you were working:\nfix it\n\nThis is how Claude Code shows it."],
         ["# Context from my IDE setup:\n\n## My request for Codex:\nfix it"],
         ["Called the Read tool with the following input: {}", "<path>a.py</path>", "fix it"],
         ["<user_info>Linux</user_info>\n<user_query>\nfix it\n</user_query>"],

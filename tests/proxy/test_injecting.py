@@ -1,6 +1,7 @@
 """Where memory goes in a request, and that all else stays as it was."""
 
 import json
+from contextlib import suppress
 
 import pytest
 from hypothesis import given, settings
@@ -196,6 +197,19 @@ def test_half_a_surrogate_pair_does_not_cost_a_conversation_its_memory():
 def test_what_is_not_a_conversation_is_unreadable(protocol, body):
     with pytest.raises(Unreadable):
         Conversation(protocol, body.replace(b"%s", protocol.history.encode()), {})
+
+
+@every_protocol
+def test_nesting_near_the_limit_loses_nothing(protocol):
+    for depth in range(800, 1000):
+        nest = b"[" * depth + b"]" * depth
+        body = b'{"%s":[{"role":"user","content":[{"type":"new","of":%s}]}]}' % (
+            protocol.history.encode(),
+            nest,
+        )
+        with suppress(Unreadable):
+            conversation = Conversation(protocol, body, {})
+            assert nest in conversation.rewritten({conversation.anchor: "memory"})[0]
 
 
 WORDS = st.sampled_from(

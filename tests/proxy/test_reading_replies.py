@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from teamlore.services.gateway.proxy.protocols import CHAT, RESPONSES
+from teamlore.services.gateway.proxy.protocols import CHAT, MESSAGES, RESPONSES
 from tests.harness.upstream import Call, Reply
-from tests.harness.upstream_wire import WIRES
-from tests.proxy.dialects import events, every_protocol, read_reply
+from tests.harness.upstream_wire import WIRES, event
+from tests.proxy.dialects import assistant, events, every_protocol, read, read_reply, text, user
 
 TEXT = "已修复🙂\u2028 done"
 REPLY = Reply(TEXT, [Call("read", {"path": "a.py"}), Call("grep", {"q": "todo"})], thinking="private")
@@ -57,6 +57,15 @@ def test_the_first_of_several_choices_is_the_reply():
         content(read_reply(CHAT, events(CHAT, REPLY, n=3, stream_options={"include_usage": True})))
         == EXPECTED
     )
+
+
+def test_citations_do_not_break_a_sentence_and_a_search_does():
+    blocks = [text("Searching."), {"type": "server_tool_use", "id": "s"}, text("It is "), text("blue.")]
+    stream = [event("content_block_start", index=n, content_block=block) for n, block in enumerate(blocks)]
+    streamed = read_reply(MESSAGES, map(str.encode, [*stream, event("message_stop")]))
+    whole = read_reply(MESSAGES, [json.dumps(assistant(*blocks)).encode()], "application/json")
+    for reply in (streamed, whole):
+        assert read(MESSAGES, [user("colour?")]).turns(reply)[-1].text == "Searching.\n\nIt is blue."
 
 
 def test_calls_that_share_an_index_are_told_apart_by_id():

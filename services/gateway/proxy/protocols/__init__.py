@@ -3,7 +3,6 @@
 from teamlore.services.gateway.proxy.protocols.adapter import Protocol, Reply
 from teamlore.services.gateway.proxy.protocols.chat import Chat
 from teamlore.services.gateway.proxy.protocols.conversation import Conversation, Unreadable
-from teamlore.services.gateway.proxy.protocols.hints import Hints
 from teamlore.services.gateway.proxy.protocols.messages import Messages
 from teamlore.services.gateway.proxy.protocols.replies import ReplyReader
 from teamlore.services.gateway.proxy.protocols.responses import Responses
@@ -15,7 +14,6 @@ __all__ = [
     "MESSAGES",
     "RESPONSES",
     "Conversation",
-    "Hints",
     "Protocol",
     "Reply",
     "ReplyReader",

@@ -59,6 +59,8 @@ class Draft:
     def __init__(self) -> None:
         self.id = ""
         self.ended = self.failed = False
+        # Counts what has come between texts, for an adapter whose texts otherwise run on.
+        self.breaks = 0
         self._parts: dict[Hashable, tuple[Call | None, StringIO]] = {}
         self._open: dict[Hashable, Hashable] = {}
         self._room = MOST_CHARACTERS

@@ -57,7 +57,7 @@ class History:
         # The command that waits for an answer.
         self.command = ""
         # The model sees neither commands, which are these texts of these messages, nor our answers to them.
-        self.commands: dict[int, list[str]] = {}
+        self.commands: dict[int, set[str]] = {}
         self.answers: list[int] = []
         # Names the history up to the model's last whole answer.
         self.link = ""
@@ -112,7 +112,7 @@ class History:
             self.opening = self.opening or piece
             self.command = piece if is_command(piece) else ""
             if self.command:
-                self.commands.setdefault(index, []).append(text)
+                self.commands.setdefault(index, set()).add(text)
                 continue
             self.chain.add(piece)
             # A client adds the next prompt to the message of one that got no answer, which keeps its id.

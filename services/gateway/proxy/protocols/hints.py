@@ -38,8 +38,12 @@ _SIDE_REQUESTS = (
 _TITLE = re.compile(
     r"\b(?:session|conversation)\b.{0,40}\btitle\b|\btitle\b.{0,60}\b(?:session|conversation)\b"
 )
-_DIRECTORY = re.compile(r"orking directory: ([^\n]+)")
-_CWD = re.compile(r"<cwd>([^<\n]+)</cwd>")
+# As OpenCode, Claude Code and Codex write it.
+_DIRECTORIES = (
+    re.compile(r"Working directory: ([^\n]+)"),
+    re.compile(r"Primary working directory: ([^\n]+)"),
+    re.compile(r"<cwd>([^<\n]+)</cwd>"),
+)
 _BRANCH = re.compile(r"\nCurrent branch: (\S+)")
 _LONGEST = 1_000
 
@@ -126,8 +130,8 @@ def _surroundings(system: str, messages: Sequence[Message]) -> tuple[str, str]:
     for message in [Message(Side.SYSTEM, [system]), *messages]:
         for text in message.texts if message.side is not Side.MODEL else ():
             if message.side is Side.SYSTEM or text.startswith(("<system-reminder>", "<environment_context>")):
-                if named := _CWD.search(text) or (message.side is Side.SYSTEM and _DIRECTORY.search(text)):
-                    directory = named[1]
+                for pattern in _DIRECTORIES:
+                    directory = named[1] if (named := pattern.search(text)) else directory
                 if (status := text.find("gitStatus")) >= 0 and (named := _BRANCH.search(text, status)):
                     branch = named[1]
     return directory, branch

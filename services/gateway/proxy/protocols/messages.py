@@ -98,10 +98,11 @@ class Messages(Protocol):
     def read_event(self, data: bytes, draft: Draft) -> None:
         said = _EVENT.decode(data)
         block = said.content_block
+        draft.breaks += block.type not in (None, "text")
         if block.type == "tool_use":
             draft.begin_call(said.index, string(block.id), string(block.name))
         elif text := said.delta.text or string(block.text):
-            draft.add_text(0, text)  # citations cut one sentence into several blocks
+            draft.add_text(draft.breaks, text)  # citations cut one sentence into several blocks
         elif said.delta.partial_json:
             draft.add_arguments(said.index, said.delta.partial_json)
         draft.id = draft.id or string(said.message.id)
@@ -152,11 +153,12 @@ def _read(message: _Message, running: set[str]) -> Message:
             results.append(Result(string(block.tool_use_id), block.content, block.is_error is True))
         elif side is Side.MODEL:
             read.sealed = True
+            texts.append("\n\n")
             if kind in ("server_tool_use", "mcp_tool_use"):
                 running.add(string(block.id))
             running.discard(string(block.tool_use_id))
         if block.cache_control:
             read.marked = True
-    read.texts = ["".join(texts)] if side is Side.MODEL else texts
+    read.texts = ["".join(texts).removeprefix("\n\n")] if side is Side.MODEL else texts
     read.calls, read.results, read.closed = calls, results, bool(running and results)
     return read

@@ -15,16 +15,8 @@ class ReplyReader:
         self._streamed = "text/event-stream" in content_type.lower()
         self._unread, self._data = bytearray(), bytearray()
         self._after_return = False
-        self._reply: Reply | None = None
-
-    @property
-    def id(self) -> str:
-        return self._draft.id
-
-    @property
-    def reply(self) -> Reply | None:
-        """None until it has ended cleanly."""
-        return self._reply
+        # None until it has ended cleanly.
+        self.reply: Reply | None = None
 
     def feed(self, chunk: bytes) -> None:
         """Takes the next bytes, decompressed. It never raises."""
@@ -40,7 +32,7 @@ class ReplyReader:
                     self._protocol.read_reply(bytes(self._unread), draft)
         draft.failed |= len(self._unread) + len(self._data) > MOST_BYTES
         if draft.ended and not draft.failed:
-            self._reply = draft.reply()
+            self.reply = draft.reply()
         if draft.ended or draft.failed:
             self._unread, self._data = bytearray(), bytearray()
 

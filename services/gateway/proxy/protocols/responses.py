@@ -11,6 +11,7 @@ from msgspec.json import Decoder, encode
 
 from teamlore.services.gateway.proxy.protocols.adapter import Call, Draft, Message, Protocol, Result, Side
 from teamlore.services.gateway.proxy.protocols.wire import (
+    LISTED,
     NULL,
     Fields,
     Part,
@@ -83,7 +84,8 @@ class Responses(Protocol):
         return [Message(Side.USER, [items])] if isinstance(items, str) else [*map(_read, items or ())]
 
     def items(self, request: Fields) -> list[Raw]:
-        return optional(request["input"], list[Raw]) or [raw({"role": "user", "content": request["input"]})]
+        items = LISTED.decode(request["input"])
+        return items if isinstance(items, list) else [raw({"role": "user", "content": items})]
 
     def held(self, request: Fields) -> tuple[str, str]:
         previous, conversation = _previous(request), request.get("conversation")

@@ -1,7 +1,7 @@
 """Reads and edits JSON in pieces. What is not edited stays `Raw`, and so keeps its bytes."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Container
 from typing import Any, TypeVar
 
 import msgspec
@@ -15,6 +15,7 @@ NULL = Raw(b"null")
 # msgspec's own errors and those of bad UTF-8 are all ValueErrors.
 MALFORMED = (ValueError, RecursionError)
 
+LISTED: Decoder[str | list[Raw] | None] = Decoder(str | list[Raw] | None)
 _FIELDS = Decoder(Fields)
 _ESCAPE = re.compile(rb"\\(?:\\|ud[89ab]..\\ud[c-f]..|(ud[89a-f]..))", re.IGNORECASE)
 
@@ -66,11 +67,11 @@ def with_part(message: Raw, text: str) -> Raw:
     return raw(fields | {"content": [*_parts(fields), {"type": "text", "text": text}]})
 
 
-def without_parts(message: Raw, *, kinds: Sequence[str] = (), texts: Sequence[str] = ()) -> list[Raw]:
+def without_parts(message: Raw, *, kinds: Container[str] = (), texts: Container[str] = ()) -> list[Raw]:
     """Nothing, if no content is left."""
     fields = fields_of(message)
     parts = ((part, optional(part, Part)) for part in _parts(fields))
-    kept = [part for part, read in parts if read.type not in kinds and read.text not in texts]
+    kept = [part for part, read in parts if read.type not in kinds and string(read.text) not in texts]
     return [raw(fields | {"content": kept})] if kept else []
 
 
@@ -79,6 +80,5 @@ def event(kind: str, **fields: object) -> bytes:
 
 
 def _parts(message: Fields) -> list[Raw]:
-    if text := optional(message.get("content"), str):
-        return [raw({"type": "text", "text": text})]
-    return optional(message.get("content"), list[Raw])
+    content = LISTED.decode(message.get("content", NULL)) or []
+    return [raw({"type": "text", "text": content})] if isinstance(content, str) else content
