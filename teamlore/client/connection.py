@@ -14,7 +14,7 @@ from google.protobuf.message import Message
 from teamlore.data_folder import ADMIN_KEY, data_folder, local_server_url
 from teamlore.errors import TeamloreError, invalid, unavailable
 from teamlore.json_wire import error_from_json
-from teamlore.rpc.metadata import AGENT, AUTHORIZATION, TASK, TEAM
+from teamlore.rpc.metadata import AUTHORIZATION, acting_as
 from teamlore.rpc.methods import Method
 
 TIMEOUT = httpx.Timeout(120, connect=10)
@@ -41,7 +41,7 @@ class Connection:
             key = _local_admin_key()
         if not key:
             raise TeamloreError("KEY_MISSING", "set TEAMLORE_KEY to your key")
-        acting = {name: quote(value) for name, value in ((TEAM, team), (AGENT, agent), (TASK, task)) if value}
+        acting = acting_as(team, agent, task)
         return cls(
             url, {AUTHORIZATION: f"Bearer {quote(key.strip())}", "content-type": "application/json", **acting}
         )
