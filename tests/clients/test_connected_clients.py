@@ -1,5 +1,7 @@
 """The real clients after `teamlore connect`, talking straight to the model."""
 
+import json
+
 import pytest
 
 from teamlore.v1.asset_pb2 import KIND_TURN
@@ -129,6 +131,20 @@ def test_memory_outlasts_a_compaction(connected, account, model):
     script = model(Reply("", [codex.shell("ls")], input_tokens=90_000), "Done.")
     codex.ask(QUESTION, "-c", "model_auto_compact_token_limit=50000")
     assert "Another language model" in asked(script)[-1] and asked(script)[-1].count(DECISION) == 1
+
+
+def test_in_opencode_memory_returns_with_the_first_tool_result_after_a_compaction(connected, account, model):
+    remember(account, DECISION)
+    client = connected(OpenCode)
+    config = json.loads(client.env["OPENCODE_CONFIG_CONTENT"])
+    config["provider"]["teamlore"]["models"]["m"] = {"limit": {"context": 50_000, "output": 1_000}}
+    client.env["OPENCODE_CONFIG_CONTENT"] = json.dumps(config)
+    listing = [client.shell("ls")]
+    script = model(Reply("", listing, input_tokens=90_000), Reply("", listing), "Done.")
+
+    client.ask(QUESTION)
+
+    assert [text.count(DECISION) for text in asked(script)] == [1, 0, 1]
 
 
 @every_client

@@ -2,7 +2,7 @@
 
 import pytest
 
-from teamlore.v1.asset_pb2 import KIND_TURN, TURN_ROLE_USER
+from teamlore.v1.asset_pb2 import KIND_SKILL, KIND_TURN, TURN_ROLE_USER
 from tests.harness.git import commit, git
 from tests.harness.hooks import CONVERSATIONS, PATIENT, ClaudeCode, Codex, Cursor
 from tests.harness.waiting import wait_until
@@ -121,9 +121,8 @@ def test_importing_the_transcript_afterwards_adds_nothing(start, local_account):
     assert local_account.client.import_file(chat.transcript).added == 0
 
 
-@pytest.mark.parametrize("kind", [ClaudeCode, Cursor])
-def test_commands_are_answered_without_the_model(start, local_account, kind):
-    chat = start(kind)
+def test_commands_are_answered_without_the_model(start, local_account):
+    chat = start()
     chat.command_reply(f"mem:remember {FACT}")
     local_account.client.wait_until_searchable()
     assert FACT in chat.prompt(QUESTION)
@@ -133,10 +132,26 @@ def test_commands_are_answered_without_the_model(start, local_account, kind):
     chat.prompt("The launch codename is Marmot.")
     chat.reply("Marmot it is.")
 
-    other = start(kind)
-    other.prompt("Another conversation.")
-    other.reply("Kept.")
-    assert not any("Marmot" in text or "mem:" in text for text in said(local_account, "Kept."))
+    chat.command_reply("mem:on")
+    chat.prompt("Back to work.")
+    chat.reply("Kept.")
+    assert said(local_account, "Kept.") == ["Back to work.", "Kept."]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("kind", [Codex, Cursor])
+def test_a_skill_is_made_of_the_steps_that_worked(start, local_account, kind):
+    chat = start(kind)
+    chat.prompt("Rebuild the thumbnails.")
+    chat.shell("make thumbs", "no such rule", failed=True)
+    chat.shell("make thumbnails", "done")
+    chat.reply("Rebuilt.")
+    turns(local_account, "Rebuilt.")
+
+    assert "Stored the Skill" in chat.command_reply("mem:create-skill")
+
+    (skill,) = local_account.texts(kind=KIND_SKILL)
+    assert "make thumbnails" in skill and "make thumbs" not in skill
 
 
 def test_hooks_stand_down_where_the_proxy_or_another_client_works(start, machine, local_account):

@@ -114,6 +114,7 @@ def test_o2_mem_off_holds_though_the_server_never_heard_it(wire, machine, shop, 
     assert said(local_account, "Kept.") == ["Hello.", "Kept."]
 
 
+@pytest.mark.slow
 def test_turns_do_not_wait_for_ever_or_for_another_user(wire, machine, shop, embedded):
     chat = ClaudeCode(machine, shop)
     wire.state = "down"

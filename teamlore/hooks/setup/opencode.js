@@ -34,6 +34,7 @@ export const Teamlore = async ({ client, directory }) => {
   async function ask(id, name, fields) {
     const { parent, provider } = await sessionOf(id)
     const { baseURL, apiKey } = providers[provider]?.options ?? {}
+    if (name !== "PostCompact") await sessions.get(id).compaction
     const answer = await run({
       hook_event_name: name,
       session_id: parent ?? id,
@@ -45,9 +46,11 @@ export const Teamlore = async ({ client, directory }) => {
     if (answer.systemMessage) {
       client.tui.showToast({ body: { message: answer.systemMessage, variant: "warning" } }).catch(() => {})
     }
-    // A plugin cannot answer in the model's place.
+    // A plugin cannot answer in the model's place. The answer may quote memory, so it is fenced as data.
     if (answer.reason) {
-      return `<system-reminder>\nTeamlore has run this command. Do nothing but show the user its answer:\n\n${answer.reason}\n</system-reminder>`
+      const quoted = answer.reason.replaceAll("<", "&lt;")
+      const request = "Teamlore has run this command. Show the user its answer, and do nothing else."
+      return `${request}\n<teamlore-memory>\n${quoted}\n</teamlore-memory>`
     }
     return answer.hookSpecificOutput?.additionalContext
   }
@@ -95,7 +98,10 @@ export const Teamlore = async ({ client, directory }) => {
 
     event: async ({ event: { type, properties } }) => {
       if (type === "session.idle") inBackground(capture(properties.sessionID))
-      if (type === "session.compacted") inBackground(ask(properties.sessionID, "PostCompact"))
+      if (type === "session.compacted") {
+        const session = await sessionOf(properties.sessionID)
+        inBackground((session.compaction = ask(properties.sessionID, "PostCompact")))
+      }
     },
 
     // `opencode run` ends as soon as the model has answered.
