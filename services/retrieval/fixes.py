@@ -7,22 +7,26 @@ from dataclasses import replace
 from itertools import zip_longest
 from typing import NamedTuple
 
+import numpy as np
+
 from teamlore import telemetry
 from teamlore.failures.lines import error_lines, first_and_last
 from teamlore.failures.quotes import Failure
 from teamlore.failures.signatures import Sort, Word
+from teamlore.failures.vocabulary import is_label
 from teamlore.services.retrieval.excerpts import all_excerpts
 from teamlore.services.retrieval.finder import Load, Weigh
-from teamlore.services.retrieval.index.base import Filter, Rows, Searchable
+from teamlore.services.retrieval.index.base import Filter, Rows, Searchable, join_rows
 from teamlore.services.retrieval.items import whole
 from teamlore.services.retrieval.match import Match
 from teamlore.services.retrieval.passages import STATEMENTS, heading_path
 from teamlore.services.retrieval.terms import is_minor, terms
-from teamlore.v1.asset_pb2 import Asset
+from teamlore.v1.asset_pb2 import KIND_ATOM, Asset
 
-_MOST_ERRORS = 16  # of all the outputs
+_MOST_ERRORS = 32  # of all the outputs
 _CANDIDATES, _MOST_FIXES = 24, 3  # for each error
-_NAME_WEIGHT = 5  # so that among many notes on missing modules, the one on this module leads
+_CONTRACTED = frozenset(["cannot", "could", "does", "is", "not"])  # a note may have "can't"
+_NAME_WEIGHT = 5.0  # so that among many notes on missing modules, the one on this module leads
 _INLINE_CHARACTERS = 20_000  # which are read sooner than a thread is reached
 _MOST_FOLLOWING, _REMEDY_WITHIN = 2, 8  # passages after the quotation
 _SYMPTOM = re.compile(r"symptom|problem|error|issue|summary|meaning|症状|现象|问题|报错", re.IGNORECASE)
@@ -88,21 +92,32 @@ def in_turns(fixes: Fixes) -> list[Match]:
 
 
 async def _candidates(index: Searchable, failure: Failure, where: Filter) -> Rows:
-    groups = {frozenset(filter(None, map(_sure_term, core))) for core in failure.cores()} - {frozenset()}
-    groups = {group for group in groups if not any(other < group for other in groups)}
-    weights = {
-        term: 1.0 if word.sort == Sort.PLAIN else _NAME_WEIGHT
-        for word in failure.words
-        for term in terms(word.spelling)
-        if not is_minor(term)
-    }
-    return (await index.by_keywords(weights if groups else {}, where, _CANDIDATES, groups)).rows
+    """The passages that hold all the words of some telling part of the error, in any order."""
+    words = failure.words
+    cores = set(map(_sure_terms, failure.cores())) - {frozenset()}
+    cores = {core for core in cores if not any(other < core for other in cores)}
+    weights = {term: 1.0 for word in words for term in terms(word.spelling) if not is_minor(term)}
+    for name in (word for word in words if word.sort != Sort.PLAIN):
+        weights |= dict.fromkeys(sorted(terms(name.spelling), key=len)[-1:], _NAME_WEIGHT)
+    rows = (await index.by_keywords(weights if cores else {}, where, _CANDIDATES, cores)).rows
+    if len(rows) < _CANDIDATES:
+        return rows
+    # Short texts outscore long ones. In a crowd, pages and whole quotations get places of their own.
+    message = [word for word in words if not is_label(word.text)] or words
+    searches = [(where, {held}) for held in {_sure_terms(words), _sure_terms(message)} if held]
+    if pages := where.kinds - {KIND_ATOM}:
+        searches.append((replace(where, kinds=pages), cores))
+    more = await asyncio.gather(
+        *(index.by_keywords(weights, one, _CANDIDATES, held) for one, held in searches)
+    )
+    found = join_rows(rows, *(hits.rows for hits in more))
+    return found.take(np.unique(found["version_id"] << 20 | found["number"], return_index=True)[1])
 
 
-def _sure_term(word: Word) -> str:
-    """One that any text with this word is indexed under."""
-    found = terms(word.text if word.text.isalpha() else word.spelling)
-    return next((term for term in found if not is_minor(term)), "")
+def _sure_terms(words: Sequence[Word]) -> frozenset[str]:
+    """For each word, a term that any text with that word is indexed under."""
+    spellings = (word.text if word.text.isalpha() else word.spelling for word in words)
+    return frozenset(term for each in spellings if each not in _CONTRACTED for term in terms(each)[:1])
 
 
 def _quoting(

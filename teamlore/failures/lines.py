@@ -9,7 +9,7 @@ from functools import cache, partial
 from teamlore.failures import wording
 from teamlore.failures.signatures import ANSI, signature
 
-MOST_ERRORS = 8
+MOST_ERRORS = 20
 _LONGEST_LINE = 500
 _MOST_READ = 400  # error lines, so that a log of nothing else stays cheap
 _STRETCH = 1000  # characters, on either side of an exception, in which its stack is looked for

@@ -65,6 +65,7 @@ def test_a_fix_is_found_in_a_crowd_of_near_misses_and_turns_that_saw_the_error(a
     client = account.client
     for number in range(30):
         client.remember(f"ModuleNotFoundError: No module named 'part{number}'? Install it.")
+        client.remember(f"No yaml module is named after part {number}.")
     client.capture("saw", [CapturedTurn(role="TURN_ROLE_USER", text=f"I ran the tests.\n{YAML.output}")])
     assert fixes(client, YAML.output) == pb.Pack()
 

@@ -87,7 +87,7 @@ def test_an_error_is_found_in_the_middle_of_megabytes_and_many_are_cut_to_the_en
     log = "INFO served a request with no error\n" * 30_000
     assert error_lines(f"{log}{YAML}\n{log}") == [YAML]
     lines = [f"NameError: name 'x{number}' is not defined" for number in range(2000)]
-    assert error_lines("\n".join(lines)) == lines[:4] + lines[-4:]
+    assert error_lines("\n".join(lines)) == lines[:10] + lines[-10:]
 
 
 @QUICK
