@@ -1,6 +1,7 @@
 """What the model is given and what is kept, as the upstream and the store see it."""
 
 import json
+import secrets
 
 import pytest
 
@@ -286,3 +287,12 @@ def test_metrics_count_requests_and_memory(local_account, model):
             each.say("again")
     *counts, tokens = (now - then for now, then in zip(read(), before, strict=True))
     assert counts == [1, 1, 1, 2] and tokens > 10
+
+
+def test_one_trace_follows_a_request_to_the_ledger_and_the_queue(mesh, collector, model):
+    trace_id = secrets.token_hex(16)
+    Chat(mesh, mesh.new_instance(), headers={"traceparent": f"00-{trace_id}-{'1' * 16}-01"}).say(QUESTION)
+    collector.wait_for(
+        trace_id, dict.fromkeys(["gateway/PrepareTurn", "gateway/QueueTurns"], "gateway/proxy")
+    )
+    assert "PostgreSQL" not in str(collector.trace(trace_id))
