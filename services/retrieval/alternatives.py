@@ -4,7 +4,7 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Awaitable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from itertools import combinations, product
+from itertools import combinations, filterfalse, product
 
 from teamlore.overlap import overlap
 from teamlore.scopes import same_repository
@@ -68,12 +68,18 @@ async def find_twins(
 def alike(matches: Sequence[Match], candidates: Sequence[Match], query: Query) -> Pairs:
     """Each match with the candidates that are its twins. The candidates include the matches."""
     asked = set(subject_of(query.embed_text))
-    subjects = {each.asset.id: _subject(each) for each in candidates}
-    return [
-        (one, other)
-        for one, other in product(matches[:_MOST_SEARCHED], candidates)
-        if _are_alike(subjects[one.asset.id], subjects[other.asset.id], asked) and _differ(one, other)
-    ]
+    asked = set(filterfalse(is_everyday, asked)) or asked
+    subjects = {each.asset.id: _subject(each, asked) for each in candidates}
+    offered = {each.asset.id for each in matches}
+
+    def are_alike(one: Match, other: Match) -> bool:
+        ours, theirs = subjects[one.asset.id], subjects[other.asset.id]
+        fewer, more = sorted((ours & asked, theirs & asked), key=len)
+        # Side by side in a pack they would read as two answers, unless each has its own part of the prompt.
+        return (other.asset.id in offered and set() < fewer <= more) or _share_a_subject(ours, theirs, asked)
+
+    pairs = product(matches[:_MOST_SEARCHED], candidates)
+    return [pair for pair in pairs if are_alike(*pair) and _differ(*pair)]
 
 
 def apart(matches: Sequence[Match]) -> Pairs:
@@ -104,14 +110,16 @@ def _differ(one: Match, other: Match) -> bool:
     return overlap(*(Scope(paths=scope.paths, environments=scope.environments) for scope in scopes))
 
 
-def _subject(match: Match) -> set[str]:
+def _subject(match: Match, asked: set[str]) -> set[str]:
     """Without the words by which it names its own branch."""
     own = subject_of(" ".join(match.asset.scope.branches))
     words = subject_of(f"{match.asset.title} {match.section}\n{match.text}")
-    return {word for word in words if not is_everyday(word)}.difference(own, _BESIDE_THE_POINT)
+    return {word for word in words if word in asked or not is_everyday(word)}.difference(
+        own, _BESIDE_THE_POINT
+    )
 
 
-def _are_alike(ours: set[str], theirs: set[str], asked: set[str]) -> bool:
+def _share_a_subject(ours: set[str], theirs: set[str], asked: set[str]) -> bool:
     """They answer to the same words of the prompt, or else are mostly in the same words."""
     shared, matched = ours & theirs, max(len(ours & asked), len(theirs & asked))
     if len(shared & asked) > _SHARE * matched:

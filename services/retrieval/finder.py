@@ -19,7 +19,7 @@ from teamlore.services.retrieval.match import Match
 from teamlore.services.retrieval.query import Query
 from teamlore.services.retrieval.ranking import Ranking, rank
 from teamlore.services.retrieval.relevance import Embed, Judge, chance_cosine
-from teamlore.services.retrieval.repeats import Repeats, answered, repeats_among, thinned
+from teamlore.services.retrieval.repeats import Repeats, repeats_among, thinned, without_echoes
 from teamlore.services.retrieval.stating import states_a_rule
 from teamlore.services.retrieval.trace import Considered, Verdict, traced
 from teamlore.v1.asset_pb2 import Asset
@@ -175,7 +175,7 @@ class _Search:
             return listed(await self._index.around(rows, TURNS_BEFORE, TURNS_AFTER, self._where))
 
         matches = await completed(passing, self._query, around, self._verify)
-        kept = answered(matches, repeats.askings, self._query) if live and repeats.askings else matches
+        kept = without_echoes(matches, self._query, is_live=live is not None)
         self._repeated = repeats.surplus | {each.version_id for each in matches}
         self._repeated -= {each.version_id for each in kept}
         return kept[:limit]

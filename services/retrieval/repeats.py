@@ -17,18 +17,18 @@ from teamlore.services.retrieval.passages import Form
 from teamlore.services.retrieval.query import Query
 from teamlore.services.retrieval.stating import is_question, states_a_rule
 from teamlore.services.retrieval.terms import major_terms, telling_terms
-from teamlore.v1.asset_pb2 import Asset
+from teamlore.v1.asset_pb2 import TURN_ROLE_USER, Asset
 
 _MOST_LOOKALIKES = 3  # in one leg
 _MOST_NEW, _LEAST_COVERED = 1 / 3, 1 / 2  # of an asking's words, and of the prompt's
+_MOST_EXCHANGES, _LEAST_NEW = 2, 1 / 5  # in a pack, and of an answer's words
 _YES_OR_NO = re.compile(r"\W*(?:(?:yes|no|never|always)\b|不|是的|对)", re.IGNORECASE)
 
 
 class Repeats(NamedTuple):
     """By version id."""
 
-    askings: set[int]  # of what the prompt asks
-    exchanges: set[int]  # those, and the replies to them
+    exchanges: set[int]  # the askings of what the prompt asks, and the replies to them
     surplus: set[int]  # all but the best and the newest of the exchanges, and of any other turn's copies
 
 
@@ -72,24 +72,34 @@ def repeats_among(
     for copies in groups.values():
         others = sorted(list(copies.values())[1:], key=lambda copy: copy[0].said_at)
         surplus.update(row.version_id for copy in others[:-1] for row in copy)
-    return Repeats(askings, {row.version_id for copy in groups[None].values() for row in copy}, surplus)
+    return Repeats({row.version_id for copy in groups[None].values() for row in copy}, surplus)
 
 
-def answered(matches: Sequence[Match], askings: Collection[int], query: Query) -> list[Match]:
-    """Without the conversations that have only the same question, and no answer that is new."""
+def without_echoes(matches: Sequence[Match], query: Query, *, is_live: bool) -> list[Match]:
+    """Of the conversations that ask what the prompt asks, only a few stay, and those that set a rule.
 
-    def conversation(match: Match) -> tuple[str, str]:
-        return match.asset.owner, match.asset.turn.session
-
-    unanswered = {conversation(match) for match in matches if match.version_id in askings}
-    said: set[frozenset[str]] = set()
+    In a live conversation each must also have an answer that those before it lack.
+    """
+    conversations: dict[tuple[str, str], list[Match]] = defaultdict(list)
     for match in matches:
-        words = telling_terms(match.text)
-        tells = words - query.weights.keys() or _YES_OR_NO.match(match.text) or states_a_rule(match.text)
-        if tells and match.version_id not in askings and words not in said:
-            said.add(words)
-            unanswered.discard(conversation(match))
-    return [match for match in matches if conversation(match) not in unanswered]
+        conversations[match.asset.owner, match.asset.turn.session].append(match)
+    kept, said = 0, set(query.weights)
+    for key, turns in list(conversations.items()):
+        people = [each for each in turns if each.asset.turn.role == TURN_ROLE_USER]
+        askings = [each for each in people if _asks_the_same(each.text, query, is_live)]
+        if not askings or any(states_a_rule(each.text) for each in people if each not in askings):
+            continue
+        answers = [each.text for each in turns if each not in askings]
+        words = set[str]().union(*map(telling_terms, answers))
+        is_new = len(words - said) > _LEAST_NEW * len(words) or (
+            not kept and any(map(_YES_OR_NO.match, answers))
+        )
+        if kept < _MOST_EXCHANGES and (is_new or not is_live):
+            kept += 1
+            said |= words
+        else:
+            del conversations[key]
+    return [match for match in matches if (match.asset.owner, match.asset.turn.session) in conversations]
 
 
 def _asks_the_same(text: str, query: Query, is_live: bool) -> bool:

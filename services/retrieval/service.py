@@ -35,7 +35,8 @@ class RetrievalService(Service):
     @property
     def ready(self) -> bool:
         """Once ready it stays so: keywords serve while the model is away, and answers report any lag."""
-        self._was_ready |= self._embedder.model.state != MODEL_STATE_LOADING and self._indexer.has_replayed
+        if not self._was_ready:  # this is asked often, and asks every instance's index
+            self._was_ready = self._embedder.model.state != MODEL_STATE_LOADING and self._indexer.has_replayed
         return self._was_ready
 
     async def start(self) -> None:

@@ -90,7 +90,7 @@ def _error_in(line: str, is_by_a_stack: Callable[[], bool] = bool) -> str:
     if wording.RAISED.match(line):
         is_error = at_margin or is_by_a_stack()
     else:
-        is_error = wording.LABELLED.match(line) or (at_margin and wording.WORDED.match(line))
+        is_error = bool(wording.LABELLED.match(line) or (at_margin and wording.WORDED.match(line)))
     if is_error:
         return "" if wording.NOT_AN_ERROR.search(line) else line
     state = wording.POD_STATE.match(line)

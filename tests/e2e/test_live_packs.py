@@ -150,16 +150,16 @@ def test_a_decision_comes_up_in_the_next_session_however_often_the_question_was_
 def test_ten_copies_of_an_exchange_come_as_one(client):
     answer = "Squashing a release branch loses the hotfix commits, so merge it."
     for day in range(10):
-        say(client, f"day {day}", SQUASH, answer, days_ago=day)
+        say(client, f"day {day}", SQUASH, f"{answer} ({day})", days_ago=day)
     note = client.remember("Release branches are merged by the release captain.").id
     pack = Talk(client).ask(SQUASH)
-    assert pack.items[0].id == note and texts(pack)[1:] == [SQUASH, answer]
+    assert pack.items[0].id == note and [text[:20] for text in texts(pack)[1:]] == [SQUASH[:20], answer[:20]]
 
 
 def test_twins_come_together_as_alternatives_where_the_branch_is_unknown(client):
-    main = client.remember(ON_MAIN, branches=["main"]).id
-    release = client.remember(ON_RELEASE, branches=["release/*"]).id
-    client.remember("The billing service logs in JSON.", branches=["next"], repository="shop")
+    main = client.remember(ON_MAIN, branches=["main"], environments=["prod"]).id
+    release = client.remember(ON_RELEASE, branches=["release/*"], environments=["prod"]).id
+    client.remember("Deploy the billing service by hand.", branches=["next"], environments=["lab"])
     client.remember("Lunch is ordered on Fridays.", branches=["next"])
     talk = Talk(client)
     talk.ask("hi")
@@ -171,6 +171,18 @@ def test_twins_come_together_as_alternatives_where_the_branch_is_unknown(client)
     assert talk.ask(DEPLOY).text == ""
     known = client.pack(DEPLOY, branch="main")
     assert ids(known.items) == {main} and "alternative" not in known.text
+
+
+@pytest.mark.parametrize(
+    ("on_main", "on_release", "prompt"),
+    [
+        ("Run the tests with pytest -n 4.", "Tests are run through tox.", "How do I run the tests?"),
+        ("主干上部署用 make ship。", "发布分支部署必须走 scripts/release.sh 并签名。", "怎么部署？"),
+    ],
+)
+def test_twins_need_only_share_what_was_asked(client, on_main, on_release, prompt):
+    twins = {client.remember(on_main, branches=["main"]).id, client.remember(on_release, branches=["v1"]).id}
+    assert {item.id for item in client.pack(prompt).items if item.alternatives} == twins
 
 
 def test_no_budget_leaves_one_twin_as_the_answer(client):
