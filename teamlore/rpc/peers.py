@@ -30,6 +30,14 @@ class Peer(Protocol):
     async def is_ready(self) -> bool: ...
 
 
+def traced(metadata: Metadata) -> Metadata:
+    """With the present span, so that the call joins its trace."""
+    carrier = dict(metadata)
+    if telemetry.is_tracing():
+        propagate.inject(carrier)
+    return carrier
+
+
 class Peers:
     """Typed stubs that add the mesh secret, the trace and the deadline to each call."""
 
@@ -45,10 +53,7 @@ class Peers:
         self.retrieval = RetrievalServiceStub(channel)
 
     async def forward(self, method: Method, request: Any, metadata: Metadata, timeout: float) -> Any:
-        traced = dict(metadata)
-        if telemetry.is_tracing():
-            propagate.inject(traced)
-        return await self.by_name[method.service].call(method, request, traced, timeout)
+        return await self.by_name[method.service].call(method, request, traced(metadata), timeout)
 
     async def readiness(self) -> dict[str, bool]:
         answers = await asyncio.gather(*(peer.is_ready() for peer in self.by_name.values()))
