@@ -19,7 +19,8 @@ from teamlore.v1.auth_pb2 import Principal, Task, Team
 from teamlore.v1.short_term_pb2 import Workspace
 
 LONGEST_SESSION = 1000
-_NODE_ID = re.compile(r"n?([0-9]{1,9})(?:[-_–]n?([0-9]{1,9}))?", re.IGNORECASE)
+# TencentDB's routes put `001-` before an id.
+_NODE_ID = re.compile(r"(?:001-(?=n))?n?([0-9]{1,9})(?:[-_–]n?([0-9]{1,9}))?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,11 @@ def open_workspace(connection: Connection, principal: Principal, named: Workspac
     if not named.session:
         raise invalid("name a task, whose steps its team shares, or a session, whose steps are private")
     team = only_membership(principal).team
-    return Opened(ids.fingerprint("workspace", team.id, principal.id, named.session), team, None, closed)
+    return Opened(private_workspace(team.id, principal.id, named.session), team, None, closed)
+
+
+def private_workspace(team_id: str, owner_id: str, session: str) -> str:
+    return ids.fingerprint("workspace", team_id, owner_id, session)
 
 
 def node_range(node_id: str) -> tuple[int, int]:

@@ -194,6 +194,9 @@ class DeleteAssetsRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     FILTER_FIELD_NUMBER: _builtins.int
+    WITH_STEPS_FIELD_NUMBER: _builtins.int
+    with_steps: _builtins.bool
+    """Also the caller's private short-term memory of the filter's sessions, and of the matching turns' sessions."""
     @_builtins.property
     def filter(self) -> _asset_pb2.AssetFilter:
         """It must give kinds, and also ids, sessions, a name or labels."""
@@ -202,10 +205,11 @@ class DeleteAssetsRequest(_message.Message):
         self,
         *,
         filter: _asset_pb2.AssetFilter | None = ...,
+        with_steps: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter", "with_steps", b"with_steps"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -26,7 +26,7 @@ from teamlore.v1 import asset_pb2 as teamlore_dot_v1_dot_asset__pb2
 from teamlore.v1 import options_pb2 as teamlore_dot_v1_dot_options__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1ateamlore/v1/feedback.proto\x12\x0bteamlore.v1\x1a\x17teamlore/v1/asset.proto\x1a\x19teamlore/v1/options.proto\"j\n\x13GiveFeedbackRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x12\n\nreceipt_id\x18\x02 \x01(\t\x12%\n\x07verdict\x18\x03 \x01(\x0e\x32\x14.teamlore.v1.Verdict\x12\x0c\n\x04note\x18\x04 \x01(\t\"^\n\x14GiveFeedbackResponse\x12!\n\x05\x61sset\x18\x01 \x01(\x0b\x32\x12.teamlore.v1.Asset\x12\x12\n\nreceipt_id\x18\x02 \x01(\t\x12\x0f\n\x07version\x18\x03 \x01(\x05\"7\n\x17WithdrawFeedbackRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x10\n\x08\x66or_team\x18\x02 \x01(\x08\"8\n\x05\x43heck\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06passed\x18\x02 \x01(\x08\x12\x11\n\tasset_ids\x18\x03 \x03(\t\"\x87\x01\n\x14ReportOutcomeRequest\x12\x12\n\nreceipt_id\x18\x01 \x01(\t\x12\x11\n\tsucceeded\x18\x02 \x01(\x08\x12\"\n\x06\x63hecks\x18\x03 \x03(\x0b\x32\x12.teamlore.v1.Check\x12\x10\n\x08used_ids\x18\x04 \x03(\t\x12\x12\n\nrequest_id\x18\x05 \x01(\t\";\n\x15ReportOutcomeResponse\x12\"\n\x06\x61ssets\x18\x01 \x03(\x0b\x32\x12.teamlore.v1.Asset*|\n\x07Verdict\x12\x17\n\x13VERDICT_UNSPECIFIED\x10\x00\x12\x13\n\x0fVERDICT_HELPFUL\x10\x01\x12\x11\n\rVERDICT_WRONG\x10\x02\x12\x14\n\x10VERDICT_OUTDATED\x10\x03\x12\x1a\n\x16VERDICT_NOT_APPLICABLE\x10\x04\x32\xb4\x02\n\x0f\x46\x65\x65\x64\x62\x61\x63kService\x12\\\n\x0cGiveFeedback\x12 .teamlore.v1.GiveFeedbackRequest\x1a!.teamlore.v1.GiveFeedbackResponse\"\x07\x90\x02\x02\x80\xaf\x1c\x01\x12U\n\x10WithdrawFeedback\x12$.teamlore.v1.WithdrawFeedbackRequest\x1a\x12.teamlore.v1.Asset\"\x07\x90\x02\x02\x80\xaf\x1c\x01\x12_\n\rReportOutcome\x12!.teamlore.v1.ReportOutcomeRequest\x1a\".teamlore.v1.ReportOutcomeResponse\"\x07\x90\x02\x02\x80\xaf\x1c\x01\x1a\x0b\x8a\xaf\x1c\x07\x63\x61talogb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1ateamlore/v1/feedback.proto\x12\x0bteamlore.v1\x1a\x17teamlore/v1/asset.proto\x1a\x19teamlore/v1/options.proto\"\x83\x01\n\x13GiveFeedbackRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x12\n\nreceipt_id\x18\x02 \x01(\t\x12%\n\x07verdict\x18\x03 \x01(\x0e\x32\x14.teamlore.v1.Verdict\x12\x0c\n\x04note\x18\x04 \x01(\t\x12\x17\n\x0fwithout_receipt\x18\x05 \x01(\x08\"^\n\x14GiveFeedbackResponse\x12!\n\x05\x61sset\x18\x01 \x01(\x0b\x32\x12.teamlore.v1.Asset\x12\x12\n\nreceipt_id\x18\x02 \x01(\t\x12\x0f\n\x07version\x18\x03 \x01(\x05\"7\n\x17WithdrawFeedbackRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12\x10\n\x08\x66or_team\x18\x02 \x01(\x08\"8\n\x05\x43heck\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06passed\x18\x02 \x01(\x08\x12\x11\n\tasset_ids\x18\x03 \x03(\t\"\x87\x01\n\x14ReportOutcomeRequest\x12\x12\n\nreceipt_id\x18\x01 \x01(\t\x12\x11\n\tsucceeded\x18\x02 \x01(\x08\x12\"\n\x06\x63hecks\x18\x03 \x03(\x0b\x32\x12.teamlore.v1.Check\x12\x10\n\x08used_ids\x18\x04 \x03(\t\x12\x12\n\nrequest_id\x18\x05 \x01(\t\";\n\x15ReportOutcomeResponse\x12\"\n\x06\x61ssets\x18\x01 \x03(\x0b\x32\x12.teamlore.v1.Asset*|\n\x07Verdict\x12\x17\n\x13VERDICT_UNSPECIFIED\x10\x00\x12\x13\n\x0fVERDICT_HELPFUL\x10\x01\x12\x11\n\rVERDICT_WRONG\x10\x02\x12\x14\n\x10VERDICT_OUTDATED\x10\x03\x12\x1a\n\x16VERDICT_NOT_APPLICABLE\x10\x04\x32\xb4\x02\n\x0f\x46\x65\x65\x64\x62\x61\x63kService\x12\\\n\x0cGiveFeedback\x12 .teamlore.v1.GiveFeedbackRequest\x1a!.teamlore.v1.GiveFeedbackResponse\"\x07\x90\x02\x02\x80\xaf\x1c\x01\x12U\n\x10WithdrawFeedback\x12$.teamlore.v1.WithdrawFeedbackRequest\x1a\x12.teamlore.v1.Asset\"\x07\x90\x02\x02\x80\xaf\x1c\x01\x12_\n\rReportOutcome\x12!.teamlore.v1.ReportOutcomeRequest\x1a\".teamlore.v1.ReportOutcomeResponse\"\x07\x90\x02\x02\x80\xaf\x1c\x01\x1a\x0b\x8a\xaf\x1c\x07\x63\x61talogb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -41,20 +41,20 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_FEEDBACKSERVICE'].methods_by_name['WithdrawFeedback']._serialized_options = b'\220\002\002\200\257\034\001'
   _globals['_FEEDBACKSERVICE'].methods_by_name['ReportOutcome']._loaded_options = None
   _globals['_FEEDBACKSERVICE'].methods_by_name['ReportOutcome']._serialized_options = b'\220\002\002\200\257\034\001'
-  _globals['_VERDICT']._serialized_start=613
-  _globals['_VERDICT']._serialized_end=737
-  _globals['_GIVEFEEDBACKREQUEST']._serialized_start=95
-  _globals['_GIVEFEEDBACKREQUEST']._serialized_end=201
-  _globals['_GIVEFEEDBACKRESPONSE']._serialized_start=203
-  _globals['_GIVEFEEDBACKRESPONSE']._serialized_end=297
-  _globals['_WITHDRAWFEEDBACKREQUEST']._serialized_start=299
-  _globals['_WITHDRAWFEEDBACKREQUEST']._serialized_end=354
-  _globals['_CHECK']._serialized_start=356
-  _globals['_CHECK']._serialized_end=412
-  _globals['_REPORTOUTCOMEREQUEST']._serialized_start=415
-  _globals['_REPORTOUTCOMEREQUEST']._serialized_end=550
-  _globals['_REPORTOUTCOMERESPONSE']._serialized_start=552
-  _globals['_REPORTOUTCOMERESPONSE']._serialized_end=611
-  _globals['_FEEDBACKSERVICE']._serialized_start=740
-  _globals['_FEEDBACKSERVICE']._serialized_end=1048
+  _globals['_VERDICT']._serialized_start=639
+  _globals['_VERDICT']._serialized_end=763
+  _globals['_GIVEFEEDBACKREQUEST']._serialized_start=96
+  _globals['_GIVEFEEDBACKREQUEST']._serialized_end=227
+  _globals['_GIVEFEEDBACKRESPONSE']._serialized_start=229
+  _globals['_GIVEFEEDBACKRESPONSE']._serialized_end=323
+  _globals['_WITHDRAWFEEDBACKREQUEST']._serialized_start=325
+  _globals['_WITHDRAWFEEDBACKREQUEST']._serialized_end=380
+  _globals['_CHECK']._serialized_start=382
+  _globals['_CHECK']._serialized_end=438
+  _globals['_REPORTOUTCOMEREQUEST']._serialized_start=441
+  _globals['_REPORTOUTCOMEREQUEST']._serialized_end=576
+  _globals['_REPORTOUTCOMERESPONSE']._serialized_start=578
+  _globals['_REPORTOUTCOMERESPONSE']._serialized_end=637
+  _globals['_FEEDBACKSERVICE']._serialized_start=766
+  _globals['_FEEDBACKSERVICE']._serialized_end=1074
 # @@protoc_insertion_point(module_scope)

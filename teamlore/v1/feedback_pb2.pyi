@@ -62,6 +62,7 @@ class GiveFeedbackRequest(_message.Message):
     RECEIPT_ID_FIELD_NUMBER: _builtins.int
     VERDICT_FIELD_NUMBER: _builtins.int
     NOTE_FIELD_NUMBER: _builtins.int
+    WITHOUT_RECEIPT_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The asset's id."""
     receipt_id: _builtins.str
@@ -70,6 +71,8 @@ class GiveFeedbackRequest(_message.Message):
     """The judgement."""
     note: _builtins.str
     """Why. It goes in the asset's history, which the asset's readers can see."""
+    without_receipt: _builtins.bool
+    """If no pack of the caller's held the asset, judge its newest version. Not for "not applicable"."""
     def __init__(
         self,
         *,
@@ -77,10 +80,11 @@ class GiveFeedbackRequest(_message.Message):
         receipt_id: _builtins.str = ...,
         verdict: Global___Verdict.ValueType = ...,
         note: _builtins.str = ...,
+        without_receipt: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "note", b"note", "receipt_id", b"receipt_id", "verdict", b"verdict"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "note", b"note", "receipt_id", b"receipt_id", "verdict", b"verdict", "without_receipt", b"without_receipt"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -96,7 +100,7 @@ class GiveFeedbackResponse(_message.Message):
     RECEIPT_ID_FIELD_NUMBER: _builtins.int
     VERSION_FIELD_NUMBER: _builtins.int
     receipt_id: _builtins.str
-    """The receipt that the verdict is tied to."""
+    """The receipt that the verdict is tied to, if any."""
     version: _builtins.int
     """The version that was judged. Only verdicts on the newest are counted in its standing."""
     @_builtins.property

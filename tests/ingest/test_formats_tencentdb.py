@@ -17,6 +17,8 @@ SESSIONS = [{"sessionKey": key, "sessionId": "1", "conversations": [ROUND, ROUND
     "content",
     [
         json.dumps(SESSIONS),
+        json.dumps({"data": SESSIONS}),
+        json.dumps({"data": {"sessions": SESSIONS}, "strict_round_role": True}),
         json.dumps({"version": 1, "sessions": SESSIONS}, indent=2, sort_keys=True),
         '\ufeff{"sessions": [\r\n' + ",\r\n".join(map(json.dumps, SESSIONS)) + "\r\n]}",
     ],
@@ -33,6 +35,17 @@ def test_each_shape_of_a_seed_gives_the_same_turns(content):
 def test_a_bad_message_is_reported_and_the_rest_is_kept():
     loaded = load(json.dumps([{"sessionKey": "a", "conversations": [[7, *ROUND]]}, {"conversations": []}]))
     assert (len(loaded.assets), loaded.places) == (2, ["item 1, round 1, message 1", "item 2"])
+
+
+def test_sessions_that_stand_elsewhere_are_reported():
+    for misplaced in (SESSIONS[0], {"backup": SESSIONS}):
+        loaded = load(json.dumps(misplaced))
+        assert (loaded.assets, len(loaded.problems)) == ([], 1)
+
+
+def test_the_body_of_the_panels_request_names_its_session():
+    loaded = load(json.dumps({"messages": [*ROUND, 7], "team_id": "t", "agent_id": "a", "session_id": "s"}))
+    assert ([each.turn.session for each in loaded.assets], loaded.places) == (["s", "s"], ["message 3"])
 
 
 def test_bare_lists_are_known_again_and_do_not_swallow_each_other():

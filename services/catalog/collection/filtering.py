@@ -1,6 +1,10 @@
 """Counts, lists and deletes the assets that match a filter."""
 
-from sqlalchemy import Connection, func, select
+from collections.abc import Iterator, Sequence
+from itertools import product
+from typing import Any
+
+from sqlalchemy import Connection, Row, func, select
 
 from teamlore.db.asset_filters import matching
 from teamlore.db.assets import IN_USE, IS_NEWEST, READABLE, VERSIONS, readable_by, to_asset
@@ -12,7 +16,7 @@ from teamlore.db.tables.catalog import assets, versions
 from teamlore.errors import invalid
 from teamlore.services.catalog import derivation, retraction
 from teamlore.services.catalog.changing import Change
-from teamlore.services.catalog.erasure import removal
+from teamlore.services.catalog.erasure import removal, short_term
 from teamlore.v1 import collection_pb2 as pb
 from teamlore.v1.auth_pb2 import Principal, Team
 
@@ -62,14 +66,18 @@ def delete_assets(
     if not (wanted.kinds and (wanted.ids or wanted.sessions or wanted.name or wanted.labels)):
         raise invalid("the filter must give kinds, and also ids, sessions, a name or labels")
     hold_off_writes(connection, actor.instance_id)
+    team_ids = [each.team.id for each in actor.memberships]
     own = VERSIONS.with_only_columns(assets).where(
         assets.c.instance_id == actor.instance_id,
         assets.c.owner_id == actor.id,
-        one_of(assets.c.team_id, (each.team.id for each in actor.memberships)),
+        one_of(assets.c.team_id, team_ids),
         *matching(wanted, actor),
         IS_NEWEST,
     )
     rows = connection.execute(own.order_by(assets.c.id).with_for_update(of=assets)).all()
+    if request.with_steps:
+        sessions = {*product(team_ids, wanted.sessions), *_sessions_of(connection, rows)}
+        short_term.delete_private(connection, actor, sessions)
     if not rows:
         return pb.DeleteAssetsResponse()
     numbers = [row.number for row in rows]
@@ -82,3 +90,10 @@ def delete_assets(
     reached = derivation.with_descendants(connection, numbers)
     removal.remove(connection, actor, reached, derivation.flag_dependants(connection, reached, actor.name))
     return pb.DeleteAssetsResponse(count=len(rows))
+
+
+def _sessions_of(connection: Connection, rows: Sequence[Row[Any]]) -> Iterator[tuple[str, str]]:
+    """With the ids of their teams. A session's name is only in its turns' content."""
+    one_of_each = {(row.team_id, row.session_key): row.number for row in rows if row.session_key}
+    for row in connection.execute(VERSIONS.where(one_of(assets.c.number, one_of_each.values()), IS_NEWEST)):
+        yield row.team_id, to_asset(row).turn.session

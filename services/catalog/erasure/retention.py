@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import Column, Connection, Select, delete, select
+from sqlalchemy import Column, ColumnElement, Connection, Select, case, delete, select
 
 from teamlore.access import require_admin
 from teamlore.db.assets import IS_NEWEST, VERSIONS
@@ -66,7 +66,7 @@ class _Kind(NamedTuple):
     counted_as: str
     rows: Select[Any]
     key: Column[Any]
-    time: Column[Any]
+    time: ColumnElement[Any]
     erase: Callable[[Connection, str, Sequence[Any]], int]
 
 
@@ -104,9 +104,11 @@ def _rows_of(key: Column[Any]) -> Callable[[Connection, str, Sequence[Any]], int
 
 
 _TURNS = VERSIONS.where(assets.c.kind == KIND_TURN, IS_NEWEST)
+# A turn that is dated ahead would otherwise never expire.
+_TURN_TIME = case((versions.c.said_at > assets.c.created_at, assets.c.created_at), else_=versions.c.said_at)
 _INJECTED = select(injections).where(injections.c.text != "")
 _KINDS = (
-    _Kind("turn_days", "assets", _TURNS, assets.c.number, versions.c.said_at, _erase_turns),
+    _Kind("turn_days", "assets", _TURNS, assets.c.number, _TURN_TIME, _erase_turns),
     _Kind("turn_days", "steps", select(steps), steps.c.id, steps.c.at, short_term.erase_expired),
     _Kind("turn_days", "", _INJECTED, injections.c.id, injections.c.at, sessions.expire_injections),
     _Kind(

@@ -1,6 +1,6 @@
-"""Erases short-term memory. Each step leaves its mark, so that a retry does not store it again."""
+"""Erases short-term memory. A purged step leaves its mark, so that a retry does not store it again."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from sqlalchemy import ColumnElement, Connection, delete, exists, select
 
@@ -8,7 +8,7 @@ from teamlore import ids
 from teamlore.access import reviews_for
 from teamlore.db.dialects import one_of
 from teamlore.db.erasure import hold_off_writes
-from teamlore.db.short_term import node_range, open_workspace, session_mark
+from teamlore.db.short_term import node_range, open_workspace, private_workspace, session_mark
 from teamlore.db.tables.auth import tasks
 from teamlore.db.tables.short_term import steps, workspaces
 from teamlore.errors import not_allowed, not_found
@@ -24,8 +24,8 @@ def purge_steps(connection: Connection, actor: Principal, request: pb.PurgeSteps
     these: ColumnElement[bool] = (steps.c.workspace_id == workspace.id) & steps.c.number.between(
         *node_range(request.node_id)
     )
-    if not workspace.task:  # with the copies that were handed over
-        these = one_of(steps.c.mark, connection.scalars(select(steps.c.mark).where(these)))
+    if not workspace.task:
+        these = _with_copies(connection, these)
     elif not _governs(actor, workspace.team.id):
         others = steps.c.author_id != actor.id
         if connection.scalar(select(exists().where(these, workspace.readable, others))):
@@ -34,6 +34,14 @@ def purge_steps(connection: Connection, actor: Principal, request: pb.PurgeSteps
     if not (count := _erase(connection, actor.instance_id, these)):
         raise not_found("there is no such step")
     return pb.Erasure(steps=count)
+
+
+def delete_private(connection: Connection, owner: Principal, sessions: Iterable[tuple[str, str]]) -> None:
+    """Each is a team's id and a session. Unlike a purge, it lets the steps be stored again."""
+    named = (private_workspace(team_id, owner.id, session) for team_id, session in sessions)
+    these = _with_copies(connection, one_of(steps.c.workspace_id, named))
+    if connection.execute(delete(steps).where(these)).rowcount:
+        removal.ask_for_scrub(connection)
 
 
 def purge_session(connection: Connection, actor: Principal, request: pb.PurgeSessionRequest) -> int:
@@ -70,6 +78,11 @@ def _erase(connection: Connection, instance_id: str, these: ColumnElement[bool])
         tombstones.bury(connection, instance_id, marks)
         removal.ask_for_scrub(connection)
     return len(marks)
+
+
+def _with_copies(connection: Connection, private: ColumnElement[bool]) -> ColumnElement[bool]:
+    """And those that were handed over from them."""
+    return one_of(steps.c.mark, connection.scalars(select(steps.c.mark).where(private)))
 
 
 def _governs(actor: Principal, team_id: str) -> bool:

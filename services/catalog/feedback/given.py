@@ -13,6 +13,7 @@ from teamlore.errors import not_found
 from teamlore.services.catalog.changing import Change, newest_row
 from teamlore.v1.asset_pb2 import STATE_ACTIVE, TIER_BACKGROUND, ReviewReason
 from teamlore.v1.auth_pb2 import Principal
+from teamlore.v1.feedback_pb2 import VERDICT_NOT_APPLICABLE, GiveFeedbackRequest
 from teamlore.v1.receipt_pb2 import Receipt
 
 _GIVEN: Select[Any] = (
@@ -36,19 +37,21 @@ _GIVEN: Select[Any] = (
 )
 
 
-def own_item(connection: Connection, caller: Principal, asset_id: str, receipt_id: str) -> Row[Any]:
-    query = _GIVEN.where(assets.c.id == asset_id, receipts.c.caller_id == caller.id)
-    if receipt_id:
-        query = query.where(receipts.c.id == receipt_id)
+def own_item(connection: Connection, caller: Principal, request: GiveFeedbackRequest) -> Row[Any] | None:
+    """None if no pack held it, and the verdict needs none."""
+    query = _GIVEN.where(assets.c.id == request.id, receipts.c.caller_id == caller.id)
+    if request.receipt_id:
+        query = query.where(receipts.c.id == request.receipt_id)
     latest = query.order_by(receipts.c.at.desc()).limit(1)
-    item = connection.execute(latest, readable_by(caller)).first()
-    if item is None:
-        raise not_found(
-            "no receipt of yours has that id and holds that asset"
-            if receipt_id
-            else "none of your packs held that asset; feedback is on what a pack gave you"
-        )
-    return item
+    if item := connection.execute(latest, readable_by(caller)).first():
+        return item
+    if request.receipt_id:
+        raise not_found("no receipt of yours has that id and holds that asset")
+    if not request.without_receipt:
+        raise not_found("none of your packs held that asset; feedback is on what a pack gave you")
+    if request.verdict == VERDICT_NOT_APPLICABLE:
+        raise not_found("none of your packs held that asset, so there is no request to keep it out of")
+    return None
 
 
 def reportable_items(

@@ -36,20 +36,22 @@ def give(
     connection: Connection, giver: Principal, request: pb.GiveFeedbackRequest, team: Team, note: str
 ) -> pb.GiveFeedbackResponse:
     change = Change(connection, giver, readable_row(connection, giver, request.id, lock=True), team, note)
-    item = given.own_item(connection, giver, request.id, request.receipt_id)
+    item = given.own_item(connection, giver, request)
+    judged = item or change.row
     is_helpful = request.verdict == pb.VERDICT_HELPFUL
-    _vote(change, item, request.verdict)
-    if request.verdict not in _REJECTIONS:
+    _vote(change, judged, request.verdict)
+    if item and request.verdict not in _REJECTIONS:
         _record_fit(change, item, applies=is_helpful)
     if note:
         verdict = word_for(pb.Verdict, request.verdict).replace("_", " ")
-        _log_once(change, f"called version {item.version} {verdict}")
-    if item.version == change.row.version:
-        _recount(change, used_at=item.at if is_helpful else 0)
+        _log_once(change, f"called version {judged.version} {verdict}")
+    if judged.version == change.row.version:
+        _recount(change, used_at=(item.at if item else clock.now()) if is_helpful else 0)
     else:
-        _judge_earlier(connection, item.version_id)
+        _judge_earlier(connection, judged.version_id)
     record_changes(connection, giver, change.touched)
-    return pb.GiveFeedbackResponse(asset=change.asset(), receipt_id=item.receipt_id, version=item.version)
+    receipt_id = item.receipt_id if item else ""
+    return pb.GiveFeedbackResponse(asset=change.asset(), receipt_id=receipt_id, version=judged.version)
 
 
 def withdraw(

@@ -56,6 +56,7 @@ async def _clear(callers: list[Caller]) -> dict[str, int]:
         labels, team = {"agent": caller.labels["agent"]}, caller.agent_labels
         for layer, kinds in _LAYERS.items():
             wanted = AssetFilter(kinds=kinds, labels=labels, labels_if_set={**team, **MESSAGES})
-            counts[layer] += await store.delete(caller, wanted)
-        await store.delete(caller, AssetFilter(kinds=[KIND_TURN], labels=labels, labels_if_set=team))
+            counts[layer] += await store.delete(caller, wanted, with_steps=True)
+        for_skills = AssetFilter(kinds=[KIND_TURN], labels=labels, labels_if_set=team)
+        await store.delete(caller, for_skills, with_steps=True)
     return counts

@@ -127,12 +127,11 @@ async def delete(caller: Caller, body: Delete) -> Data:
         raise invalid("give message_ids or session_ids")
     messages = turns_of(caller, MESSAGES)
     deleted = await store.delete_by_id(caller, messages, body.message_ids or ())
-    steps = 0
     if sessions:
         these = AssetFilter(sessions=sessions)
-        deleted += await store.delete(caller, overlaid(messages, these))
-        steps = await store.delete(caller, overlaid(turns_of(caller, STEPS), these))
-    return {"deleted_count": deleted, **(await store.finish_erasure(caller) if deleted or steps else {})}
+        deleted += await store.delete(caller, overlaid(messages, these), with_steps=True)
+        await store.delete(caller, overlaid(turns_of(caller, STEPS), these))
+    return {"deleted_count": deleted, **(await store.finish_erasure(caller) if deleted or sessions else {})}
 
 
 def turns_of(caller: Caller, record: Mapping[str, str]) -> AssetFilter:
@@ -154,6 +153,6 @@ def _message(turn: Asset) -> Data:
         "session_id": turn.turn.session,
         **store.ids_of(turn),
         "role": "user" if turn.turn.role in (TURN_ROLE_USER, TURN_ROLE_TASK) else "assistant",
-        "content": turn.text,
+        "content": turn.text or " ".join(f"[{call.name}]" for call in turn.turn.tool_calls),
         "timestamp": times.written(turn.provenance.said_time),
     }

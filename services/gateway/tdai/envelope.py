@@ -16,7 +16,7 @@ from teamlore.rpc.metadata import Metadata
 from teamlore.rpc.peers import Peer
 from teamlore.services.gateway.bodies import parse_json, read_body
 from teamlore.services.gateway.headers import metadata_of, refusal_headers
-from teamlore.services.gateway.tdai.identity import Caller, Ids, identify
+from teamlore.services.gateway.tdai.identity import Caller, Ids, check_key, identify
 
 Data = dict[str, Any]
 Body = TypeVar("Body", bound=Ids)
@@ -47,10 +47,11 @@ def route(
             return _refusal(error, error.http_status)
         return await handler(caller, body)
 
-    return open_route(path, shape, identified, codes)
+    return open_route(mesh, path, shape, identified, codes)
 
 
 def open_route(
+    mesh: Peer,
     path: str,
     shape: type[Body],
     handler: Callable[[Metadata, Body], Awaitable[Data | Response]],
@@ -59,9 +60,14 @@ def open_route(
     """A TeamloreError answers with the code that `codes` gives its reason, else with its HTTP status."""
 
     async def endpoint(request: Request) -> Response:
+        headers = metadata_of(request)
         try:
-            body = await parse_json(await read_body(request), lambda data: _decode(data, shape))
-            answer = await handler(metadata_of(request), body)
+            try:
+                body = await parse_json(await read_body(request), lambda data: _decode(data, shape))
+            except TeamloreError:
+                await check_key(mesh, headers)  # a bad key is told so first
+                raise
+            answer = await handler(headers, body)
             return answer if isinstance(answer, Response) else reply(0, "ok", answer)
         except Refusal as refusal:
             return reply(refusal.code, str(refusal), refusal.data)
@@ -83,10 +89,12 @@ def reply(code: int, message: str, data: Data | None, headers: Mapping[str, str]
 
 
 def _decode(data: bytearray, shape: type[Body]) -> Body:
+    """A field that is null counts as left out."""
     if rb"\ud" in data.lower():  # JavaScript leaves half a character when it cuts a text
         # With its backslashes spelled another way, each that is left begins an escape.
         data = bytearray(_HALF_A_CHARACTER.sub(rb"\\ufffd", data.replace(rb"\\", rb"\u005c")))
     try:
-        return msgspec.json.decode(data.removeprefix(codecs.BOM_UTF8).strip() or b"{}", type=shape)
+        fields = msgspec.json.decode(data.removeprefix(codecs.BOM_UTF8).strip() or b"{}", type=Data)
+        return msgspec.convert({name: value for name, value in fields.items() if value is not None}, shape)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise invalid(f"the body is not as this route needs it: {str(error)[:MAX_DETAIL_LENGTH]}") from None

@@ -1,7 +1,7 @@
 """Who is calling. The key alone decides; the ids that TencentDB's clients send can only narrow it."""
 
 import re
-from collections.abc import AsyncIterator, Iterable, Mapping
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
 from urllib.parse import quote, unquote
@@ -10,7 +10,7 @@ import grpc
 import msgspec
 
 from teamlore.db.paging import MAX_PAGE_SIZE
-from teamlore.errors import not_allowed
+from teamlore.errors import TeamloreError, invalid, not_allowed, not_found
 from teamlore.names import fold
 from teamlore.rpc.metadata import AGENT, AUTHORIZATION, TASK, TEAM, Metadata, credentials_in
 from teamlore.rpc.peers import Peer
@@ -21,9 +21,11 @@ from teamlore.v1.asset_pb2 import Asset
 from teamlore.v1.auth_pb2_grpc import AuthServiceStub
 
 Named = TypeVar("Named", pb.Team, pb.Agent)
+Refusing = Callable[[str], TeamloreError]
 
 PLACEHOLDER = "default"  # what TencentDB's clients send for an instance or team that was never chosen
 _SERVICE_ID = "x-tdai-service-id"
+_INSTANCE = re.compile(r"[\w-]{1,200}")
 _OUR_ID = re.compile(r"(team|agt|usr|task)-[a-z2-7]{16}")
 _TENCENTDB_ID = re.compile(r"(team|agt|task)-[a-z0-9]{10}")
 _PROXY_HEADERS = {"x-team-id": TEAM, "x-agent-id": AGENT, "x-task-id": TASK}
@@ -70,17 +72,22 @@ class Caller:
         return await identify(self.mesh, {AUTHORIZATION: self.credentials[AUTHORIZATION]}, ids)
 
 
-def check_instance(named: str | None, instance: str) -> None:
+def check_instance(named: str | None, instance: str, refusal: Refusing = not_allowed) -> None:
     if named and fold(named) not in (PLACEHOLDER, instance):
-        raise not_allowed(f"this key is of another instance; give {PLACEHOLDER!r} as the service id")
+        refusal = refusal if _INSTANCE.fullmatch(named) else invalid
+        raise refusal(f"the service id is not this key's instance; give {PLACEHOLDER!r}")
 
 
-async def identify(mesh: Peer, headers: Metadata, ids: Ids) -> Caller:
+async def check_key(mesh: Peer, headers: Metadata) -> None:
+    await _principal(mesh, _credentials(headers))
+
+
+async def identify(mesh: Peer, headers: Metadata, ids: Ids, elsewhere: Refusing = not_allowed) -> Caller:
     """An id that names something here narrows the call or is refused. Any other is a mere label."""
     credentials = _credentials(headers)
     principal = await _principal(mesh, credentials)
     for named in (headers.get(_SERVICE_ID), ids.space_id):
-        check_instance(named, principal.instance)
+        check_instance(named, principal.instance, elsewhere)
     team, agent, user, task = _sent(headers, ids)
     labels = {}
     if user and user != principal.id and fold(user) != principal.name:
@@ -101,9 +108,9 @@ async def identify(mesh: Peer, headers: Metadata, ids: Ids) -> Caller:
 
 
 async def channel_for(mesh: Peer, headers: Metadata, ids: Ids) -> grpc.aio.Channel:
-    """The channel of `identify`, with no call if the request names nothing."""
+    """The channel of `identify`, with no call if the request names nothing. Other instances are not found."""
     if any(_sent(headers, ids)) or {headers.get(_SERVICE_ID), ids.space_id} - {None, PLACEHOLDER}:
-        return (await identify(mesh, headers, ids)).channel
+        return (await identify(mesh, headers, ids, not_found)).channel
     return channel_as(mesh, _credentials(headers))
 
 

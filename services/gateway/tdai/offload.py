@@ -2,26 +2,28 @@
 
 import asyncio
 import json
+import re
 from collections.abc import Iterator, Sequence
-from datetime import datetime
 from typing import Annotated, Any
 
 import msgspec
-from starlette.routing import Route
 
 from teamlore.ids import fingerprint
 from teamlore.messages import MAX_LIST_LENGTH
-from teamlore.rpc.peers import Peer
 from teamlore.services.gateway.tdai import offload_compaction as compaction
-from teamlore.services.gateway.tdai.envelope import Data, route
+from teamlore.services.gateway.tdai import times
+from teamlore.services.gateway.tdai.envelope import Data
 from teamlore.services.gateway.tdai.identity import Caller, Ids
 from teamlore.services.gateway.tdai.offload_messages import Call, Message, Result, arguments_of, text_of
 from teamlore.transcripts import storable
 from teamlore.v1 import short_term_pb2 as pb
 from teamlore.v1.short_term_pb2_grpc import ShortTermServiceStub
 
-CANVAS_FILE = "001-task.mmd"
+CANVAS = "001"  # TencentDB numbers its canvases, and starts each node_id with that
+CANVAS_FILE = f"{CANVAS}-task.mmd"
 LONGEST_NAME = 200
+# In Mermaid: as a node's name and at the start of its label, or among the arrows of the last line.
+_NODE_ID = re.compile(r'^(N[\d-]+\[")?(?=N\d)|(?<=--> )(?=N\d[^"\n]*$)', re.MULTILINE)
 
 Tokens = Annotated[float, msgspec.Meta(ge=0, le=10**10)]
 
@@ -40,8 +42,8 @@ class ToolPair(msgspec.Struct):
     tool_call_id: str
     params: Any = None
     result: Any = None
-    error: str | None = None
-    timestamp: datetime | None = None
+    error: Any = None
+    timestamp: times.Time = None
 
 
 class Ingest(OfSession, kw_only=True):
@@ -60,13 +62,12 @@ class Compact(OfSession, kw_only=True):
 async def ingest(caller: Caller, body: Ingest) -> Data:
     steps = [_request(body.prompt)] if body.prompt and body.prompt.strip() else []
     for pair in body.tool_pairs:
-        text = text_of(pair.result)
-        if pair.error and pair.error not in text:
-            text = f"{text}\n{pair.error}".lstrip("\n")
+        text, error = text_of(pair.result), text_of(pair.error or None)
+        if error not in text:
+            text = f"{text}\n{error}".lstrip("\n")
         call = Call(pair.tool_call_id, pair.tool_name, arguments_of(pair.params))
         steps.append(_step(call, text, bool(pair.error)))
-        if pair.timestamp:
-            steps[-1].time.FromDatetime(pair.timestamp)
+        steps[-1].MergeFrom(pb.NewStep(time=times.parsed(pair.timestamp, "timestamp")))
     await _add(caller, body, steps)
     return {"accepted": True}
 
@@ -80,7 +81,7 @@ async def query_mmd(caller: Caller, body: OfSession) -> Data:
 
 async def compact(caller: Caller, body: Compact) -> Data:
     """Results are stored before they are replaced, so it loses none that was never ingested."""
-    total = int(body.total_tokens or body.ratio * body.context_window)
+    total = round(max(body.total_tokens, body.ratio * body.context_window))
     level = compaction.level_of(total / body.context_window)
     messages = await asyncio.to_thread(list, map(Message, body.messages))
     found = await asyncio.to_thread(list, _steps_in(messages)) if level != "fastpath" else []
@@ -131,8 +132,9 @@ def _step(call: Call, text: str, failed: bool) -> pb.NewStep:
 
 
 def _stand_in(step: pb.TaskStep, session: str) -> str:
-    fetch = f'task_read(node_id="{step.node_id}", session={json.dumps(session, ensure_ascii=False)})'
-    return f"{compaction.OFFLOADED} | node: {step.node_id}]\nSummary: {step.summary}\nThe original: {fetch}"
+    node_id = f"{CANVAS}-{step.node_id}"
+    fetch = f'task_read(node_id="{node_id}", session={json.dumps(session, ensure_ascii=False)})'
+    return f"{compaction.OFFLOADED} | node: {node_id}]\nSummary: {step.summary}\nThe original: {fetch}"
 
 
 async def _add(caller: Caller, body: OfSession, steps: Sequence[pb.NewStep]) -> list[pb.TaskStep]:
@@ -146,12 +148,9 @@ async def _add(caller: Caller, body: OfSession, steps: Sequence[pb.NewStep]) -> 
 async def _canvas(caller: Caller, body: OfSession) -> pb.Canvas:
     request = pb.GetCanvasRequest(workspace=body.workspace)
     canvas: pb.Canvas = await ShortTermServiceStub(caller.channel).GetCanvas(request)
-    return canvas
-
-
-def offload_routes(mesh: Peer) -> list[Route]:
-    return [
-        route(mesh, "/v2/offload/ingest", Ingest, ingest),
-        route(mesh, "/v2/offload/compact", Compact, compact),
-        route(mesh, "/v2/offload/query-mmd", OfSession, query_mmd),
-    ]
+    renamed = _NODE_ID.sub(
+        lambda node: f"{CANVAS}-" + (f"{node[1]}{CANVAS}-" if node[1] else ""), canvas.mermaid
+    )
+    return pb.Canvas(
+        mermaid=renamed, text=canvas.text.replace(canvas.mermaid, renamed), version=canvas.version
+    )

@@ -12,6 +12,7 @@ from teamlore.services.gateway.tdai import (
     atoms,
     clearing,
     conversations,
+    offload,
     profiles,
     seeding,
     skill_drafting,
@@ -21,7 +22,6 @@ from teamlore.services.gateway.tdai import (
 )
 from teamlore.services.gateway.tdai.envelope import Handler, reply, route
 from teamlore.services.gateway.tdai.identity import Ids
-from teamlore.services.gateway.tdai.offload import offload_routes
 from teamlore.services.gateway.tdai.tools import tool_routes
 
 Routes = dict[str, tuple[type[Ids], Handler[Any]]]
@@ -88,7 +88,9 @@ _REFUSED = {
 def tdai_routes(mesh: Peer) -> list[BaseRoute]:
     return [
         *tool_routes(mesh),
-        *offload_routes(mesh),
+        route(mesh, "/v2/offload/ingest", offload.Ingest, offload.ingest),
+        route(mesh, "/v2/offload/compact", offload.Compact, offload.compact),
+        route(mesh, "/v2/offload/query-mmd", offload.OfSession, offload.query_mmd),
         *(
             route(mesh, f"/{version}/{path}", *each)
             for version in ("v3", "v2")

@@ -122,8 +122,9 @@ def review_of(asset: Asset) -> Data:
     return {"pending_review": True} if asset.pending_version == asset.version else {}
 
 
-async def delete(caller: Caller, wanted: AssetFilter) -> int:
-    reply = await CollectionServiceStub(caller.channel).DeleteAssets(DeleteAssetsRequest(filter=wanted))
+async def delete(caller: Caller, wanted: AssetFilter, *, with_steps: bool = False) -> int:
+    request = DeleteAssetsRequest(filter=wanted, with_steps=with_steps)
+    reply = await CollectionServiceStub(caller.channel).DeleteAssets(request)
     return int(reply.count)
 
 

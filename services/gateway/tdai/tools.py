@@ -12,6 +12,7 @@ from teamlore.rpc.peers import Peer
 from teamlore.services.gateway.tdai import tools_code, tools_wiki
 from teamlore.services.gateway.tdai.envelope import Data, open_route
 from teamlore.services.gateway.tdai.identity import Ids, channel_for
+from teamlore.services.gateway.tdai.store import Text
 from teamlore.services.gateway.tdai.tools_common import Knowledge, call_tool, described, paging_of
 from teamlore.services.gateway.tools.parameters import as_struct, checked_arguments, from_struct, shown
 from teamlore.v1.auth_pb2 import GetCallerRequest
@@ -19,15 +20,19 @@ from teamlore.v1.auth_pb2_grpc import AuthServiceStub
 from teamlore.v1.tool_pb2 import ListToolsRequest
 from teamlore.v1.tool_pb2_grpc import ToolServiceStub
 
-_KNOWLEDGE_ID = re.compile(r"(wiki|cg|ast)-([A-Za-z0-9_-]{1,200})")
+_KNOWLEDGE_ID = re.compile(r"(wiki|cg|ast)-[A-Za-z0-9_-]{1,200}")
 
 
 class _Listing(Ids, kw_only=True):
     knowledge_id: str | None = None
 
+    def __post_init__(self) -> None:
+        if self.knowledge_id is not None and not _KNOWLEDGE_ID.fullmatch(self.knowledge_id):
+            raise invalid("knowledge_id must be wiki-… or cg-…; /v3/tools/list without one gives yours")
+
 
 class _Calling(_Listing, kw_only=True):
-    tool_name: str
+    tool_name: Text
     params: dict[str, Any]
 
 
@@ -38,7 +43,10 @@ def tool_routes(mesh: Peer) -> list[BaseRoute]:
     async def call(headers: Metadata, body: _Calling) -> Data:
         return await _call(await channel_for(mesh, headers, body), body)
 
-    return [open_route("/v3/tools/list", _Listing, list_tools), open_route("/v3/tools/call", _Calling, call)]
+    return [
+        open_route(mesh, "/v3/tools/list", _Listing, list_tools),
+        open_route(mesh, "/v3/tools/call", _Calling, call),
+    ]
 
 
 async def _list(channel: grpc.aio.Channel, body: _Listing) -> Data:
@@ -52,8 +60,6 @@ async def _list(channel: grpc.aio.Channel, body: _Listing) -> Data:
 
 
 async def _call(channel: grpc.aio.Channel, body: _Calling) -> Data:
-    if not body.tool_name:
-        raise invalid("tool_name is required")
     if body.knowledge_id is None:
         result = await call_tool(channel, body.tool_name, body.params)
         return {"text": result.text, "isError": False, **paging_of(result)}
@@ -70,8 +76,5 @@ async def _call(channel: grpc.aio.Channel, body: _Calling) -> Data:
 
 def _knowledge(knowledge_id: str) -> tuple[Knowledge, str]:
     """Its sort, and our id of its team or code graph."""
-    if not (match := _KNOWLEDGE_ID.fullmatch(knowledge_id)):
-        raise invalid("knowledge_id must be wiki-… or cg-…; /v3/tools/list without one gives yours")
-    if match[1] == "wiki":
-        return tools_wiki.WIKI, f"team-{match[2]}"
-    return tools_code.CODE_GRAPH, f"ast-{match[2]}"
+    sort, _, end = knowledge_id.partition("-")
+    return (tools_wiki.WIKI, f"team-{end}") if sort == "wiki" else (tools_code.CODE_GRAPH, f"ast-{end}")

@@ -4,9 +4,10 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 
 import grpc
+import msgspec
 
 from teamlore.errors import invalid
-from teamlore.quoting import MOST_BUDGET, fenced, quote
+from teamlore.quoting import BYTES_A_TOKEN, LEAST_BUDGET, MOST_BUDGET, fenced, quote
 from teamlore.services.gateway.tdai.envelope import Data, Refusal
 from teamlore.services.gateway.tdai.tools_common import (
     PAGING,
@@ -26,6 +27,7 @@ from teamlore.v1.tool_pb2 import WikiPage
 _TYPE = "source"  # TencentDB's word for a page that stands for an imported document
 _MOST_REFS = 20
 _TOP_NODES = 5
+_MARGIN = 0.85
 
 
 async def every_wiki(channel: grpc.aio.Channel) -> list[Data]:
@@ -63,10 +65,17 @@ def _as(name: str, shape: Callable[[Sequence[WikiPage]], Data], listing: str = "
             raise invalid(f"refs may name at most {_MOST_REFS} pages")
         if listing:
             params["pages"] = params.pop(listing)
-        result = await call_tool(channel, name, {"budget": MOST_BUDGET, **params}, team_id)
-        if result.not_ready:
-            raise Refusal(0, "the wiki's index is not ready", shape([]))
-        return {**shape(result.pages), **paging_of(result)}
+        budget = min(params.get("budget") or MOST_BUDGET, MOST_BUDGET)
+        room = budget * BYTES_A_TOKEN
+        while True:  # the tool fits its text, and the same pages can take more room as JSON
+            result = await call_tool(channel, name, {**params, "budget": budget}, team_id)
+            if result.not_ready:
+                raise Refusal(0, "the wiki's index is not ready", shape([]))
+            data = {**shape(result.pages), **paging_of(result)}
+            size = len(msgspec.json.encode(data))
+            if size <= room or budget == LEAST_BUDGET:
+                return data
+            budget = max(int(budget * room / size * _MARGIN), LEAST_BUDGET)
 
     return run
 

@@ -14,7 +14,6 @@ from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 
 from teamlore.errors import TeamloreError
 from teamlore.rpc.methods import MAX_MESSAGE_BYTES
-from teamlore.services.gateway.tools.declaring import Tool
 from teamlore.services.gateway.tools.parameters import as_struct, from_struct
 from teamlore.services.gateway.tools.registry import READERS, WRITERS
 from teamlore.v1 import tool_pb2 as pb
@@ -98,26 +97,23 @@ async def _readers(caller: Caller) -> Sequence[pb.Tool]:
 
 
 async def _run(caller: Caller, name: str, arguments: dict[str, Any]) -> pb.ToolResult:
+    """A model cannot choose among its user's teams, so it works where their conversations are kept."""
     situation = await caller.situate(arguments)
-    struct = as_struct(arguments)
-    if name in WRITERS:
-        return await _write(caller, WRITERS[name], from_struct(struct), situation)
-    request = pb.CallToolRequest(name=name, arguments=struct, situation=situation)
-    result: pb.ToolResult = await ToolServiceStub(caller.channel()).CallTool(request)
-    return result
-
-
-async def _write(
-    caller: Caller, tool: Tool, arguments: dict[str, Any], situation: Situation
-) -> pb.ToolResult:
-    """A model cannot choose among its user's teams, so it writes where their conversations are kept."""
+    request = pb.CallToolRequest(name=name, arguments=as_struct(arguments), situation=situation)
     try:
-        return await tool.run(arguments, caller.channel(), situation)
+        return await _call(caller.channel(), request)
     except TeamloreError as error:
         if error.reason != "TEAM_REQUIRED":
             raise
     session = await SessionServiceStub(caller.channel()).GetSession(GetSessionRequest())
-    return await tool.run(arguments, caller.channel(session.home_team), situation)
+    return await _call(caller.channel(session.home_team), request)
+
+
+async def _call(channel: grpc.aio.Channel, request: pb.CallToolRequest) -> pb.ToolResult:
+    if writer := WRITERS.get(request.name):
+        return await writer.run(from_struct(request.arguments), channel, request.situation)
+    result: pb.ToolResult = await ToolServiceStub(channel).CallTool(request)
+    return result
 
 
 def _described(tool: pb.Tool, annotations: types.ToolAnnotations) -> types.Tool:

@@ -20,10 +20,10 @@ _TURNS_BEFORE = 3
 
 
 @tool(*PLACE, budget=_PACK_BUDGET)
-async def recall(context: Context, task: str, diff: Annotated[str, "A change to review"] = "") -> ToolResult:
+async def recall(context: Context, query: str, diff: Annotated[str, "A change to review"] = "") -> ToolResult:
     """Get the team's rules, decisions and known fixes for a task or error. Use it before you start."""
     request = BuildPackRequest(
-        prompt=task, diff=diff, budget=context.budget - _TOKENS_FOR_WARNINGS, situation=context.situation
+        prompt=query, diff=diff, budget=context.budget - _TOKENS_FOR_WARNINGS, situation=context.situation
     )
     pack = await RetrievalServiceStub(context.channel).BuildPack(request)
     if not pack.text and (lag := assets.lag_in(pack.warnings)):

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from teamlore.ids import new_id
 from teamlore.messages import enum_value
 from teamlore.quoting import CLOSE, OPEN, note
+from teamlore.repositories import canonical_repository
 from teamlore.services.gateway.tools.declaring import Context, tool
 from teamlore.services.gateway.tools.results import listing
 from teamlore.v1 import short_term_pb2 as pb
@@ -14,13 +15,15 @@ from teamlore.v1.tool_pb2 import ToolResult
 Task = Annotated[str, "task-… id, shared with its team"]
 Session = Annotated[str, "With no task: any name, private"]
 
+_OUTSIDE_A_REPOSITORY = "mcp"
+
 
 @tool(budget=5000)
 async def task_resume(
     context: Context, task: str = "", session: str = "", canvas_only: bool = False, offset: int = 0
 ) -> ToolResult:
     """A task's goal, done, failed and next, and its canvas of node_ids."""
-    service, workspace = ShortTermServiceStub(context.channel), pb.Workspace(task=task, session=session)
+    service, workspace = ShortTermServiceStub(context.channel), _workspace(context, task, session)
     if canvas_only:
         text = (await service.GetCanvas(pb.GetCanvasRequest(workspace=workspace))).text
     else:
@@ -40,7 +43,7 @@ async def task_read(
 ) -> ToolResult:
     """Fetch or search the original output behind a canvas node."""
     request = pb.ReadNodeRequest(
-        workspace=pb.Workspace(task=task, session=session),
+        workspace=_workspace(context, task, session),
         node_id=node_id,
         search=search,
         offset=offset,
@@ -76,9 +79,16 @@ async def task_offload(
     return await _add(context, task, session, pb.NewStep(tool=tool, input=input, text=output, failed=failed))
 
 
+def _workspace(context: Context, task: str, session: str) -> pb.Workspace:
+    """MCP has no name for a conversation, so a model that gives none has one session in each repository."""
+    if not (task or session):
+        session = canonical_repository(context.situation.repository) or _OUTSIDE_A_REPOSITORY
+    return pb.Workspace(task=task, session=session)
+
+
 async def _add(context: Context, task: str, session: str, step: pb.NewStep) -> ToolResult:
     request = pb.AddStepsRequest(
-        workspace=pb.Workspace(task=task, session=session),
+        workspace=_workspace(context, task, session),
         steps=[step],
         repository=context.situation.repository,
         request_id=new_id("request"),

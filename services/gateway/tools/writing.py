@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from teamlore.errors import TeamloreError, invalid, not_found
+from teamlore.errors import invalid
 from teamlore.ids import fingerprint
 from teamlore.labels import counted, scope_facts
 from teamlore.messages import enum_value, word_for
@@ -55,14 +55,11 @@ async def feedback(
     verdict: Literal["helpful", "wrong", "outdated", "not_applicable"],
     note: str = "",
 ) -> ToolResult:
-    """Judge an item that you were given, by recall or automatically."""
-    request = GiveFeedbackRequest(id=id.strip(), verdict=enum_value(Verdict, verdict), note=note)
-    try:
-        reply = await FeedbackServiceStub(context.channel).GiveFeedback(request)
-    except TeamloreError as error:
-        if error.reason != "NOT_FOUND":
-            raise
-        raise not_found(f"{error.message}. If a search found it, call recall on its subject first") from None
+    """Judge an item that you were given or found."""
+    request = GiveFeedbackRequest(
+        id=id.strip(), verdict=enum_value(Verdict, verdict), note=note, without_receipt=True
+    )
+    reply = await FeedbackServiceStub(context.channel).GiveFeedback(request)
     return ToolResult(text=f"Recorded {verdict} for {reply.asset.id}.")
 
 

@@ -45,6 +45,7 @@ _JSON_DOCUMENTS: tuple[tuple[type[History], Callable[[IO[str]], Records], str, t
         "[",
         (r'\A\s*\[\s*\{[^{\[]*"(role|content)"\s*:', r'"role"\s*:', r'"content"\s*:'),
     ),
+    (Messages, json_items, "{", (r'"(team|agent)_id"\s*:', r'"messages"\s*:\s*\[', r'"role"\s*:')),
 )
 _OPENS_AS_JSON = re.compile(r'\s*(\{\s*["}]|\[\s*(\{|\]\s*\Z))')
 _OPENS_AS_SEED = re.compile(r'\s*\{\s*"sessions"\s*:\s*\[')

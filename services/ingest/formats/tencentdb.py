@@ -12,10 +12,26 @@ _TIMES = ("timestamp", "ts", "time", "recorded_at")
 class Seed(Plain):
     format = "tencentdb"
 
+    _has_sessions = False
+
     def wants(self, at: Record) -> bool:
-        return at.member in ("", "sessions")
+        """`data` holds them in the body of a request to `/seed`."""
+        return at.member in ("", "sessions", "data")
 
     def take(self, record: Json, at: Record) -> None:
+        sessions = record.get("sessions")
+        for each in sessions if isinstance(sessions, list) else [record]:
+            self._has_sessions = True
+            with self.reporting(at.place):
+                self._take_session(each if isinstance(each, dict) else {}, at)
+
+    def finish(self) -> None:
+        super().finish()
+        with self.reporting(""):
+            if not self._has_sessions:
+                raise Malformed("a seed file is a list of sessions, or has that list under `sessions`")
+
+    def _take_session(self, record: Json, at: Record) -> None:
         session = identifier(record, "sessionKey") or identifier(record, "sessionId")
         rounds = record.get("conversations")
         if not session or not isinstance(rounds, list):
@@ -35,7 +51,17 @@ class Messages(Plain):
         self._chain = Chain("")
 
     def take(self, record: Json, at: Record) -> None:
-        """The list names no session, so its opening words do, whatever the file is called."""
+        """A record is a message, or the body of a request that has them all."""
+        if not isinstance(messages := record.get("messages"), list):
+            return self._take_message(record, at)
+        self._session = identifier(record, "session_id")
+        for number, message in enumerate(messages, 1):
+            with self.reporting(f"message {number}"):
+                self._take_message(message if isinstance(message, dict) else {}, at)
+        return None
+
+    def _take_message(self, record: Json, at: Record) -> None:
+        """A list names no session, so its opening words do, whatever the file is called."""
         words = prose(record, "content").strip()
         self._session = self._session or f"import-{digest(words, *map(record.get, _TIMES))[:12]}"
         message = _as_plain(record, identifier(record, "session_id") or self._session)

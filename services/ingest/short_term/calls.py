@@ -75,7 +75,7 @@ def _command(words: set[str], fields: Mapping[str, Any], given: str) -> str:
         return commands.without_cd(
             " ".join(arguments[2:] if arguments[1:2] in (["-c"], ["-lc"]) else arguments)
         )
-    return commands.without_cd(_text(fields, "command", "cmd") if fields else given)
+    return commands.without_cd(_text(fields, "command", "cmd") if fields or given == "{}" else given)
 
 
 def _activity(words: set[str], fields: Mapping[str, Any], has_files: bool) -> pb.Activity.ValueType:

@@ -286,6 +286,12 @@ def test_retention_erases_old_turns_but_not_what_was_learned(server, company, wo
     assert keep(admin, turn_days=0, audit_days=7).retention == pb.Retention(audit_days=7)
     assert ana.import_file(path).skipped == 1
 
+    (ahead,) = ana.capture(
+        "s", [CapturedTurn(role="TURN_ROLE_USER", text="hi", said_time={"seconds": 2**33})]
+    ).results
+    sql(server, f"UPDATE assets SET created_at = 1 WHERE id = '{ahead.id}'")
+    assert keep(admin, turn_days=30).erased.assets == 1 and ids(listed(ana)) == {atom, recent.id}
+
 
 def test_retention_erases_only_the_old_receipts_and_audit_entries_of_its_instance(server, company):
     with Company(server) as other:

@@ -90,13 +90,20 @@ def test_ingested_pairs_are_drawn_once_and_stay_private(post, ana, bo, task):
     }
     pairs = [
         pair | {"result": {"content": [{"type": "text", "text": output(0)}], "details": {}}},
-        pair | {"tool_call_id": "x", "result": None, "error": "spawn make ENOENT"},
+        pair
+        | {"tool_call_id": "x", "result": None, "error": "spawn make ENOENT", "timestamp": 1767323045678},
     ]
     for _ in range(2):
         assert post("ingest", tool_pairs=pairs, prompt="Build it.", task_id=task) == {"accepted": True}
     (canvas,) = (data := post("query-mmd", limit=1))["mmds"]
     assert (canvas["filename"], canvas["version"]) == (data["currentMmd"], 3)
-    assert 'N3["N3: FAILED $ make 0<br/>spawn make ENOENT"]' in canvas["content"]
+    assert canvas["content"].splitlines()[-2:] == [
+        '001-N3["001-N3: FAILED $ make 0<br/>spawn make ENOENT"]',
+        "goal --> 001-N1 --> 001-N2 --> 001-N3",
+    ]
+    assert {step.time.ToMilliseconds() for step in stored(ana, session="run")[1:]} == {1767323045678}
+    assert post("ingest", tool_pairs=[pair | {"timestamp": "0001-01-01T00:00:00+10:00"}]) == 400
+    assert post("ingest", tool_pairs=None, prompt=None) == {"accepted": True}
     assert post("query-mmd", key="bo")["mmds"] == stored(bo, task=task) == []
 
     messages = [{"role": "user", "content": "Build it."}, *openai(0)]
@@ -124,8 +131,8 @@ def test_compaction_shrinks_at_each_threshold_and_keeps_calls_with_their_results
     mild, text, report = compact(0.5)
     assert (report["resolvedLevel"], report["mildReplacements"], report["mmdInjected"]) == ("mild", 34, 1)
     assert len(mild) == len(messages) + 1 and mild[-len(shape(38, 39)) :] == shape(38, 39)
-    assert "[Offloaded Tool Result | node: N3]\\nSummary: $ make 0 → ok".replace("→", "\\u2192") in text
-    assert output(0).strip() in quoted_text(ana.short_term(session="run").read("N3").text)
+    assert "[Offloaded Tool Result | node: 001-N3]\\nSummary: $ make 0 → ok".replace("→", "\\u2192") in text
+    assert output(0).strip() in quoted_text(ana.short_term(session="run").read("001-N3").text)
     assert compact(0.6, messages=mild)[0] == mild
 
     # Here most of the window is taken by what is not in the messages.

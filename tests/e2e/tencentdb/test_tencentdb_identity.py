@@ -81,7 +81,8 @@ def test_what_is_not_served_says_so(ana):
     http = ana.http
     assert http.get("/health").json() == {"status": "ok"}
     for headers in ({}, {"authorization": "Bearer old-deployment-key"}):
-        assert http.post("/v3/skill/list", json={}, headers=headers).status_code == 401
+        for path in ("/v3/skill/list", "/v3/skill/create", "/v2/offload/ingest"):
+            assert http.post(path, json={}, headers=headers).status_code == 401
     assert http.post("/v3/core/read", json={}, headers={"x-tdai-user-key": ana.key}).status_code == 200
     for path in ("/v3/meta/user/create", "/v3/internal/meta/user/init-admin", "/v2/team/create"):
         assert ana.code(path) == 403

@@ -7,6 +7,7 @@ from teamlore.v1.erasure_pb2 import PurgeSessionRequest
 from tests.harness.people import get, listed, share
 from tests.harness.tencentdb import OLD_IDS, open_door, skill_text
 from tests.harness.traces import traces
+from tests.harness.wire import bearer
 
 TEAM = Access(visibility="VISIBILITY_TEAM")
 MEMORY = "chat_memory-{team_id}-{agent_id}".format(**OLD_IDS)
@@ -86,10 +87,16 @@ def test_a_deleted_session_leaves_no_trace_and_can_go_on(firm, ana, embedded):
     (first, _) = ana.say("s", "The codename is quokkafrost", "ok")
     ana("skill/conversation/add", session_id="s", messages=[{"role": "user", "content": "quokkafrost again"}])
     firm.client("ana").remember("It is quokkafrost", derived_from=[first])
-    assert ana("conversation/delete", session_ids=["s"], message_ids=[first]) == {"deleted_count": 2}
+    for session in ("s", "only offloaded", "kept"):
+        ana("/v2/offload/ingest", session_id=session, prompt="Build" if session == "kept" else "quokkafrost")
+    assert ana("conversation/delete", session_ids=["s", "only offloaded"], message_ids=[first]) == {
+        "deleted_count": 2
+    }
     assert traces(embedded, "quokkafrost") == set()
     ana.say("s", "ok")
-    assert ana.said() == ["ok"]
+    assert ana.said() == ["ok"] and ana("/v2/offload/query-mmd", session_id="kept")["mmds"]
+    ana("/v2/offload/ingest", session_id="s", prompt="quokkafrost")
+    assert ana("/v2/offload/query-mmd", session_id="s")["mmds"]
 
     firm.client("ana").erasure.PurgeSession(PurgeSessionRequest(session="s"))
     refused = ana.send("conversation/add", session_id="s", messages=[{"role": "user", "content": "Hello"}])
@@ -143,6 +150,8 @@ def test_clearing_erases_only_what_the_caller_stored_under_that_agent(firm, ana,
     named = ana.using(team_id="core", agent_id="writer")
     for door in (ana, bo, free, named):
         door.say("s", "Hello")
+    for door in (ana, bo):
+        door("/v2/offload/ingest", session_id="s", prompt="Build")
     ana("core/write", content="Terse")
     native = firm.client("ana").remember("Mine.").id
     door = open_door(firm, "ana")
@@ -158,6 +167,7 @@ def test_clearing_erases_only_what_the_caller_stored_under_that_agent(firm, ana,
         "profile_deleted": 1,
     }
     assert (ana.said(), bo.said(), free.said()) == ([], ["Hello"], ["Hello"])
+    assert [len(each("/v2/offload/query-mmd", session_id="s")["mmds"]) for each in (ana, bo)] == [0, 1]
     door("chat-memory/clear", memory_ids=["chat_memory-t-1-agent-coder", "chat_memory-core-writer"])
     assert door.said() == [] and get(firm.client("ana"), native).text == "Mine."
 
@@ -182,5 +192,7 @@ def test_bad_requests_are_refused_and_store_nothing(ana):
         assert ana.code("conversation/query", **body) == 400
     assert ana.code("conversation/delete") == ana.code("atomic/delete", ids=[]) == 400
     for content, status in ((b"[]", 400), (b"{", 400), (b'{"a": "\xff"', 400), (b"[" * 1_000_000, 413)):
-        assert ana.http.post("/v3/core/read", content=content).json()["code"] == status
+        assert (
+            ana.http.post("/v3/core/read", content=content, headers=bearer(ana.key)).json()["code"] == status
+        )
     assert ana.said() == []

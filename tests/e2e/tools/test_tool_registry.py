@@ -91,13 +91,13 @@ def test_memory_is_labelled_as_in_a_pack(shop):
     label = next(line for line in pack.splitlines() if line.endswith(shop.note))
     assert label.startswith("# weak atom, from ana")
     for name, arguments in [
-        ("recall", {"task": "Why does the cart round last?"}),
+        ("recall", {"query": "Why does the cart round last?"}),
         ("memory_search", {"query": "rounding", "kind": "atom"}),
         ("memory_read", {"id": shop.note}),
     ]:
         body = inside(call(shop.ana, name, **arguments))
         assert f"{label}\n> We decided" in body and "weak: a hint to check." in body
-    assert "Nothing clearly relevant" in call(shop.ana, "recall", task="Bake a sourdough loaf").text
+    assert "Nothing clearly relevant" in call(shop.ana, "recall", query="Bake a sourdough loaf").text
 
 
 def test_evidence_leads_to_sources_and_checks(shop):

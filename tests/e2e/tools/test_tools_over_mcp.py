@@ -51,7 +51,7 @@ async def test_http_offers_the_registry_and_the_tools_that_write(shop, embedded,
         }
         # The list is in every prompt.
         shown = [[each.name, each.description, each.input_schema] for each in tools]
-        assert count_tokens(json.dumps(shown, separators=(",", ":"))) < 4500
+        assert count_tokens(json.dumps(shown, separators=(",", ":"))) < 3500
 
         assert (
             await said(client, "code_callers", symbol="total")
@@ -74,9 +74,14 @@ async def test_what_an_agent_remembers_is_private_weak_and_stored_once(people, e
         assert (note.scope.repository, note.scope.branches) == ("acme/shop", [])
         assert "no argument visibility" in await refused(client, "remember", text=RULE, visibility="team")
 
-        assert "call recall" in await refused(client, "feedback", id=note.id, verdict="helpful")
+        # No pack has held it yet.
+        assert "no request" in await refused(client, "feedback", id=note.id, verdict="not_applicable")
+        await said(client, "feedback", id=note.id, verdict="helpful")
+        assert get(ana, note.id).standing.helpful == 1
+        async with mcp_over_http(embedded, people.keys["bo"]) as stranger:
+            assert "NOT_FOUND" in await refused(stranger, "feedback", id=note.id, verdict="wrong")
         ana.wait_until_searchable()
-        recalled = await said(client, "recall", task="Why is the payment webhook retried?")
+        recalled = await said(client, "recall", query="Why is the payment webhook retried?")
         await said(client, "feedback", id=note.id, verdict="helpful")
         assert get(ana, note.id).standing.helpful == 1
         assert "stored already" in await refused(client, "remember", text=recalled)
@@ -85,6 +90,20 @@ async def test_what_an_agent_remembers_is_private_weak_and_stored_once(people, e
         await said(client, "remember", text="The flag is on.", branch="topic", paths="ops/")
         _, anywhere, narrow = (each.scope for each in listed(ana))
         assert (anywhere.repository, narrow.branches, narrow.paths) == ("", ["topic"], ["ops/"])
+
+
+async def test_output_offloaded_with_no_task_or_session_is_read_back_in_its_repository(people, embedded):
+    for team in ("core", "web"):
+        people.user("ana", team)
+    key, here = people.keys["ana"], {"teamlore-repository": "acme/shop"}
+    async with mcp_over_http(embedded, key, headers=here) as client:
+        assert (
+            await said(client, "task_offload", tool="make", output="built") == "Stored as N1. It is private."
+        )
+        assert "> built" in await said(client, "task_read", node_id="N1")
+        assert "N1" in await said(client, "task_resume")
+    async with mcp_over_http(embedded, key) as client:
+        assert "NOT_FOUND" in await refused(client, "task_read", node_id="N1")
 
 
 async def test_remembering_again_undoes_nothing_that_a_person_did(people, embedded):
@@ -144,8 +163,8 @@ def test_a_page_of_another_origin_is_refused_and_an_ingress_is_not(shop, post):
 def test_a_broken_request_is_refused_and_no_stream_is_kept_open(shop, post, embedded):
     key = bearer(shop.keys["ana"])
     assert post([], key).status_code == 400
-    assert post(calling("recall", task=[1] * 400_000), key).status_code == 413
-    assert post(calling("recall", task=10**400), key).status_code in (200, 400)
+    assert post(calling("recall", query=[1] * 400_000), key).status_code == 413
+    assert post(calling("recall", query=10**400), key).status_code in (200, 400)
     assert httpx.get(f"{embedded.url()}/mcp", headers=key, trust_env=False, verify=False).status_code == 405
 
 
@@ -180,7 +199,7 @@ async def test_stdio_starts_and_lists_with_no_server(shop, tmp_path):
     registry = {each.name for each in shop.ana.tools.ListTools(ListToolsRequest()).tools}
     async with mcp_over_stdio(tmp_path, "legacy", TEAMLORE_DATA=tmp_path) as client:
         assert registry < {each.name for each in (await client.list_tools()).tools}
-        assert "start one with `teamlore up`" in await refused(client, "recall", task="Deploy")
+        assert "start one with `teamlore up`" in await refused(client, "recall", query="Deploy")
 
 
 @pytest.mark.parametrize("mode", MODES)

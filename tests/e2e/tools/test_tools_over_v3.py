@@ -1,5 +1,7 @@
 """`/v3/tools`, as a client of TencentDB calls it."""
 
+import json
+
 import pytest
 
 from teamlore.quoting import CLOSE
@@ -94,6 +96,17 @@ def test_the_tools_of_a_wiki(shop, ask):
     assert [(each["nodeCount"], each["cohesion"]) for each in graph["communities"]] == [(2, 1), (1, 0)]
 
 
+def test_a_wikis_json_keeps_to_the_budget(people, embedded, tmp_path):
+    for number in range(12):
+        (page := tmp_path / f"{number}.md").write_text(f"# Page {number}\n\nSee [[Page 0]] and [[Page 1]].")
+        people.admin.import_file(page)
+    key = people.keys["admin"]
+    (wiki,) = v3(embedded, key, "list")[1]["data"]["knowledge"]
+    body = {"knowledge_id": wiki["knowledge_id"], "tool_name": "get_graph", "params": {"budget": 1000}}
+    data = v3(embedded, key, "call", **body)[1]["data"]
+    assert len(json.dumps(data, separators=(",", ":"))) <= 3000 and data["next_offset"] == len(data["nodes"])
+
+
 def test_a_wiki_is_one_teams_pages(people, embedded, tmp_path):
     for team in ("core", "web"):
         people.user("ana", team)
@@ -117,7 +130,7 @@ def test_refusals(shop, embedded, known):
         (400, ana, {"knowledge_id": code, "tool_name": "search", "params": {}}),
         (400, ana, {"knowledge_id": wiki, "tool_name": "read_page", "params": {"refs": ["a"] * 21}}),
         *((400, ana, {"knowledge_id": each, **search}) for each in ("", "shop", "cg-../x")),
-        (401, "sk-mem-wrong", {"knowledge_id": code, **search}),
+        *((401, "sk-mem-wrong", each) for each in ({"knowledge_id": code, **search}, {})),
         (401, "sk-mem-wrong", {"knowledge_id": code, "tool_name": "delete", "params": {}}),
         *(
             (403, ana, {"knowledge_id": each, "tool_name": "delete", "params": {}})
@@ -132,6 +145,8 @@ def test_refusals(shop, embedded, known):
         status, envelope = v3(embedded, key, "call", **body)
         assert (status, envelope["code"], envelope["data"]) == (expected, expected, None), body
     assert [v3(embedded, shop.stranger, "list", knowledge_id=each)[0] for each in (wiki, code)] == [404, 404]
+    for instance, expected in (("other", 404), ("not an id!", 400)):
+        assert v3(embedded, ana, "list", {"x-tdai-service-id": instance}, knowledge_id=code)[0] == expected
 
 
 def test_a_call_counts_once(shop, embedded, known):
