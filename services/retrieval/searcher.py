@@ -20,11 +20,13 @@ from teamlore.services.retrieval.match import Match
 from teamlore.services.retrieval.outset import Outset
 from teamlore.services.retrieval.progress import Progress
 from teamlore.services.retrieval.query import Query
+from teamlore.services.retrieval.unindexed import is_worth_waiting_for
 from teamlore.v1 import retrieval_pb2 as pb
 from teamlore.v1.asset_pb2 import KIND_CODE_GRAPH, Asset
 
 # Of a caller's own deadline, the rest is kept for the final check and the reply.
 SHARE_FOR_SEARCHING = 0.8
+_MOST_LOOKED_AT = 200  # versions that wait for vectors
 
 _dropped_hits = Counter("teamlore_dropped_hits", "Hits that failed the final check against SQL.")
 _Result = TypeVar("_Result")
@@ -97,10 +99,10 @@ class Searcher:
             return nothing, []
         start, seconds = asyncio.get_running_loop().time(), self.seconds()
         build = await self._indexer.serving(head)
-        wanted, author_id = (
-            max(head.last_write, build.replay_end),
-            sight.principal.id if needs_vectors else "",
-        )
+        wanted, author_id = head.last_write, sight.principal.id if needs_vectors else ""
+        if not await self._is_worth_waiting(build, wanted, author_id):
+            wanted, author_id = 0, ""
+        wanted = max(wanted, build.replay_end)
         while True:
             await build.wait_for_write(wanted, author_id, start + seconds / 2)
             position, lag = build.position, _lag_warnings(build, wanted, author_id)
@@ -112,6 +114,15 @@ class Searcher:
                 return result, lag
             # Someone else has just changed a hit, and its new version is on its way to the index.
             wanted = head.seq
+
+    async def _is_worth_waiting(self, build: Progress, last_write: int, author_id: str) -> bool:
+        live, waiting = self._outset.live, build.backlogs.live.owners if author_id else {}
+        if not live or (build.position >= last_write and not waiting) or len(waiting) > _MOST_LOOKED_AT:
+            return True
+        instance_id, changed = self._outset.sight.principal.instance_id, (build.position, last_write)
+        return await self._database.look_up(
+            is_worth_waiting_for, instance_id, changed, list(waiting), author_id, live.own_threads
+        )
 
     async def _load(self, version_ids: Sequence[int]) -> Mapping[int, Asset]:
         sight = self._outset.sight
