@@ -24,7 +24,7 @@ from teamlore.hooks.setup.plans import Connecting, Disconnecting, Plan, folder_o
 from teamlore.v1.auth_pb2 import GetCallerRequest
 from teamlore.v1.session_pb2 import GetSessionRequest
 
-_CHECK_SECONDS = 10
+_CHECK_SECONDS = 5
 
 
 @click.command()
@@ -153,7 +153,7 @@ def _goes_ahead(question: str, yes: bool, dry_run: bool) -> bool:
     if dry_run or yes:
         return not dry_run
     try:
-        if click.confirm(question, err=True):
+        if sys.stdin and click.confirm(question, err=True):
             return True
     except click.Abort:
         note("")

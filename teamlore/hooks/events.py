@@ -4,10 +4,12 @@ Claude Code and Codex agree on both, and the OpenCode plugin follows them. Curso
 """
 
 import json
+import os
 import time
 from collections.abc import Iterator
 from contextlib import suppress
 from enum import Enum, auto
+from pathlib import Path
 from typing import Any, NamedTuple
 
 
@@ -43,9 +45,11 @@ class Event:
         self.time = time.time()
         self.name = self.text("hook_event_name")
         self.kind = _KINDS.get(self.name) or _KINDS.get(f"{self.name} {self.text('source')}", Kind.OTHER)
-        self.session = self.text("conversation_id") or self.text("session_id")
+        self.session = self.text("conversation_id") or self.text("session_id") or os.urandom(16).hex()
         self.subagent = self.text("agent_id")
         self.directory = self.text("cwd") or next(iter(payload.get("workspace_roots") or ()), "")
+        if not self.directory and client != "cursor":  # which runs hooks in its own folder
+            self.directory = str(Path.cwd())
 
     def text(self, field: str) -> str:
         return value if isinstance(value := self.payload.get(field), str) else ""
@@ -54,6 +58,15 @@ class Event:
     def is_for_another_client(self) -> bool:
         """Cursor can also run the hooks in Claude Code's settings."""
         return self.client != "cursor" and "cursor_version" in self.payload
+
+    @property
+    def transcript(self) -> Path:
+        return Path(self.text("transcript_path"))
+
+    @property
+    def lacks_transcript(self) -> bool:
+        """Whether a client that keeps one has not written it yet, or does not save this session."""
+        return self.client in ("claude-code", "codex") and not self.transcript.is_file()
 
     @property
     def takes_memory(self) -> bool:

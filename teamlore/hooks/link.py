@@ -1,6 +1,7 @@
 """A connected client's private folder: how to reach the server, and whether it last answered."""
 
 import json
+import math
 import os
 import time
 from pathlib import Path
@@ -57,8 +58,9 @@ class Link(NamedTuple):
 
     def enter(self) -> None:
         """Makes this process, and those that it starts, find the server as `teamlore connect` did."""
-        for name in VARIABLES:
-            os.environ.pop(name, None)
+        for name in list(os.environ):
+            if name in VARIABLES or name.lower().endswith("_proxy"):  # urllib takes any letter case
+                del os.environ[name]
         os.environ.update(self.variables)
         os.environ["PATH"] = os.pathsep.join(filter(None, [self.git_folder, os.environ.get("PATH")]))
 
@@ -66,16 +68,26 @@ class Link(NamedTuple):
     def outbox(self) -> Path:
         return self.folder / "outbox"
 
+    @property
+    def short_wait(self) -> float:
+        """How long a prompt waits for a server that hangs."""
+        return self.timeout / 5
+
     def outage(self) -> dict[str, Any] | None:
-        """When calls began to fail (`since`), when one last did (`last`), and why (`cause`)."""
+        """When calls began to fail (`since`), why (`cause`), and when one last made a hook wait (`hung`)."""
         outage: dict[str, Any] | None = load(self.folder / _OUTAGE)
         return outage
 
-    def note_failure(self, cause: str) -> float:
+    def seconds_since_hang(self) -> float:
+        return abs(time.time() - float((self.outage() or {}).get("hung", math.inf)))
+
+    def note_failure(self, cause: str, waited: float = 0) -> float:
         """Returns when the outage began."""
-        since: float = (self.outage() or {}).get("since", time.time())
-        store(self.folder / _OUTAGE, {"since": since, "last": time.time(), "cause": cause})
-        return since
+        outage = (self.outage() or {"since": time.time()}) | {"cause": cause}
+        if waited >= self.short_wait:
+            outage["hung"] = time.time()
+        store(self.folder / _OUTAGE, outage)
+        return float(outage["since"])
 
     def note_success(self) -> None:
         (self.folder / _OUTAGE).unlink(missing_ok=True)

@@ -36,7 +36,7 @@ def _codex_provider(link: Link, event: Event) -> dict[str, Any]:
         config = tomllib.loads((Path(link.settings) / "config.toml").read_text("utf-8-sig"))
     name = config.get("model_provider", "openai")
     # A profile or an option may have chosen another.
-    with suppress(OSError, ValueError, LookupError), Path(event.text("transcript_path")).open("rb") as file:
+    with suppress(OSError, ValueError, LookupError), event.transcript.open("rb") as file:
         name = json.loads(file.readline())["payload"]["model_provider"]
     built_in = {"base_url": config.get("openai_base_url"), "env_key": "OPENAI_API_KEY"}
     return dict(config.get("model_providers", {}).get(name, built_in if name == "openai" else {}))

@@ -1,17 +1,17 @@
 """`teamlore hook`. A client waits for it, so it loads only what the event needs, and always ends in time."""
 
+import fcntl
 import json
 import os
 import re
 import sys
 import threading
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
-from teamlore.errors import TeamloreError
+from teamlore.hooks.background import cause_of, in_background
 from teamlore.hooks.events import Answer, Event, Kind
 from teamlore.hooks.link import COMMAND_SECONDS, Link
 from teamlore.hooks.paths import MOST_PATHS, paths_in
@@ -21,7 +21,7 @@ from teamlore.transcripts import is_command, recalls_memory, typed, unquoted
 
 _SWITCH = re.compile(r"mem:(on|off)\b", re.IGNORECASE)
 _INPUT_LIMIT = 64_000_000
-# After a failed call, tool results are let by for this long. A prompt always tries.
+# After a hang, tool results are let by for this long. A prompt always tries.
 _REST_SECONDS = 30
 
 
@@ -42,7 +42,7 @@ def main(client: str, folder: str) -> NoReturn:
 class _Hook:
     def __init__(self, link: Link) -> None:
         self._link = link
-        self._seconds = link.timeout
+        self._start, self._seconds = time.monotonic(), link.timeout
         self._event = Event(link.client, {})
         self._unanswered = ""  # what to reply if the prompt is a command, and it fails
         self._ending = threading.Lock()
@@ -51,10 +51,8 @@ class _Hook:
         threading.Thread(target=self._watch, daemon=True).start()
         try:
             answer = self._answer()
-        except TeamloreError as error:
-            self._fail(error.message)
-        except Exception as error:  # nothing may stop the agent; the error's words could quote the user
-            self._fail(f"the hook failed with {type(error).__name__}")
+        except Exception as error:  # nothing may stop the agent
+            self._fail(cause_of(error))
         self._ending.acquire()
         self._end(answer)
 
@@ -68,7 +66,7 @@ class _Hook:
         link = self._link
         payload = json.loads(sys.stdin.buffer.read(_INPUT_LIMIT).decode("utf-8-sig", "replace"))
         event = self._event = Event(link.client, payload)
-        if not event.session or event.is_for_another_client or (event.subagent and event.kind != Kind.TOOL):
+        if event.is_for_another_client or (event.subagent and event.kind != Kind.TOOL):
             return Answer()
         if is_proxied(link, event):
             with state_of(link, event.session) as state:
@@ -85,7 +83,7 @@ class _Hook:
         self._capture(state)
 
         is_owed = state.is_compacted and event.takes_memory and not event.subagent
-        if not prompt and (not (errors or is_owed) or self._is_resting()):
+        if not prompt and (not (errors or is_owed) or link.seconds_since_hang() < _REST_SECONDS):
             return Answer()
         from teamlore.hooks.recalling import recall
 
@@ -97,6 +95,7 @@ class _Hook:
         self._unanswered = "Teamlore did not answer, and nothing was sent to the model"
         switch = found[1].lower() if (found := _SWITCH.match(prompt)) else ""
         with state_of(link, event.session) as state:
+            state.prompts += 1
             if switch == "off":  # at once, since it must hold without the server
                 state.off = state.owes_off = True
                 self._unanswered = "This session's turns are not kept. The server will be told later"
@@ -106,32 +105,35 @@ class _Hook:
         if switch:
             with state_of(link, event.session) as state:
                 state.owes_off = False
+                if switch == "on" and state.off:  # the transcript still holds what was said meanwhile
+                    state.off, state.since = False, event.time
         return reply
 
     def _capture(self, state: State) -> None:
         link, event = self._link, self._event
         # Cursor's transcript lacks tool results, so its turns are gathered as they happen.
-        reads = event.kind == Kind.END or (
-            event.client == "cursor" and event.kind in (Kind.PROMPT, Kind.TOOL)
+        is_gathered = event.client == "cursor" and event.kind in (Kind.PROMPT, Kind.TOOL)
+        reads = (
+            event.kind == Kind.END or is_gathered or (event.kind == Kind.PROMPT and event.lacks_transcript)
         )
         sends = event.kind == Kind.END or (event.kind == Kind.PROMPT and any(link.outbox.glob("*.json")))
 
         def work() -> None:
-            from teamlore.hooks import outbox
-
             if reads:
-                from teamlore.hooks.capturing import capture
+                with (link.folder / "capturing.lock").open("w") as lock:
+                    fcntl.flock(
+                        lock, fcntl.LOCK_EX
+                    )  # before the slow import, so that events keep their order
+                    from teamlore.hooks.capturing import capture
 
-                capture(link, event, state.prompts)
+                    capture(link, event, state.prompts)
             if sends:
+                from teamlore.hooks import outbox
+
                 outbox.send(link)
 
         if reads or sends:
-            _in_background(link, work)
-
-    def _is_resting(self) -> bool:
-        outage = self._link.outage()
-        return outage is not None and 0 <= time.time() - outage["last"] < _REST_SECONDS
+            in_background(link, work)
 
     def _fail(self, cause: str) -> NoReturn:
         self._ending.acquire()
@@ -139,7 +141,7 @@ class _Hook:
         # A disk that hangs must not hold the agent either.
         threading.Timer(1, self._end, [answer]).start()
         with suppress(OSError):
-            since = self._link.note_failure(cause)
+            since = self._link.note_failure(cause, time.monotonic() - self._start)
             if self._event.kind == Kind.PROMPT and not self._unanswered:
                 with state_of(self._link, self._event.session) as state:
                     if state.told_of_outage != since:
@@ -173,19 +175,3 @@ def _note(state: State, event: Event, paths: list[str]) -> None:
         state.shown, state.is_compacted = [], True
     elif event.kind == Kind.CLEARED:
         state.needs_sync, state.paths = state.prompts > 0, []
-
-
-def _in_background(link: Link, work: Callable[[], None]) -> None:
-    """In a process that the client neither waits for nor ends."""
-    if os.fork():
-        return
-    try:
-        os.setsid()
-        nothing = os.open(os.devnull, os.O_RDWR)
-        for stream in range(3):
-            os.dup2(nothing, stream)
-        work()
-    except Exception as error:
-        link.note_failure(f"capture failed with {type(error).__name__}")
-    finally:
-        os._exit(0)

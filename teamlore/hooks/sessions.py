@@ -1,4 +1,4 @@
-"""What one hook leaves for the next in the same conversation. It holds none of the conversation's text."""
+"""What one hook leaves for the next in the same conversation."""
 
 import fcntl
 import hashlib
@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from teamlore.hooks.link import Link
 
@@ -30,6 +31,9 @@ class State:
         # The transcript is read from `start`. It has been read to `end`, where the next prompt moves `start`.
         self.start = self.end = 0
         self.captured: list[str] = []  # digests of the turns since `start`
+        self.held: list[
+            dict[str, Any]
+        ] = []  # prompts without their secrets, until a turn ends with no transcript
 
 
 @contextmanager

@@ -33,9 +33,7 @@ def transcript_turns(event: Event, offset: int, since: float) -> tuple[list[Asse
     """The turns, and the offset at which they end."""
     last_words = event.text("last_assistant_message").strip()[-50:]
     for seconds in _WAITS:
-        transcript = _Transcript(
-            Path(event.text("transcript_path")), offset, has_header=event.client == "codex"
-        )
+        transcript = _Transcript(event.transcript, offset, has_header=event.client == "codex")
         assets = _since(since, READERS[event.client](_source(event)).read(transcript.records()))
         if not last_words or (assets and assets[-1].text.endswith(last_words)):
             break
@@ -44,10 +42,15 @@ def transcript_turns(event: Event, offset: int, since: float) -> tuple[list[Asse
 
 
 def event_turns(event: Event) -> list[Asset]:
-    if event.client == "cursor":
-        return _since(0, _Cursor(_source(event)).read(iter([Record("", event.payload)])))
-    messages = (Record("", message, "messages") for message in event.payload["messages"])
-    return _since(0, OpenCode(_source(event)).read(messages))
+    if event.client == "opencode":
+        messages = (Record("", message, "messages") for message in event.payload.get("messages", ()))
+        return _since(0, OpenCode(_source(event)).read(messages))
+    return _since(0, _Gathered(event).read(iter([Record("", event.payload)])))
+
+
+def last_exchange(assets: list[Asset]) -> list[Asset]:
+    prompts = [place for place, asset in enumerate(assets) if asset.turn.role == TURN_ROLE_USER]
+    return assets[max(prompts, default=0) :]
 
 
 def _source(event: Event) -> Source:
@@ -81,18 +84,23 @@ def _records(line: bytes) -> Records:
     return line_records("", line.decode(errors="replace"))
 
 
-class _Cursor(History):
-    """Each record is what one hook was given."""
+class _Gathered(History):
+    """Reads what one hook was given."""
 
-    format = "cursor"
+    format = "hook"
+
+    def __init__(self, event: Event) -> None:
+        super().__init__(_source(event))
+        self._event = event
 
     def take(self, record: Json, at: Record) -> None:
-        event = Event(self.format, record)
+        event = self._event
         key = event.text("generation_id") or self.setting.time.isoformat()
         if event.kind == Kind.PROMPT:
             self.prompt(key, typed(event.text("prompt")))
         elif event.kind == Kind.END:
-            self.say(ids.fingerprint(key, ascii(event.text("text"))), event.text("text"))
+            reply = event.text("text") or event.text("last_assistant_message")
+            self.say(ids.fingerprint(key, ascii(reply)), reply)
         else:
             call, result = event.text("tool_use_id") or self.setting.time.isoformat(), event.tool_result
             failed = event.name.endswith("Failure") or (isinstance(result, dict) and result.get("exitCode"))

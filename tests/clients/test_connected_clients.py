@@ -90,15 +90,7 @@ def test_the_model_searches_memory_through_mcp(kind, connected, account, model):
     remember(account, DECISION)
     script = model(Reply("", [SEARCH[kind.name]({"query": "invoice numbers"})]), "Found it.")
 
-    # Codex goes ahead without a server that is slow to start, as on a busy machine.
-    waiting = [
-        "-c",
-        "mcp_servers.teamlore.required=true",
-        "-c",
-        "mcp_servers.teamlore.startup_timeout_sec=120",
-    ]
-
-    connected(kind).ask("ok", *(waiting if kind is Codex else ()))
+    connected(kind).ask("ok")
 
     assert [DECISION in text for text in asked(script)] == [False, True]
     calls = [call for turn in turns(account, "Found it.") for call in turn.turn.tool_calls]

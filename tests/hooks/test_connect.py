@@ -73,7 +73,9 @@ def test_settings_are_only_added_to_and_come_back_byte_for_byte(machine, local_a
         assert is_within(content.removeprefix(codecs.BOM_UTF8).replace(b" }", b"}"), connected[name])
         assert connected[name].count(b"\r\n") == (connected[name].count(b"\n") if b"\r" in content else 0)
     servers = [
-        data[key] for data in parsed(connected).values() for key in data if key.lower().startswith("mcp")
+        data[key]
+        for data in parsed(connected).values()
+        for key in data.keys() & {"mcp", "mcpServers", "mcp_servers"}
     ]
     assert ["teamlore" in each for each in servers] == [True]
     assert not any(local_account.key.encode() in content for content in [shown.encode(), *connected.values()])
@@ -128,6 +130,17 @@ def test_hooks_added_to_codex_later_keep_the_place_that_it_trusts(machine):
     machine.connect("codex", "--undo", "--yes")
 
     assert json.loads(path.read_text()) == {"hooks": {"Stop": [{"hooks": []}, {"hooks": [THEIR_HOOK]}]}}
+
+
+def test_codex_waits_for_the_mcp_server_unless_the_user_has_chosen(machine):
+    grace, path = "mcp_optional_startup_grace_ms", machine.home / ".codex/config.toml"
+    machine.connect("codex", "--yes")
+    assert tomllib.loads(path.read_text())[grace] == 8000
+
+    path.write_text(path.read_text().replace(f"{grace} = 8000", f"{grace} = 0"))
+    assert "already connected" in machine.connect("codex")
+    machine.connect("codex", "--undo", "--yes")
+    assert tomllib.loads(path.read_text()) == {grace: 0}
 
 
 def test_links_and_modes_are_kept_and_the_key_is_private(machine, local_account):

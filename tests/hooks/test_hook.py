@@ -112,6 +112,26 @@ def test_earlier_turns_are_not_taken_and_an_interrupted_one_is(start, local_acco
     assert said(local_account, "No, keep its name.") == ["Rename the cart module.", "No, keep its name."]
 
 
+def test_a_session_with_no_transcript_or_folder_is_still_kept_and_placed(start, local_account):
+    remember(local_account, FACT, repository="git.example.com/other/shop")
+    chat = start()
+    chat.common = lambda: {"session_id": chat.session, "transcript_path": None}
+
+    assert not chat.memory_in(chat.submit(QUESTION))
+    chat.hook("Stop", last_assistant_message="I do not know.")
+
+    kept = [(turn.text, turn.scope.repository) for turn in turns(local_account, "I do not know.")]
+    assert kept == [(QUESTION, SHOP), ("I do not know.", SHOP)]
+
+
+def test_the_turn_in_which_hooks_were_set_up_is_kept(start, local_account):
+    chat = start()
+    chat.record_prompt("Said before.")
+    chat.record_prompt("Connect Teamlore.")
+    chat.reply("Connected.")
+    assert said(local_account, "Connected.") == ["Connect Teamlore.", "Connected."]
+
+
 def test_importing_the_transcript_afterwards_adds_nothing(start, local_account):
     chat = start()
     chat.prompt("We never squash release branches.")

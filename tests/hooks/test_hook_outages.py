@@ -9,26 +9,31 @@ from contextlib import suppress
 
 import pytest
 
+from teamlore.hooks.link import Link
 from tests.harness.hooks import PATIENT, ClaudeCode, Machine
-from tests.hooks.test_hook import ERROR, FACT, QUESTION, remember, said
+from tests.harness.waiting import wait_until
+from tests.hooks.test_hook import ERROR, FACT, FIX, QUESTION, remember, said
 
 SECRET = "ghp_" + "Zx8Qw3Er7Ty1Ui5Op9As2Df6Gh4Jk0LzXcVb"
 
 
 class Wire(socketserver.ThreadingTCPServer):
-    """Stands before the server. It is `up`, `down`, or `hung`: it then passes requests on, and no reply."""
+    """Stands before the server. It is `up`, `down`, `slow` until released, or `hung`: it drops replies."""
 
     daemon_threads = True
 
     def __init__(self, port):
         super().__init__(("127.0.0.1", 0), None)
         self.port, self.state, self.connections = port, "up", 0
+        self.released = threading.Event()
         self.url = f"http://127.0.0.1:{self.server_address[1]}"
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
     def finish_request(self, near, _):
         self.connections += 1
         state = self.state
+        if state == "slow":
+            self.released.wait()
         with suppress(OSError), socket.create_connection(("127.0.0.1", self.port)) as far:
             while state != "down":
                 ready = select.select([near] if state == "hung" else [near, far], [], [])[0][0]
@@ -61,6 +66,8 @@ def test_o2_turns_wait_without_their_secrets_until_the_server_is_back(wire, mach
     assert not any(SECRET in path.read_text() for path in machine.private_files())
 
     wire.state = "up"
+    remember(local_account, FIX)
+    assert "native-libs" in chat.shell("make", ERROR, failed=True)
     chat.prompt("Is it live?")
     first, second = said(local_account, "Deployed.")
     assert first.startswith("Deploy with the token") and SECRET not in first and second == "Deployed."
@@ -82,6 +89,22 @@ def test_o2_memory_that_came_too_late_is_given_with_the_next_prompt(wire, machin
     wire.state = "up"
     machine.connect("claude-code", "--yes", *PATIENT)
     assert chat.prompt(QUESTION).count(FACT) == 1
+
+
+def test_o2_after_a_hang_a_prompt_does_not_wait_for_its_call(wire, machine, shop, local_account):
+    remember(local_account, FACT)
+    (folder,) = machine.home.rglob("claude-code-*")
+    link = Link.of(folder)._replace(timeout=5)
+    link.save()
+    link.note_failure("no answer within 5 s", waited=5)
+    chat = ClaudeCode(machine, shop)
+    wire.state = "slow"
+
+    assert not chat.prompt(QUESTION, wait=False)
+
+    wire.released.set()
+    wait_until(lambda: not link.outage())
+    assert FACT in chat.prompt("Thanks.")
 
 
 def test_o2_git_that_hangs_does_not_hold_the_prompt(machine, shop):

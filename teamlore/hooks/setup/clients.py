@@ -19,6 +19,9 @@ PROGRAM = [sys.executable, "-P", "-E", "-m", "teamlore", "hook"]
 SERVER_NAME = "teamlore"
 _MARK = "-m teamlore hook "
 _SESSION_END_SECONDS = 3  # the most that Codex allows
+# Codex starts a turn without the tools of a server that takes over a second to start, as the MCP SDK does.
+# Calling ours `required` would instead keep Codex from starting once Teamlore is uninstalled.
+_CODEX_GRACE, _CODEX_GRACE_MS = "mcp_optional_startup_grace_ms", 8000
 
 
 def is_ours(entry: Any) -> bool:
@@ -38,6 +41,7 @@ class Agent(ABC):
     title: ClassVar[str]
     servers_key: ClassVar[str] = "mcpServers"
     advice: ClassVar[str] = ""
+    defaults: ClassVar[dict[str, Any]] = {}  # settings that are added if missing, and go again if unchanged
     settings: Path
 
     @abstractmethod
@@ -141,6 +145,7 @@ class Codex(_WithGroups):
     name, title = "codex", "Codex"
     servers_key = "mcp_servers"
     advice = "The `trusted_hash` lines tell Codex that you have reviewed these hooks, and no others."
+    defaults: ClassVar = {_CODEX_GRACE: _CODEX_GRACE_MS}
     events = ("SessionStart", "UserPromptSubmit", "PostToolUse", "Stop", "SessionEnd")
 
     def __init__(self) -> None:
@@ -158,6 +163,7 @@ class Codex(_WithGroups):
         hooks, config = documents
         super().add_hooks(documents, command, seconds)
         hooks.has_bom = False  # Codex reads no hooks from a file that has one
+        config.put_default(_CODEX_GRACE, _CODEX_GRACE_MS)
         for name, digest in self._trust(hooks).items():
             config.put(("hooks", "state", name), {"trusted_hash": digest})
 
@@ -234,9 +240,7 @@ class Cursor(Agent):
 
     def add_hooks(self, documents: list[Document], command: str, seconds: int) -> None:
         document = documents[0]
-        if document.get("version") is None:
-            document.put(("version",), 1)
-            document.created.append(("version",))
+        document.put_default("version", 1)
         for event in self.events:
             hooks = document.items("hooks", event)
             index = next((index for index, hook in enumerate(hooks) if is_ours(hook)), len(hooks))

@@ -25,7 +25,7 @@ def refusal(path: Path, cause: str) -> TeamloreError:
 
 
 class Document:
-    """JSON, JSONC or TOML. `created` gathers the objects and lists that edits had to add."""
+    """JSON, JSONC or TOML. `created` gathers the objects, lists and defaults that edits had to add."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -90,6 +90,11 @@ class Document:
             parent.append(None)
         self.get(*above)[key] = copy.deepcopy(value)
         self._edit(keys, value)
+
+    def put_default(self, name: str, value: Any) -> None:
+        if self.get(name) is None:
+            self.put((name,), value)
+            self.created.append((name,))
 
     def remove(self, keys: Keys) -> None:
         del self.get(*keys[:-1])[keys[-1]]

@@ -145,7 +145,7 @@ class Disconnecting(Plan):
             return document.original
         created = sorted(map(tuple, noted.get("created", [])), key=len, reverse=True)
         for keys in created:
-            if document.get(*keys) in ({}, []):
+            if document.get(*keys) in ({}, [], self.agent.defaults.get(keys[0], {})):
                 document.remove(keys)
         if list(document.data) == ["version"] and ("version",) in created:
             document.remove(("version",))
