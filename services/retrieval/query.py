@@ -9,7 +9,7 @@ from teamlore.services.retrieval.cutting import gist, looks_like_code
 from teamlore.services.retrieval.dates import NamedDate
 from teamlore.services.retrieval.index.base import Searchable
 from teamlore.services.retrieval.terms import has_subject, is_everyday, is_minor, terms
-from teamlore.services.retrieval.words import CHORE_WORDS
+from teamlore.words import CHORE_WORDS
 
 # People put the request before or after what they paste.
 _HEAD, _TAIL = 6000, 2000

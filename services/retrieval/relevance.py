@@ -24,8 +24,8 @@ from teamlore.services.retrieval.terms import (
     is_unspaced,
     major_terms,
 )
-from teamlore.services.retrieval.words import ATTRIBUTE_WORDS, CHORE_WORDS, PARTICLES
 from teamlore.v1.asset_pb2 import KIND_ATOM, KIND_TURN, TURN_ROLE_USER
+from teamlore.words import ATTRIBUTE_WORDS, CHORE_WORDS, PARTICLES
 
 Embed = Callable[[str], Awaitable[tuple[str, Vectors]]]
 

@@ -3,7 +3,7 @@
 import re
 
 from teamlore.services.retrieval.terms import is_minor, is_unspaced, terms
-from teamlore.services.retrieval.words import STOP_WORDS
+from teamlore.words import STOP_WORDS
 
 _END_SIZE = 2000  # people put the request before or after what they paste
 

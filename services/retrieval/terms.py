@@ -7,7 +7,7 @@ from functools import cache, lru_cache
 
 import Stemmer
 
-from teamlore.services.retrieval.words import EVERYDAY_WORDS, FILLER_WORDS, IRREGULAR_FORMS, STOP_WORDS
+from teamlore.words import EVERYDAY_WORDS, FILLER_WORDS, IRREGULAR_FORMS, STOP_WORDS
 
 # Stop words are indexed under this mark, so that a query of nothing else can still find them.
 MINOR = "~"
