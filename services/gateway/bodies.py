@@ -19,6 +19,7 @@ MAX_JSON_PARTS = 300_000
 SMALL_BODY_BYTES = 20_000
 # A whole string, or a mark that comes before a value.
 _JSON_PART = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|[,\[{]', re.DOTALL)
+_ESCAPE = re.compile(rb"\\(?:\\|ud[89ab]..\\ud[c-f]..|(ud[89a-f]..))", re.IGNORECASE)
 
 
 async def read_body(request: Request) -> bytearray:
@@ -38,6 +39,13 @@ async def read_body(request: Request) -> bytearray:
 def check_size(data: bytes | bytearray) -> None:
     if len(data) > MAX_MESSAGE_BYTES:
         raise TeamloreError("TOO_LARGE", f"a message may take at most {MAX_MESSAGE_BYTES:,} bytes")
+
+
+def whole_characters(json: bytes | bytearray) -> bytes:
+    """JavaScript cuts text in the middle of a surrogate pair. JSON allows that, and our parsers do not."""
+    if b"\\ud" not in json.lower():
+        return bytes(json)
+    return _ESCAPE.sub(lambda found: rb"\ufffd" if found[1] else found[0], bytes(json))
 
 
 async def parse_json(data: bytearray, parse: Callable[[bytearray], T]) -> T:

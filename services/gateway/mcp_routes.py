@@ -21,7 +21,7 @@ from teamlore.rpc.metadata import AUTHORIZATION, TEAM, Metadata, credentials_in
 from teamlore.rpc.methods import Method
 from teamlore.rpc.peers import Peer
 from teamlore.rpc.stubs import async_channel
-from teamlore.services.gateway.bodies import parse_json, read_body
+from teamlore.services.gateway.bodies import parse_json, read_body, whole_characters
 from teamlore.services.gateway.headers import metadata_of, refusal_headers
 from teamlore.v1.auth_pb2 import GetCallerRequest
 from teamlore.v1.auth_pb2_grpc import AuthServiceStub
@@ -43,7 +43,7 @@ async def mcp_routes(mesh: Peer) -> AsyncIterator[list[BaseRoute]]:
             if server is None or AUTHORIZATION not in request.headers:
                 await caller.check()  # no stranger makes the process load the SDK, or read a body
             server = server or await asyncio.to_thread(importlib.import_module, _SERVER_MODULE)
-            body = await parse_json(await read_body(request), bytes)
+            body = await parse_json(await read_body(request), whole_characters)
             response = await _exchange(server.http_session(caller), request, body)
             await caller.check()
         except TeamloreError as error:

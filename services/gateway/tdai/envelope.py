@@ -1,7 +1,6 @@
 """TencentDB's way to ask and answer: a JSON object in, `{code, message, request_id, data}` out."""
 
 import codecs
-import re
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, TypeVar
 
@@ -14,7 +13,7 @@ from teamlore.errors import TeamloreError, invalid
 from teamlore.ids import new_id
 from teamlore.rpc.metadata import Metadata
 from teamlore.rpc.peers import Peer
-from teamlore.services.gateway.bodies import parse_json, read_body
+from teamlore.services.gateway.bodies import parse_json, read_body, whole_characters
 from teamlore.services.gateway.headers import metadata_of, refusal_headers
 from teamlore.services.gateway.tdai.identity import Caller, Ids, check_key, identify
 
@@ -23,9 +22,6 @@ Body = TypeVar("Body", bound=Ids)
 Handler = Callable[[Caller, Body], Awaitable[Data | Response]]
 
 MAX_DETAIL_LENGTH = 300
-_HALF_A_CHARACTER = re.compile(
-    rb"\\u[dD](?:[89abAB]\w\w(?!\\u[dD][c-fC-F])|(?<!\\u[dD][89abAB]\w\w\\u[dD])[c-fC-F]\w\w)"
-)
 
 
 class Refusal(Exception):
@@ -90,11 +86,9 @@ def reply(code: int, message: str, data: Data | None, headers: Mapping[str, str]
 
 def _decode(data: bytearray, shape: type[Body]) -> Body:
     """A field that is null counts as left out."""
-    if rb"\ud" in data.lower():  # JavaScript leaves half a character when it cuts a text
-        # With its backslashes spelled another way, each that is left begins an escape.
-        data = bytearray(_HALF_A_CHARACTER.sub(rb"\\ufffd", data.replace(rb"\\", rb"\u005c")))
+    json = whole_characters(data).removeprefix(codecs.BOM_UTF8).strip()
     try:
-        fields = msgspec.json.decode(data.removeprefix(codecs.BOM_UTF8).strip() or b"{}", type=Data)
+        fields = msgspec.json.decode(json or b"{}", type=Data)
         return msgspec.convert({name: value for name, value in fields.items() if value is not None}, shape)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise invalid(f"the body is not as this route needs it: {str(error)[:MAX_DETAIL_LENGTH]}") from None

@@ -108,6 +108,8 @@ def test_ingested_pairs_are_drawn_once_and_stay_private(post, ana, bo, task):
 
     messages = [{"role": "user", "content": "Build it."}, *openai(0)]
     post("compact", messages=messages, ratio=0.6, context_window=10_000, total_tokens=6000)
+    understated = post("compact", messages=[], ratio=0.9, context_window=10_000, total_tokens=10)
+    assert understated["report"]["resolvedLevel"] == "aggressive"
     assert len(stored(ana, session="run")) == 3
     assert post("ingest", session_id="") == post("compact", messages=[1]) == 400
 

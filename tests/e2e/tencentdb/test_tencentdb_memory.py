@@ -103,6 +103,12 @@ def test_a_deleted_session_leaves_no_trace_and_can_go_on(firm, ana, embedded):
     assert (refused.status_code, refused.json()["data"]["refused_indexes"]) == (410, [0])
 
 
+def test_a_turn_with_only_tool_calls_shows_their_names(firm, ana):
+    calls = [{"name": "Bash", "arguments": "make"}, {"name": "Read", "arguments": "a.py"}]
+    firm.client("ana").capture("s", [{"role": "TURN_ROLE_ASSISTANT", "tool_calls": calls}])
+    assert ana.said() == ["[Bash] [Read]"]
+
+
 def test_atoms_are_read_changed_and_deleted(firm, ana, bo):
     note = firm.client("ana").remember("Staging is reset on Mondays.", visibility="team").id
     firm.client("bo").remember("Lunch is at noon.")

@@ -163,6 +163,7 @@ def test_a_page_of_another_origin_is_refused_and_an_ingress_is_not(shop, post):
 def test_a_broken_request_is_refused_and_no_stream_is_kept_open(shop, post, embedded):
     key = bearer(shop.keys["ana"])
     assert post([], key).status_code == 400
+    assert not post(calling("memory_search", query="cut \ud83d"), key).json()["result"].get("isError")
     assert post(calling("recall", query=[1] * 400_000), key).status_code == 413
     assert post(calling("recall", query=10**400), key).status_code in (200, 400)
     assert httpx.get(f"{embedded.url()}/mcp", headers=key, trust_env=False, verify=False).status_code == 405

@@ -1,12 +1,13 @@
 """Reads and edits JSON in pieces. What is not edited stays `Raw`, and so keeps its bytes."""
 
-import re
 from collections.abc import Container
 from typing import Any, TypeVar
 
 import msgspec
 from msgspec import Raw, Struct
 from msgspec.json import Decoder, decode, encode
+
+from teamlore.services.gateway.bodies import whole_characters
 
 T = TypeVar("T")
 Fields = dict[str, Raw]
@@ -17,7 +18,6 @@ MALFORMED = (ValueError, RecursionError)
 
 LISTED: Decoder[str | list[Raw] | None] = Decoder(str | list[Raw] | None)
 _FIELDS = Decoder(Fields)
-_ESCAPE = re.compile(rb"\\(?:\\|ud[89ab]..\\ud[c-f]..|(ud[89a-f]..))", re.IGNORECASE)
 
 
 class Part(Struct, gc=False):
@@ -31,8 +31,7 @@ def fields_of(source: bytes | Raw) -> Fields:
     try:
         return _FIELDS.decode(source)
     except msgspec.DecodeError:
-        # Clients cut tool output in the middle of a surrogate pair. JSON allows that, and msgspec does not.
-        return _FIELDS.decode(_ESCAPE.sub(lambda found: rb"\ufffd" if found[1] else found[0], bytes(source)))
+        return _FIELDS.decode(whole_characters(bytes(source)))
 
 
 def optional(source: bytes | Raw | str | None, kind: type[T]) -> T:
