@@ -1,5 +1,7 @@
 """Word lists for English and Chinese. Other languages are searched with every word kept."""
 
+import Stemmer
+
 
 def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
@@ -80,3 +82,8 @@ IRREGULAR_FORMS = dict(
         wrote:write
     """)
 )
+
+
+def stem(word: str) -> str:
+    # A stemmer must not be shared between threads, and making one is cheap.
+    return str(Stemmer.Stemmer("english", 0).stemWord(IRREGULAR_FORMS.get(word, word)))

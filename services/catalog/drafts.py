@@ -1,5 +1,6 @@
 """A draft in the form that is stored, and whether it is news."""
 
+import copy
 from dataclasses import dataclass
 from typing import Any
 
@@ -58,6 +59,29 @@ def prepare(draft: Draft, author: Principal, team_id: str) -> Prepared:
     return Prepared(
         draft, ids.derived_id("ast", team_id, author.id, asset.source_key), content, digest, thread_id
     )
+
+
+def with_captured_words(new: Prepared, newest: Row[Any]) -> Draft | None:
+    """A live reply comes again with its calls' results, when the memory that it echoed may be unknown.
+
+    So it keeps the words that it was stored with. None if the draft has those, or is another reply.
+    """
+    if not new.content.turn.tool_calls or new.is_exported:
+        return None
+    stored = Asset.FromString(newest.content)
+    if (
+        stored.provenance.origin.file
+        or stored.text == new.content.text
+        or _calls(stored) != _calls(new.content)
+    ):
+        return None
+    draft = copy.copy(new.draft)
+    draft.asset.text = stored.text
+    return draft
+
+
+def _calls(turn: Asset) -> list[tuple[str, str]]:
+    return [(call.name, call.arguments) for call in turn.turn.tool_calls]
 
 
 def scope_after(new: Prepared, newest: Row[Any]) -> Scope:

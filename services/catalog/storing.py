@@ -17,7 +17,14 @@ from teamlore.services.catalog import audience, derivation, sharing
 from teamlore.services.catalog.audience import UNDER_REVIEW, Readers
 from teamlore.services.catalog.change_log import record_changes
 from teamlore.services.catalog.changing import Change
-from teamlore.services.catalog.drafts import Prepared, is_rescoped, next_content, prepare, revision_time
+from teamlore.services.catalog.drafts import (
+    Prepared,
+    is_rescoped,
+    next_content,
+    prepare,
+    revision_time,
+    with_captured_words,
+)
 from teamlore.services.catalog.erasure.tombstones import purged_among
 from teamlore.services.catalog.versions import NewVersion, add_version, insert_versions
 from teamlore.v1 import asset_pb2
@@ -214,6 +221,8 @@ class _Batch:
         row = self._newest[draft.id]
         change = Change(self._connection, self._author, row, self._team)
         working = change.working
+        if reworded := with_captured_words(draft, working):
+            draft = prepare(reworded, self._author, self._team.id)
         said_at = revision_time(draft, working)
         is_reshared = self._request.access.visibility and row.access != self._readers.access
         is_reassigned = row.owner_id != self._author.id

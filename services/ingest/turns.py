@@ -25,13 +25,13 @@ def drafts_of(request: CaptureRequest, cleaner: Cleaner, recalled: Iterable[str]
     )
     echoes = Echoes([*recalled, *fetched])
     drafts: list[Draft | None] = []
+    prompt = ""
     for index, turn in enumerate(request.turns):
         if not turn.role:
             raise invalid(f"turn {index + 1} has no role")
-        text = without_injected(turn.text).strip()
         asset = Asset(
             kind=KIND_TURN,
-            text=text if turn.role == TURN_ROLE_USER else echoes.removed_from(text),
+            text=without_injected(turn.text).strip(),
             scope=request.scope,
             labels=request.labels,
             provenance=Provenance(origin=request.origin, utc_offset_minutes=turn.utc_offset_minutes),
@@ -49,7 +49,11 @@ def drafts_of(request: CaptureRequest, cleaner: Cleaner, recalled: Iterable[str]
                 if recalls_memory(tool_call.name, tool_call.arguments)
                 else without_injected(tool_call.result)
             )
-        cleaner.clean(asset)
+        cleaner.clean(asset)  # first, since the words round a secret are what gives it away
+        if turn.role == TURN_ROLE_USER:
+            prompt = asset.text
+        else:
+            asset.text = echoes.removed_from(asset.text, prompt)
         drafts.append(Draft(asset=asset) if asset.text or asset.turn.tool_calls else None)
     return drafts
 

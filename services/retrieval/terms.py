@@ -5,9 +5,7 @@ import unicodedata
 from collections.abc import Iterable
 from functools import cache, lru_cache
 
-import Stemmer
-
-from teamlore.words import EVERYDAY_WORDS, FILLER_WORDS, IRREGULAR_FORMS, STOP_WORDS
+from teamlore.words import EVERYDAY_WORDS, FILLER_WORDS, STOP_WORDS, stem
 
 # Stop words are indexed under this mark, so that a query of nothing else can still find them.
 MINOR = "~"
@@ -120,7 +118,4 @@ def _word_terms(token: str) -> tuple[str, ...]:
 
 def _stem(word: str) -> str:
     word = word.casefold()
-    if word in STOP_WORDS:
-        return MINOR + word
-    # A stemmer must not be shared between threads, and making one is cheap.
-    return str(Stemmer.Stemmer("english", 0).stemWord(IRREGULAR_FORMS.get(word, word)))
+    return MINOR + word if word in STOP_WORDS else stem(word)

@@ -67,6 +67,20 @@ def test_an_echo_is_not_kept_but_a_person_s_own_words_are(local_account):
     assert kept[0].turn.tool_calls[0].result == ""
 
 
+def test_a_reply_that_comes_again_with_its_results_does_not_get_its_echo_back(local_account):
+    said = "Staging runs PostgreSQL 16, so I will test MERGE."
+    queue(local_account, reply(said, 0, ToolCall(name="psql")), recalled=["> Staging runs PostgreSQL 16."])
+    queue(local_account, reply(said, 0, ToolCall(name="psql", result="MERGE 1")), prompt("Good.", 1))
+    turn, _ = stored(local_account, 2)
+    assert (turn.text, turn.turn.tool_calls[0].result) == ("[recalled], so I will test MERGE.", "MERGE 1")
+
+
+def test_an_echo_does_not_hide_a_secret(local_account):
+    said = "Connect to the staging database with password=Zr8Kq2Lm9Xv4Tb7N today."
+    queue(local_account, reply(said, 0), recalled=["> Connect to the staging database with password auth."])
+    assert "Zr8Kq2" not in stored(local_account, 1)[0].text
+
+
 def test_nothing_is_queued_while_capture_is_off(local_account):
     local_account.client.sessions.UpdateSession(UpdateSessionRequest(session="quiet", captured=False))
     assert queue(local_account, prompt("Off the record.", 0), session="quiet") == 0
