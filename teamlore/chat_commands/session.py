@@ -61,7 +61,7 @@ async def use(chat: Chat, rest: str) -> str:
 def _choices(rest: str) -> dict[str, str]:
     line = " ".join(rest[:_LONGEST_CHOICE].split())
     if not _ROLE.match(line):
-        raise invalid("write `mem:use team NAME`, `agent NAME` or `task ID`. the name `none` drops one")
+        raise invalid("write `mem:use team NAME`, `agent NAME` or `task ID`; the name `none` drops one")
     names = {role.lower(): name.strip("\"'`,") for role, name in _ROLE.findall(line)}
     return {role: "" if name.lower() == _NONE else name for role, name in names.items()}
 

@@ -34,10 +34,11 @@ def sent(conversation, injections=None, **options):
     return json.loads(conversation.rewritten(injections or {}, **options)[0])
 
 
-def read_reply(protocol, chunks, content_type="text/event-stream"):
-    reader = ReplyReader(protocol, content_type)
+def read_reply(protocol, chunks):
+    reader = ReplyReader(protocol)
     for chunk in chunks:
         reader.feed(chunk)
+    reader.end()
     return reader.reply
 
 

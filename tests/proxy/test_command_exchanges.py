@@ -33,7 +33,7 @@ def test_what_is_a_command(prompt, is_command):
 def test_an_answer_reads_as_a_reply(protocol, stream):
     content_type, body = read(protocol, [user("mem:help")], stream=stream).answer("命令\n\ndata: x")
     assert content_type == ("text/event-stream" if stream else "application/json")
-    assert read_reply(protocol, [body], content_type).message.texts == ["命令\n\ndata: x"]
+    assert read_reply(protocol, [body]).message.texts == ["命令\n\ndata: x"]
 
 
 def test_what_came_with_a_command_stays_and_in_an_order_that_is_allowed():
@@ -71,7 +71,10 @@ def test_a_conversation_that_opens_with_a_command_is_known_by_it():
     ours = json.loads(first.answer("off")[1])
     resent, chained = [user("mem:off"), *ours["output"], user("go")], {"previous_response_id": ours["id"]}
     assert first.link == ""
-    assert read(RESPONSES, resent).link == read(RESPONSES, "go", **chained).link == first.session
+    assert [
+        read(RESPONSES, "go", **chained).link,
+        read(RESPONSES, resent).link,
+    ] == first.links_after_command()
 
 
 @every_protocol

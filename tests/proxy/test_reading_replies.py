@@ -31,9 +31,9 @@ def test_a_stream_reads_the_same_however_it_is_cut(protocol, size, line_end):
 @every_protocol
 def test_a_whole_reply_reads_like_its_stream(protocol):
     body = json.dumps(WIRES[protocol.name](REPLY, {}, "1", "s").whole(), separators=(",", ":")).encode()
-    assert content(read_reply(protocol, [body[:99], body[99:], b"\n"], "application/json")) == EXPECTED
+    assert content(read_reply(protocol, [body[:99], body[99:], b"\n"])) == EXPECTED
     for other in (body[:-1], b"{}", b'{"error":{"message":"no"}}', b"<html>}"):
-        assert read_reply(protocol, [other], "application/json") is None
+        assert read_reply(protocol, [other]) is None
 
 
 @every_protocol
@@ -63,7 +63,7 @@ def test_citations_do_not_break_a_sentence_and_a_search_does():
     blocks = [text("Searching."), {"type": "server_tool_use", "id": "s"}, text("It is "), text("blue.")]
     stream = [event("content_block_start", index=n, content_block=block) for n, block in enumerate(blocks)]
     streamed = read_reply(MESSAGES, map(str.encode, [*stream, event("message_stop")]))
-    whole = read_reply(MESSAGES, [json.dumps(assistant(*blocks)).encode()], "application/json")
+    whole = read_reply(MESSAGES, [json.dumps(assistant(*blocks)).encode()])
     for reply in (streamed, whole):
         assert read(MESSAGES, [user("colour?")]).turns(reply)[-1].text == "Searching.\n\nIt is blue."
 
@@ -79,6 +79,18 @@ def test_items_may_come_one_by_one_or_at_the_end():
     *most, last = events(RESPONSES, REPLY)
     bare = b'data: {"type":"response.incomplete","response":{"id":"r","output":[]}}\n\n'
     assert content(read_reply(RESPONSES, [last])) == content(read_reply(RESPONSES, [*most, bare])) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("protocol", "body"),
+    [
+        (CHAT, 'data: {"choices":[{"delta":{"content":"Hi."}}]}\n\ndata: [DONE]'),
+        (RESPONSES, event("response.output_text.delta", delta="Hi.") + event("response.completed")),
+        (RESPONSES, '\n{"output":[{"role":"assistant","content":[{"text":"Hi."}]}]}'),
+    ],
+)
+def test_the_least_that_an_sdk_takes_is_read(protocol, body):
+    assert content(read_reply(protocol, [body.encode()])) == (["Hi."], [])
 
 
 @pytest.mark.parametrize(

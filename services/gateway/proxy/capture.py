@@ -128,6 +128,9 @@ class ReplyKeeper:
 
     async def hear(self, chunk: bytes) -> None:
         self.reader.feed(chunk)
+        await self._keep_if_ended()
+
+    async def _keep_if_ended(self) -> None:
         if self.reader.reply and not self._keeping:
             linked = asyncio.Event()
             self._keeping = self._keeper.keep(self._turn, self.reader.reply, linked)
@@ -135,6 +138,8 @@ class ReplyKeeper:
             await _hold_for(linked)
 
     async def settle(self) -> None:
+        self.reader.end()
+        await self._keep_if_ended()
         if not self._keeping:
             return
         await asyncio.wait([self._keeping], timeout=HOLD_SECONDS)
@@ -155,6 +160,9 @@ def _requests(turn: Turn, session: str, turns: Sequence[CapturedTurn]) -> Iterat
         format=turn.client, branch=turn.situation.branch, commit=hints.commit, directory=hints.directory
     )
     given = [each.text for each in turn.prepared.injections] if turn.prepared else []
+    if not turn.prepared or turn.prepared.withdrawn:
+        # The model can still repeat memory that is not here, from where it repeated it before.
+        given += turn.conversation.last_answers()
     recalled = [*turn.conversation.recalled()[-MOST_TOOL_RESULTS:], *given][-MAX_LIST_LENGTH:]
     for each in turns:
         each.said_time.CopyFrom(now)  # it may wait here

@@ -31,7 +31,8 @@ async def answer_command(turn: Turn) -> str:
     prepared = await turn.prepare(LEDGER_SECONDS)
     if not conversation.hints.named:
         # First, since a choice that the next request could not find would be reported as made.
-        await turn.link(conversation.link or conversation.session, LEDGER_SECONDS)
+        for link in conversation.links_after_command():
+            await turn.link(link, LEDGER_SECONDS)
 
     def stubs_for(acting: Acting) -> _Stubs:
         named = acting_as(acting.team, acting.agent, acting.task)

@@ -1,7 +1,6 @@
-"""Which of a provider's routes are relayed.
+"""Which provider a route is for, and whether it is relayed.
 
-Everybody shares the operator's account there, so a route is refused unless it is listed. None of these lists
-what the account holds or administers it: a stored thing is reached only by its id, which its maker has.
+Everybody shares the operator's account there, so nobody may administer it or list what it holds.
 """
 
 import re
@@ -23,39 +22,22 @@ class Provider(Enum):
     OPENAI = "openai"
 
 
-def _routes(**by_method: list[str]) -> dict[str, re.Pattern[str]]:
-    # An id starts with a letter or digit and has no escapes, so no path can climb or add a query.
-    return {
-        method: re.compile("|".join(paths).replace("ID", r"[A-Za-z0-9][\w.:@+-]*"), re.ASCII)
-        for method, paths in by_method.items()
-    }
-
-
-_RELAYED = {
-    Provider.ANTHROPIC: _routes(
-        POST=["messages(/count_tokens)?", "messages/batches(/ID/cancel)?", "files"],
-        GET=["models(/ID)*", "messages/batches/ID(/results)?", "files/ID(/content)?"],
-        DELETE=["messages/batches/ID", "files/ID"],
-    ),
-    Provider.OPENAI: _routes(
-        POST=[
-            "chat/completions(/ID)?",
-            "responses(/compact|/input_tokens|/ID/cancel)?",
-            "conversations(/ID(/items)?)?",
-            "completions|embeddings|moderations|files|batches(/ID/cancel)?",
-            "images/(generations|edits|variations)|audio/(speech|transcriptions|translations)",
-            "memories/trace_summarize|realtime/calls",
-        ],
-        GET=[
-            "models(/ID)*",
-            "chat/completions/ID(/messages)?",
-            "responses/ID(/input_items)?",
-            "conversations/ID(/items(/ID)?)?",
-            "files/ID(/content)?|batches/ID",
-        ],
-        DELETE=["chat/completions/ID", "responses/ID", "conversations/ID(/items/ID)?", "files/ID"],
-    ),
+_OF_OPENAI = {
+    *("chat", "completions", "responses", "conversations", "embeddings", "moderations", "batches"),
+    *("images", "audio", "memories", "realtime"),
 }
+# Each is reached by its id, which its maker has.
+_UNLISTED = {"completions", "responses", "conversations", "files", "batches"}
+_OF_THE_ACCOUNT = {
+    *("organization", "organizations", "projects", "compliance", "dashboard", "usage", "webhook_endpoints"),
+    *("agents", "assistants", "threads", "sessions", "chatkit", "memory_stores", "vector_stores", "dreams"),
+    *("skills", "containers", "environments", "deployments", "deployment_runs", "tunnels", "vaults"),
+    *("user_profiles", "fine_tuning", "evals", "videos", "voice_consents"),
+    # Of gateways and local servers that stand in front of a model.
+    *("admin", "api", "key", "keys", "user", "team", "spend", "global", "config", "model", "credentials"),
+}
+# Each part starts with a letter or digit and has no escapes, so no path can climb or add a query.
+_PLAIN = re.compile(r"[A-Za-z0-9][\w.:@+-]*+(?:/[A-Za-z0-9][\w.:@+-]*+)*+", re.ASCII)
 
 
 def api_path(tail: str) -> str:
@@ -64,20 +46,24 @@ def api_path(tail: str) -> str:
 
 
 def provider_of(client: str, path: str, headers: Headers) -> Provider:
-    """Both have `models` and `files`; for those, the client's habits decide."""
+    """For a route that both have, or neither, the client's habits decide."""
     resource = path.partition("/")[0]
-    if resource == "messages":
-        return Provider.ANTHROPIC
-    if resource not in ("models", "files") and _RELAYED[Provider.OPENAI]["POST"].fullmatch(path):
+    if resource in _OF_OPENAI:
         return Provider.OPENAI
-    is_anthropic = "anthropic-version" in headers or client == "claude-code"
+    is_anthropic = resource == "messages" or "anthropic-version" in headers or client == "claude-code"
     return Provider.ANTHROPIC if is_anthropic else Provider.OPENAI
 
 
-def check_relayed(provider: Provider, method: str, path: str) -> None:
-    routes = _RELAYED[provider].get(method)
-    if not routes or not routes.fullmatch(path):
+def check_relayed(method: str, path: str) -> None:
+    if not _PLAIN.fullmatch(path):
+        raise not_allowed("this path is not relayed. A base URL is http://HOST:PORT/CLIENT/INSTANCE")
+    parts = [re.split("[.:]", part)[0] for part in path.lower().split("/")]
+    if parts[0] == "models":
+        is_refused = method == "DELETE"
+    else:
+        is_refused = not _OF_THE_ACCOUNT.isdisjoint(parts) or (method != "POST" and parts[-1] in _UNLISTED)
+    if is_refused:
         raise not_allowed(
-            "this route is not relayed: all users share one upstream account, so only calls to models, "
-            "and to stored things by their ids, are. A base URL is http://HOST:PORT/CLIENT/INSTANCE"
+            "this route is not relayed: all users share one upstream account, so none may administer it "
+            "or list what it holds"
         )

@@ -100,7 +100,7 @@ class Passage:
     async def _serve(self, caller: Caller) -> None:
         if not self._protocol:
             await caller.check()
-            check_relayed(self._upstream.provider, self._request.method, self._path)
+            check_relayed(self._request.method, self._path)
             if holds_key(self._path, caller.key):
                 raise invalid("the path holds a Teamlore key")
         body = await self._body()
@@ -145,10 +145,12 @@ class Passage:
                 raise
             await turn.caller.check()
             metrics.without_memory.labels("catalog" if error.http_status >= 500 else "unreadable").inc()
-            self._warn(error.message)
+            self._warn(f"no new memory: {error.message}")
             return await self._relay(turn.caller, *await turn.rewritten(prefix_changed=True), turn)
         if prepared.retrieval_failed:
-            self._warn("retrieval did not answer")
+            self._warn("no new memory: retrieval did not answer")
+        elif prepared.warnings:
+            self._warn("; ".join(each.message for each in prepared.warnings))
         name = ids.derived_number(turn.caller.id, prepared.conversation)
         is_changed = prepared.withdrawn or name in self._proxy.mismatched
         body, headers = await turn.rewritten(prefix_changed=is_changed)
@@ -180,8 +182,7 @@ class Passage:
                 if reply.status >= 300:
                     return relay.Failure(reply.status, headers, await relay.read_failure(upstream, reply))
                 if turn and self._protocol and self._path != COMPACTION:
-                    reader = ReplyReader(self._protocol, reply.content_type)
-                    self._listener = ReplyKeeper(self._proxy.keeper, turn, reader)
+                    self._listener = ReplyKeeper(self._proxy.keeper, turn, ReplyReader(self._protocol))
                 is_whole = await relay.stream(self._send, reply, headers, self._listener)
         is_clean = not self._listener or self._listener.reader.reply
         self._outcome = ("ok" if is_clean else "upstream_error") if is_whole else "upstream_failed"
@@ -193,7 +194,7 @@ class Passage:
             await relay.answer(self._send, *failure)
 
     def _warn(self, why: str) -> None:
-        warning = quote(f"no new memory: {why[:LONGEST_WARNING]}", " :;,'")
+        warning = quote(why[:LONGEST_WARNING], " :;,'")
         self._own_headers.append((b"teamlore-warning", warning.encode()))
 
     async def _refuse(self, error: TeamloreError) -> None:

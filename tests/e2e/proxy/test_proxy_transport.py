@@ -223,6 +223,8 @@ def test_side_routes_are_relayed_for_a_valid_key(embedded, door, model):
         "POST embeddings",
         "DELETE files/file-1",
         "GET messages/batches/b_1",
+        "GET something/new",
+        "POST messages/something_new",
     ):
         method, path = route.split()
         assert (
@@ -253,6 +255,8 @@ def test_nobody_lists_or_administers_the_shared_account(door, model, client):
         "POST organizations/api_keys/k",
         "DELETE models/m",
         "POST fine_tuning/jobs",
+        "GET openai/v1/Chat/Completions.json",
+        "POST key/generate",
     )
     for route in (*(f"GET {each}" for each in lists), *others):
         method, path = route.split()

@@ -63,6 +63,7 @@ class Draft:
         self.breaks = 0
         self._parts: dict[Hashable, tuple[Call | None, StringIO]] = {}
         self._open: dict[Hashable, Hashable] = {}
+        self._loose = StringIO()
         self._room = MOST_CHARACTERS
 
     def begin_call(self, key: Hashable, call_id: str, name: str) -> None:
@@ -82,6 +83,10 @@ class Draft:
         if key in self._parts:
             self._parts[key][1].write(self._fit(piece))
 
+    def add_loose_text(self, piece: str) -> None:
+        """It counts only if no part has any text."""
+        self._loose.write(piece[: MOST_CHARACTERS - self._loose.tell()])
+
     def add(self, key: Hashable, message: Message) -> None:
         for text in message.texts:
             self.add_text(key, text)
@@ -96,6 +101,8 @@ class Draft:
     def reply(self) -> Reply:
         parts = [(call, written.getvalue()) for call, written in self._parts.values()]
         texts = [text for call, text in parts if not call]
+        if not texts and (loose := self._loose.getvalue()):
+            texts = [loose]
         calls = [Call(call.id, call.name, text) for call, text in parts if call]
         return Reply(self.id, Message(Side.MODEL, texts, calls))
 

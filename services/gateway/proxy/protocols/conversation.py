@@ -16,6 +16,7 @@ from teamlore.shorten import READ_LIMIT
 from teamlore.v1.ingest_pb2 import CapturedTurn
 
 MOST_MESSAGES = 100_000  # Anthropic's own limit
+LAST_ANSWERS, ANSWER_LIMIT = 20, 4_000
 
 
 class Unreadable(Exception):
@@ -47,9 +48,11 @@ class Conversation:
         answered_in = protocol.answered_in(request)
         self.session = hints.session or answered_in or self._derived_session()
         # Names what the request goes on from: a reply of the model's or, before the first, a command.
-        self.link = Chain(self.follows).name() if self.follows else history.link
-        if not (self.link or hints.named) and (history.answers or answered_in):
-            self.link = self.session
+        is_begun = history.link or history.answers or answered_in
+        self._answered = history.link or self.session, *history.answered_commands
+        self.link = (
+            self._link(self.follows) if self.follows else self._link(*self._answered) if is_begun else ""
+        )
         *earlier, self._last = history.exchanges
         self._before = earlier[-1] if earlier else Exchange(anchor=self._last.anchor)
 
@@ -101,10 +104,20 @@ class Conversation:
 
     def links_after(self, reply: Reply) -> list[str]:
         """The values of `link` by which the request after this reply may have to be recognised."""
-        links = [Chain(reply.id).name()] if reply.id and self._protocol.is_stored(self._request) else []
+        links = [self._link(reply.id)] if reply.id and self._protocol.is_stored(self._request) else []
         if not self.hints.named:
-            links.append(self._history.chain.after([*self._last.answer, reply.message]).name())
+            answered = self._history.chain.after([*self._last.answer, reply.message])
+            links.append(self._link(answered.name(), *self._history.answered_commands))
         return links
+
+    def links_after_command(self) -> list[str]:
+        """The same, after an answer of ours. The id of that answer, if it is followed, names no command."""
+        by_id = [self._link(self.follows or self.session)] if self._protocol.is_stored(self._request) else []
+        return [*by_id, self._link(*self._answered, self._history.command)]
+
+    def last_answers(self) -> list[str]:
+        said = ("\n".join(each.texts) for each in self._messages if each.side is Side.MODEL)
+        return [cleaned(text, ANSWER_LIMIT) for text in [*filter(None, said)][-LAST_ANSWERS:]]
 
     def recalled(self) -> list[str]:
         """What Teamlore's own tools have returned in this conversation."""
@@ -132,6 +145,13 @@ class Conversation:
         if reply:
             turns += write.answer(structs.replace(last, answer=_continued(last.answer, reply.message)), [])
         return turns
+
+    def _link(self, answer: str, *commands: str) -> str:
+        """Never the anchor of the tool results that follow the answer, which would then seem a retry.
+
+        It has the commands: of conversations that are the same to the model, one may have turned capture off.
+        """
+        return Chain("\0".join([self._protocol.name, answer, *commands])).name()
 
     def _derived_session(self) -> str:
         """All that tells conversations apart from their first request on is how and where they open."""

@@ -59,6 +59,7 @@ class History:
         # The model sees neither commands, which are these texts of these messages, nor our answers to them.
         self.commands: dict[int, set[str]] = {}
         self.answers: list[int] = []
+        self.answered_commands: list[str] = []
         # Names the history up to the model's last whole answer.
         self.link = ""
         # It has taken in all but the last exchange's answer.
@@ -80,6 +81,7 @@ class History:
     def _answered(self, index: int, message: Message) -> None:
         if self.command and not message.calls and not message.sealed:
             self.answers.append(index)
+            self.answered_commands.append(self.command)
             self.command = ""
         else:
             self.pass_on_command()

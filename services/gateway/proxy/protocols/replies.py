@@ -10,9 +10,10 @@ MOST_BYTES = 16 * 2**20
 
 
 class ReplyReader:
-    def __init__(self, protocol: Protocol, content_type: str) -> None:
+    def __init__(self, protocol: Protocol) -> None:
         self._protocol, self._draft = protocol, Draft()
-        self._streamed = "text/event-stream" in content_type.lower()
+        # Not every server names its content type, so the first character decides.
+        self._first = b""
         self._unread, self._data = bytearray(), bytearray()
         self._after_return = False
         # None until it has ended cleanly.
@@ -23,7 +24,8 @@ class ReplyReader:
         draft = self._draft
         if not chunk or draft.ended or draft.failed:
             return
-        if self._streamed:
+        self._first = self._first or chunk.lstrip()[:1]
+        if self._first != b"{":
             self._split(chunk)
         else:
             self._unread += chunk
@@ -35,6 +37,10 @@ class ReplyReader:
             self.reply = draft.reply()
         if draft.ended or draft.failed:
             self._unread, self._data = bytearray(), bytearray()
+
+    def end(self) -> None:
+        """The last event may lack its blank line."""
+        self.feed(b"\r\r")
 
     def _split(self, chunk: bytes) -> None:
         lines = (chunk.removeprefix(b"\n") if self._after_return else chunk).splitlines(keepends=True)

@@ -52,10 +52,12 @@ class _Response(Struct):
     id: str = ""
     status: str | None = None
     output: list[_Item] | None = None
+    error: Any = None
 
 
 class _Event(Struct):
     type: str
+    delta: Any = None
     item: _Item | None = None
     response: _Response = field(default_factory=_Response)
 
@@ -114,12 +116,17 @@ class Responses(Protocol):
         return request | {"previous_response_id": raw(ours["previous"] or None)}, {}
 
     def read_reply(self, body: bytes, draft: Draft) -> None:
-        _take(_RESPONSE.decode(body), draft)
+        response = _RESPONSE.decode(body)
+        if not response.status and response.output and not response.error:
+            response.status = "completed"
+        _take(response, draft)
 
     def read_event(self, data: bytes, draft: Draft) -> None:
         said = _EVENT.decode(data)
         draft.failed |= said.type in ("error", "response.failed")
-        if said.item and said.type == "response.output_item.done":
+        if said.type == "response.output_text.delta":
+            draft.add_loose_text(string(said.delta))
+        elif said.item and said.type == "response.output_item.done":
             draft.add(len(draft), _read(said.item))
         said.response.status = said.type.removeprefix("response.")
         _take(said.response, draft)
@@ -171,7 +178,7 @@ def _previous(request: Fields) -> str:
 
 
 def _take(response: _Response, draft: Draft) -> None:
-    """A stream gives its items one by one, all at its end, or both."""
+    """A stream gives its items one by one, all at its end, both, or only as pieces of text."""
     draft.id = draft.id or response.id
     draft.ended = response.status in _CLEAN_ENDS
     if draft.ended and not len(draft):
