@@ -14,6 +14,7 @@ _LONGEST_LINE = 500
 _MOST_READ = 400  # error lines, so that a log of nothing else stays cheap
 _STRETCH = 1000  # characters, on either side of an exception, in which its stack is looked for
 _MOST_WRAPPINGS = 3
+_LAST_LINES, _EDGE = 4, 2000  # of a failed command, and in how many characters
 
 _JSON_START = re.compile(r'\s*(?:\{\s*"|\[\s*[{"]|"(?:[^"\\\n]|\\.){0,2000}+(?:"\s*$|(?<!")[^"]))')
 _JSON_LINE = re.compile(r'\[?\{"|\s*"(?:std(?:out|err)|output|text)": "|"[^"].*(?:\\n|"$)')
@@ -26,6 +27,10 @@ def error_lines(output: str) -> list[str]:
 
     Each line is found again if it is given as an output of its own, so it can be sent in the output's place.
     """
+    return recognised_errors(output) or _last_words(output)
+
+
+def recognised_errors(output: str) -> list[str]:
     return first_and_last(_reported(output, _MOST_WRAPPINGS), MOST_ERRORS)
 
 
@@ -35,6 +40,16 @@ def first_and_last(lines: Iterable[str], most: int) -> list[str]:
     for line in _ends(list(dict.fromkeys(lines)), _MOST_READ):
         distinct.setdefault(signature(line), line)
     return _ends([line for signed, line in distinct.items() if signed], most)
+
+
+def _last_words(output: str) -> list[str]:
+    """A tool may word its error in any way, but says it last. They are labelled, to be found again."""
+    head, tail = (ANSI.sub("", part).replace("\r", "\n") for part in (output[:_EDGE], output[-_EDGE:]))
+    lines = [line.strip() for line in tail.split("\n") if len(line.split()) > 2 or not line.isascii()]
+    if not any(map(wording.FAILED_RUN.fullmatch, [*head.split("\n")[:_LAST_LINES], *lines[-1:]])):
+        return []
+    last = [line for line in lines if not wording.FAILED_RUN.fullmatch(line)][-_LAST_LINES:]
+    return recognised_errors("\n".join(f"Error: {line}" for line in last if not line.startswith("Wall time")))
 
 
 def _ends(lines: list[str], most: int) -> list[str]:

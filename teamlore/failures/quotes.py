@@ -7,7 +7,7 @@ goes on to quote another error: "No module named 'toml'" does not quote "No modu
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from teamlore.failures.signatures import Sort, Word, error_words, without, words
@@ -17,10 +17,14 @@ _SHORTEST, _SHORTEST_UNSPACED = 3, 5  # in words, and in characters of Chinese
 _MOST_WORDS, _LONGEST_CORE = 80, 16
 _SHORTEST_CALM = 4  # of a run in which nothing fails
 _LEAST_SHARE = 0.3  # of a long error, for a run of few words
-_FEWEST_BESIDES = 2  # a text that has only the error does not fix it
+_FEWEST_BEFORE = 2  # words, if none follows: a text that has only the error does not fix it
 _SLACK = 2  # links such as "at" that a quotation may leave off
 # Between two words of one phrase. A quotation mark belongs to the word that it touches.
 _SAME_PHRASE = {-1: re.compile(r"['\"`’”)\]]*[:：]?\s*"), 1: re.compile(r"\s*[:：]?[ \n]*['\"`‘“(\[]*")}
+_END_OF_CLAUSE = re.compile(r"[:.,;!?] |[()\[\]，。：；]| - ")
+# Such a name says what went wrong with no message, unless the point of the message is what was not found.
+_SPEAKING = re.compile(r"(?:[A-Z]+_){2,}[A-Z]+|(?:[A-Z]+[a-z]+){2,}(?:Error|Exception)")
+_MISSING = re.compile(r"not_?found|no_?such|undefined", re.IGNORECASE)
 _END_OF_PHRASE = re.compile(r"[,;?!\n，。；→—]|\. | -+>? |=>|^[`\"”]\s|\s[`\"“]$")
 
 
@@ -47,6 +51,7 @@ class Failure:
             self._places[word.text].append(place)
         self._subjects = [word.text for word in self.words if word.sort not in (Sort.PLAIN, Sort.CODE)]
         self._message = [word for word in self.words if not is_label(word.text) and word.sort != Sort.CODE]
+        self._clauses = [span for span in _clauses(self.words) if _says_much(self.words[slice(*span)])]
 
     def cores(self) -> Iterator[Sequence[Word]]:
         """The shortest runs that could be a quotation. A text that quotes it has one of them."""
@@ -54,7 +59,7 @@ class Failure:
         for first, end in enumerate(ends):
             if end and end not in ends[first + 1 : end]:
                 yield self.words[first:end]
-        yield from ([word] for word in self.words if _is_own_code(word))
+        yield from ([word] for word in self.words if _is_own_code(word) or _is_speaking(word))
 
     def quoted_in(self, text: str) -> Quote | None:
         theirs = without(words(text), self._unwanted)
@@ -70,13 +75,16 @@ class Failure:
                 quotations.append(run)
         quotations = [run for run in quotations if not self._is_inside_another(run, theirs, met)]
         best = max(quotations, key=lambda run: run.size, default=None)
-        if best is None or len(theirs) - best.size < _FEWEST_BESIDES:
+        if best is None or (best.at < _FEWEST_BEFORE and best.at + best.size == len(theirs)):
             return None
         return Quote(max(len(met), best.size) / len(self.words), theirs[best.at].start)
 
     def _telling_end(self, first: int) -> int:
         ends = range(first + 1, min(first + _LONGEST_CORE, len(self.words)) + 1)
         return next((end for end in ends if self._is_telling(first, end)), 0)
+
+    def _has_clause(self, first: int, size: int) -> bool:
+        return any(first <= start and stop <= first + size for start, stop in self._clauses)
 
     def _is_name(self, place: int | None) -> bool:
         return place is not None and self.words[place].sort != Sort.PLAIN
@@ -85,7 +93,10 @@ class Failure:
         """Whether the text's phrase goes on to names of its own where the error has others."""
         for side, ours in ((-1, range(run.first)), (1, range(run.first + run.size, len(self.words)))):
             if any(_identifies(self.words[place]) and place not in met for place in ours):
-                beyond = _rest_of_phrase(theirs, run.at if side < 0 else run.at + run.size - 1, side)
+                gap = self.words[run.first + run.size * (side > 0)].before
+                if ":" not in gap and _END_OF_CLAUSE.search(gap) and self._has_clause(run.first, run.size):
+                    continue  # the error's other names are in another sentence
+                beyond = _rest_of_phrase(theirs, run.at + (run.size - 1) * (side > 0), side, ":" in gap)
                 near = islice(beyond, len(ours) + _SLACK)
                 if any(_identifies(word) and word.text not in self._places for word in near):
                     return True
@@ -107,16 +118,23 @@ class Failure:
     def _is_quotation(self, run: _Run, theirs: Sequence[Word]) -> bool:
         if self._is_telling(run.first, run.first + run.size):
             return True
-        # A code alone does not say which name was missing.
-        has_subject = not self._subjects or any(word.text == self._subjects[0] for word in theirs)
-        return has_subject and any(map(_is_own_code, self._words_of(run)))
+        ours, following = self._words_of(run), theirs[run.at + run.size : run.at + run.size + 1]
+        # After a colon, a class has a message of its own.
+        has_message = is_label(ours[-1].text) and any(":" in word.before for word in following)
+        if any(map(_is_speaking, ours)) and not has_message:
+            return True
+        # A code alone does not say which name was missing. A word in capitals, such as SDK, is seldom that.
+        names = (word for word in self.words if word.text in self._subjects)
+        name = next((word.text for word in names if word.is_quoted or not _is_acronym(word)), None)
+        return any(map(_is_own_code, ours)) and (not name or any(word.text == name for word in theirs))
 
     def _is_telling(self, first: int, end: int) -> bool:
         run = self.words[first:end]
         own = [word for word in run if not is_generic(word.text) or word.sort == Sort.NAME]
         if not own:
             return False
-        if len(run) == len(self.words):
+        is_whole = len(run) == len(self.words) or (run == self._message and own[0].text.count("-") > 1)
+        if is_whole or self._has_clause(first, len(run)):
             return True
         if len(run) < min(_SHORTEST_UNSPACED, _LEAST_SHARE * len(self._message)):
             return False
@@ -153,7 +171,9 @@ class Failure:
                 is_rival = not _is_writers_own(other, side) and _marks(their_gap) == _marks(our_gap)
                 return place if is_rival and ours.sort != Sort.CODE and not other.is_unspaced else None
             return place if (ours.sort == Sort.CODE) == (other.sort == Sort.CODE) else None
-        goes_on = their_gap.strip() == our_gap.strip() in ("", ":") and not self._ends_soon(place, side)
+        if side < 0 and ":" in our_gap and not all(is_label(word.text) for word in self.words[:place]):
+            return None  # a cause is the same under whatever was being done, unless that names the program
+        goes_on = their_gap.strip() == our_gap.strip() in ("", ":", "(") and not self._ends_soon(place, side)
         return place if goes_on and not _is_writers_own(other, side) else None
 
     def _ends_soon(self, place: int, side: int) -> bool:
@@ -166,11 +186,36 @@ class Failure:
         return False
 
 
-def _rest_of_phrase(theirs: Sequence[Word], last: int, side: int) -> Iterator[Word]:
+def _rest_of_phrase(theirs: Sequence[Word], last: int, side: int, has_colon: bool) -> Iterator[Word]:
+    """A colon where the error has none is the writer's, as before a remedy."""
     for at in range(last + side, len(theirs) if side > 0 else -1, side):
-        if _END_OF_PHRASE.search(theirs[at + (side < 0)].before) or theirs[at].text in AROUND_A_QUOTE:
+        gap = theirs[at + (side < 0)].before
+        if _END_OF_PHRASE.search(gap) or theirs[at].text in AROUND_A_QUOTE or (": " in gap and not has_colon):
             return
         yield theirs[at]
+
+
+def _clauses(found: Sequence[Word]) -> Iterator[tuple[int, int]]:
+    starts = [place for place, word in enumerate(found) if not place or _END_OF_CLAUSE.search(word.before)]
+    return pairwise([*starts, len(found)])
+
+
+def _says_much(clause: Sequence[Word]) -> bool:
+    """Whether it tells an error by itself, however long the rest of the line is."""
+    own = sum(not is_generic(word.text) for word in clause)
+    if any(word.is_unspaced for word in clause):
+        return own >= _SHORTEST_UNSPACED
+    fails = any(is_failing(word.text) for word in clause)
+    return own >= 2 and len(clause) >= (_SHORTEST if fails else _SHORTEST_CALM + 1)
+
+
+def _is_speaking(word: Word) -> bool:
+    is_spelt_so = word.sort != Sort.NAME and _SPEAKING.fullmatch(word.spelling)
+    return bool(is_spelt_so) and not (is_generic(word.text) or _MISSING.search(word.text))
+
+
+def _is_acronym(word: Word) -> bool:
+    return word.spelling.isalpha() and word.spelling.isupper()
 
 
 def _is_writers_own(word: Word, side: int) -> bool:

@@ -24,7 +24,7 @@ _VOLATILE = re.compile(
     | (?:Exception\ in\ )?thread\ ["'][^"'\n]{1,80}["']
     | (?<![^\s`'"])[^\s(`'"]{1,300}\.\w{1,6}(?:\(\d+(?:,\d+)?\)|:\[\d+,\d+\]|:\(\.[\w.+]+\))
     | (?<!\w)<[\w.-]{1,20}> | (?<![\w/.])(?:/bin/)?(?:ba|z|da)?sh(?=:)
-    | \[REDACTED[^\]\n]{0,40}\] | 第\ ?\d+\ ?行
+    | \[REDACTED[^\]\n]{0,40}\] | 第\ ?\d+\ ?行 | (?<=\d\ )[KMGT]i?B\b | (?<=\d):in\ [`'][^'\n]{1,80}'(?=:)
     """
 )
 _ADDRESS = re.compile(
@@ -50,6 +50,7 @@ _NAME_LAST = re.compile(r"(?<!\w: )(command not found): ([\w.-]+)")  # as zsh al
 _NUMBERED = frozenset({"errno", "error", "code", "status", "http", "sqlstate", "winerror", "port", "码"})
 _EXITS = frozenset({"exit", "exited", "return"})
 _SPELT_AS_NAME = re.compile(r"[\d_./@:$]|[a-z][A-Z]|^-")
+_VERSION = re.compile(r" (?:v?\d+\.|\([~<>=])")  # as it follows the name of a package
 _OPENING, _CLOSING = frozenset("'\"`‘“「«"), frozenset("'\"`’”」»")
 _SPELLINGS = {"can't": "cannot", "couldn't": "could not", "doesn't": "does not", "isn't": "is not"}
 # In such an error it matters which file it was. In any other, a path only says where it happened.
@@ -77,6 +78,10 @@ class Word(NamedTuple):
     before: str  # what parts it from the word before: spaces, punctuation, and whatever was dropped
     sort: Sort
     start: int
+
+    @property
+    def is_quoted(self) -> bool:
+        return self.before[-1:] in _OPENING
 
     @property
     def is_unspaced(self) -> bool:
@@ -141,7 +146,8 @@ def _is_named(spelling: str, before: str, after: str, earlier: list[Word]) -> bo
     word = spelling.lower()
     if is_label(word) or not spelling.isascii():
         return False
-    if (before[-1:] in _OPENING and after[:1] in _CLOSING) or _SPELT_AS_NAME.search(spelling):
+    is_alone = after[:1] in _CLOSING or _VERSION.match(after)
+    if (before[-1:] in _OPENING and is_alone) or _SPELT_AS_NAME.search(spelling):
         return True
     if is_generic(word):
         return False
@@ -155,7 +161,7 @@ def _is_named(spelling: str, before: str, after: str, earlier: list[Word]) -> bo
     return (
         ends_clause
         and bool(earlier)
-        and (earlier[-1].text in NAMING or before.rstrip().endswith((":", "：")))
+        and (earlier[-1].text in NAMING or before.rstrip().endswith((":", "：", " --")))
     )
 
 

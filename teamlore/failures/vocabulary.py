@@ -15,6 +15,7 @@ _FAILING = _words("""
     unexpected unsupported unrecognized unauthorized forbidden missing already exceeded exceeds timeout timed
     expired conflict conflicts violates duplicate deadlock locked aborted killed fault broken corrupt bad
     mismatch mismatched incompatible too out overflow dubious unhandled uncaught unavailable unreachable
+    uninitialized exhausted
     错 误 失 败 无 不 未 没 拒 异 超 缺 非
 """)
 

@@ -6,20 +6,21 @@ import re
 HINTS = (
     *("err", "fatal", "fail", "not ", "n't ", "no ", "unable", "denied", "refused", "exception", "panic"),
     *("undefined", "conflict", "reject", "fault", "backoff", "oomkilled", "timed out", ".go:", "ora-"),
+    *("[emerg]", "[crit]", "unsupported", "invalid"),
 )
 CHINESE_HINTS = (
     *("错误", "失败", "异常", "超时", "无法", "拒绝", "不够"),
     *("找不到", "未找到", "不存在", "没有那个", "没有权限", "不是内部"),
 )
 
-_TIME = r"\[?(?:\d{4}[-/]\d\d[-/]\d\d[T\ ])?\d\d:\d\d:[\d.,]+(?:Z|\ ?[+-]\d\d:?\d\d|\ UTC)?\]?"
+_TIME = r"\[?(?:\d{4}[-/]\d\d[-/]\d\d[T\ ])?\d\d?:\d\d:[\d.,]+(?:Z|\ [AP]M|\ ?[+-]\d\d:?\d\d|\ UTC)?\]?"
 # What runners, loggers and containers put before a line.
 PREFIX = re.compile(
     rf"""(?x)(?:
       {_TIME} (?:.{{0,60}}?(?=\[?\b(?:ERROR|FATAL|CRITICAL)\b))?
     | \#\d+\ (?:[\d.]+|(?=ERROR)) | [a-z][\w.-]{{0,60}}\ +\| | E(?=\ {{2}}) | remote: | (?i:stderr):
-    | (?:FAILED|ERROR)\ \S+\ -(?=\ ) | [×✗✘✖❌│╰─▶]+ | =>(?=\ ERROR)
-    | \[(?!(?i:error|fatal|warn|info|debug|errno))[\w:./@-]{{1,40}}\](?=\ )
+    | (?:FAILED|ERROR)\ (?=\S*\.py)\S+\ -(?=\ ) | [×✗✘✖❌│╰─▶]+ | =>(?=\ ERROR)
+    | \[(?!(?i:error|fatal|emerg|crit|warn|info|debug|errno))[\w:./@-]{{1,40}}\](?=\ )
     )\s*"""
 )
 TAG = re.compile(r"</?(?:tool_use_error|error|stderr|bash-stderr|output)>")
@@ -31,16 +32,21 @@ RAISED = re.compile(
     rf"""(?x) (?:Uncaught\ |Unhandled\ exception\.\ |{_PLACE}:\ )?
       (?:[\w$]++(?:\.|::))*+(?:[A-Z][\w$]*)?(?:Error|Exception)(?:\ \[\w+\])?:(?:\ +\S|$)"""
 )
-STACK = re.compile(r"\n[ \t]++(?:at \S.{0,300}:\d|File \"[^<\n]{1,300}\", line \d|● |\d+\) )")
+STACK = re.compile(
+    r"(?m)^[ \t]++(?:at \S.{0,300}:\d|File \"[^<\n]{1,300}\", line \d|● |\d+\) |│ exit code|\[end of output)"
+)
+# How clients open or close the output of a command that failed.
+FAILED_RUN = re.compile(r"(?i)(?:error: )?(?:exit code|(?:process|command) exited with code):? -?[1-9]\d*")
 # These say of themselves that they are errors, however far they are indented.
 LABELLED = re.compile(
     rf"""(?x)
       (?:Caused\ by:\ |{_THREAD})\w | \*\*\ \([\w.]+Error\)
     | {_PLACE}(?::|\ -)?\ (?:fatal\ )?(?:error(?:\ [A-Z]+\d+|\[\w+\])?:|ERROR:|错误|致命错误)
-    | \[(?:ERROR|FATAL|error|fatal)\]\ | (?:ERROR|FATAL|CRITICAL|PANIC)(?::|\ +[\w\[(-])
+    | (?:\w+:\ )?\[(?:ERROR|FATAL|error|fatal|emerg|crit)\]\ | (?:ERROR|FATAL|CRITICAL|PANIC)(?::|\ +[\w\[(-])
     | npm\ (?:ERR!|error) | ERR_PNPM_\w | ORA-\d+: | !\ \[(?:remote\ )?rejected\]
     | (?:error|fatal|fatal\ error|panic|Fatal\ error)(?:\[\w+\]|\ [A-Z]+\d+)?:(?:\ +[^\s=|]+){{3}}
-    | \d+:\d+\ +error\ | thread\ '.*\ panicked\ at\ | >\ (?:Could\ not|Failed\ to)\ [a-z]
+    | \d+:\d+\ +error\ | thread\ '.*\ panicked\ at\ | >\ (?:Could\ not|Failed\ to|No|BUG!)\ [a-z]
+    | \w+_test\.go:\d+:\ .*(?:not\ |n't\ |cannot|fail|unable|error|refused|denied)
     | (?:Cannot\ find\ (?:module|package)|Module\ not\ found:)\ \S | Warning\ +(?:Failed\w*|Unhealthy)\ {{2}}
     | [\[【]?(?:致命错误|错误)(?:[:：\]】]|\ ?\d)
     """
@@ -60,6 +66,10 @@ WORDED = re.compile(
       \S+\.go:\d+:\d+:\ \S | CONFLICT\ \( | E:\ [A-Z] | [EF]\d{{4}}\ \d | curl:\ \(\d+\) | dial\ tcp\ \S
     | (?:CMake\ |Parse\ |Runtime\ )?Error\ (?:from|response|at|near|while|\d+|[a-z]+ing)\b.*[:\d]
     | (?:error|fatal|panic):\ +\S | error\ (?:during|[a-z]+ing|Command)\ .*: | time=\S+\ level=(?:error|fatal)
+    | (?:(?:\[\w+\]|[A-Za-z]+):?\ ){{1,4}}(?<![Nn]o\ )(?<!an\ )(?<!the\ )error:\ +\w+\ \S
+    | An\ error\ occurred\ \( | \(error\)\ [A-Z] | Error\ in\ \S.*\ :(?:\ |$) | error\ \S+@\S+:\ \w
+    | \S+\.rb:\d+:in\ .*\([A-Z][\w:]+\)$ | No\ (?:solution|matching\ \w+)\ found
+    | [A-Z]\w*+(?:\ \w++){{0,3}}\ failed\ to\ \w+[.:]\ \S
     | (?:[a-z_]\w*+\.)++[A-Z][a-z]\w+:\ \S | Undefined\ symbols\ for | The\ connection\ to\ the\ server
     | (?:Cannot|Can't|Could\ not|Couldn't|Unable\ to|Failed\ to)\ [a-z] | (?:Got\ p|P)ermission\ denied
     | (?:Unexpected|Unhandled|Uncaught|Build|Connection|Syntax)\ (?:error|exception):\ \S

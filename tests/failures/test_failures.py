@@ -11,6 +11,9 @@ from tests.failures.error_samples import SAMPLES
 
 QUICK = settings(derandomize=True, max_examples=150, deadline=None)
 YAML = "ModuleNotFoundError: No module named 'yaml'"
+TLS = "pull base: tls: failed to verify certificate: x509: signed by unknown authority"
+CUDA = "CUDA out of memory. Tried to allocate 20.00 MiB (GPU 0; 7.79 GiB total capacity) on cuda_0"
+RUBY = "/app/boot.rb:4:in `require': cannot load such file -- sassc (LoadError)"
 samples = st.sampled_from(list(SAMPLES.values()))
 # Pieces that the rules react to, so that chance puts them together in odd ways.
 noise = st.lists(
@@ -70,6 +73,45 @@ def test_generic_lines_source_code_diffs_and_passing_logs_are_not_errors(output)
         ("address already in use :::3000? make stop", "Error: listen: address already in use :::3001", True),
         ("CERTIFICATE_VERIFY_FAILED on the VPN: set the CA", "SSLError: [CERTIFICATE_VERIFY_FAILED] x", True),
         ("On 'quota of seats exceeded' ask IT", '{"error": {"message": "quota of seats exceeded"}}', True),
+        ("go get: x509: signed by unknown authority. make certs", f"Error: {TLS}", True),
+        ("CUDA out of memory in train.py: halve the batch", f"RuntimeError: {CUDA}", True),
+        (
+            "helm: another upgrade is in progress. Roll back",
+            "Error: UPGRADE FAILED: another upgrade is in progress",
+            True,
+        ),
+        ("NETSDK1045 means an old install", "a.csproj(4,5): error NETSDK1045: The SDK is too old", True),
+        ("ERR_PNPM_OUTDATED_LOCKFILE: commit it", 'ERR_PNPM_OUTDATED_LOCKFILE No "frozen-lockfile"', True),
+        ("ShardLeaseError goes once you drop .cache", "shop.ShardLeaseError: held by worker-17", True),
+        ("externally-managed-environment? Use the venv", "error: externally-managed-environment", True),
+        ("cannot load such file -- sassc: bundle install", RUBY, True),
+        ("遇到 数据库连接池已耗尽 时，调大 POOL", "ERROR [main] - 数据库连接池已耗尽，等待 300 毫秒", True),
+        (
+            "failed to load config: permission denied -> chmod 600",
+            "Error: failed to load config: permission denied",
+            True,
+        ),
+        (
+            "On 'tenant list is out of sync' run resync",
+            "Exit code 2\nloading\ntenant list is out of sync",
+            True,
+        ),
+        (
+            "no package called 'arrow' in R: restore",
+            "Error in library(arrow) : no package called ‘arrow’",
+            True,
+        ),
+        ("host not found in upstream api: start it", 'nginx: [emerg] host not found in upstream "api"', True),
+        (
+            "security token included is expired: log in",
+            "An error occurred (X): security token included is expired",
+            True,
+        ),
+        ("cannot load such file -- puma: bundle install", RUBY, False),
+        ("Could not find gem 'puma': bundle install", "Could not find gem 'sassc (~> 2.1)' in gems.", False),
+        ("failed to sync billing (bad token): log in", "Error: failed to sync billing (schema drift)", False),
+        ("JSONDecodeError: Extra data? Read by line", "json.JSONDecodeError: Expecting value", False),
+        ("redis: pool of sockets exhausted. Raise it", "Error: postgres: pool of sockets exhausted", False),
         (YAML, YAML, False),
         ("No module named toml -> pip install toml yaml", YAML, False),
         ("A ModuleNotFoundError means that yaml or another module is missing.", YAML, False),

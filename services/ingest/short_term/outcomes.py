@@ -2,7 +2,7 @@
 
 import re
 
-from teamlore.failures.lines import error_lines
+from teamlore.failures.lines import recognised_errors
 from teamlore.labels import counted, visible
 from teamlore.services.ingest.short_term.calls import json_object, storable_text
 from teamlore.services.ingest.short_term.commands import may_hide_failure
@@ -76,7 +76,7 @@ def _of_failure(output: str, lines: list[str], code: int | None, is_command: boo
     if output.startswith(_DECLINED):
         return ["declined by the user"]
     test = next(filter(_FAILED_TEST.match, lines), "")
-    error = next(iter(error_lines(output)), "")
+    error = next(iter(recognised_errors(output)), "")
     tallies = (line for line in reversed(lines) if _TALLY.search(line) and _FAILURE.search(line))
     tally = next(tallies, "").strip("=-: ")
     if not error and not test:
