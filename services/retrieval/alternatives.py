@@ -76,7 +76,8 @@ def alike(matches: Sequence[Match], candidates: Sequence[Match], query: Query) -
         ours, theirs = subjects[one.asset.id], subjects[other.asset.id]
         fewer, more = sorted((ours & asked, theirs & asked), key=len)
         # Side by side in a pack they would read as two answers, unless each has its own part of the prompt.
-        return (other.asset.id in offered and set() < fewer <= more) or _share_a_subject(ours, theirs, asked)
+        compete = fewer <= more and bool(fewer or (more and ours & theirs))
+        return (other.asset.id in offered and compete) or _share_a_subject(ours, theirs, asked)
 
     pairs = product(matches[:_MOST_SEARCHED], candidates)
     return [pair for pair in pairs if are_alike(*pair) and _differ(*pair)]

@@ -24,8 +24,9 @@ _GROUND_NOTES = {
 }
 _CONFLICT_NOTE = "conflict: the sides disagree, so check before relying on either.\n"
 _TWIN_NOTE = "alternative: each holds only on its own branch, so check which one you are on.\n"
+_BRANCH_NOTE = "branch: what names a branch holds only there, so check which one you are on.\n"
 _PART_NOTE = "Get the rest of a part: teamlore show ID\n"
-_NOTES = (*_GROUND_NOTES.values(), *TIER_NOTES.values(), _CONFLICT_NOTE, _TWIN_NOTE, _PART_NOTE)
+_NOTES = (*_GROUND_NOTES.values(), *TIER_NOTES.values(), _CONFLICT_NOTE, _TWIN_NOTE, _BRANCH_NOTE, _PART_NOTE)
 _CUT_MARK = " […]"
 
 _USEFUL_TOKENS = 12  # a shorter start of a text is not worth its label
@@ -139,21 +140,22 @@ class Draft:
         if cost > self._room:
             return False
         self._room -= cost
-        self._notes |= _notes_for(place.item, match)
+        self._notes |= _notes_for(place.item, match, self._circumstances)
         self.texts.add(match.text.strip())
         self._blocks[place.key] = grown
         return True
 
     def _cost(self, place: _Place, grown: Block, match: Match) -> int:
-        notes = _notes_for(place.item, match) - self._notes
+        notes = _notes_for(place.item, match, self._circumstances) - self._notes
         return grown.tokens - place.block.tokens + sum(map(_tokens_of_ours, notes))
 
 
-def _notes_for(item: Item, match: Match) -> set[str]:
+def _notes_for(item: Item, match: Match, circumstances: Circumstances) -> set[str]:
+    may_be_elsewhere = circumstances.is_branch_unknown and bool(item.scope.branches)
     return {
         _GROUND_NOTES.get(item.ground, ""),
         TIER_NOTES[tier_of(match.asset)],
         _CONFLICT_NOTE * bool(item.conflicts_with),
-        _TWIN_NOTE * bool(item.alternatives),
+        _TWIN_NOTE if item.alternatives else _BRANCH_NOTE * may_be_elsewhere,
         _PART_NOTE * is_partial(match),
     } - {""}

@@ -12,9 +12,17 @@ class Had:
     """The versions and passages that a conversation was given."""
 
     def __init__(self, given: Iterable[Given] = ()) -> None:
+        self._given = list(given)
         self._passages: dict[str, dict[int, set[int | None]]] = defaultdict(dict)  # None is all of it
-        for each in given:
+        for each in self._given:
             self._passages[each.asset_id].setdefault(each.version, set()).update(each.passages or [None])
+
+    def but_for(self, fixes: Iterable[Match]) -> "Had":
+        """A fix that came before its error did is owed again: the model has not connected the two."""
+        owed = {(each.asset.id, each.asset.version) for each in fixes}
+        if not owed:
+            return self
+        return Had(each for each in self._given if each.as_fix or (each.asset_id, each.version) not in owed)
 
     def __contains__(self, asset_id: str) -> bool:
         return asset_id in self._passages

@@ -18,6 +18,7 @@ class Circumstances:
     newer_versions: Mapping[str, int] = field(default_factory=dict)
     rivals: Mapping[str, Sequence[Match]] = field(default_factory=dict)  # the other sides of its conflicts
     twins: Mapping[str, Sequence[Match]] = field(default_factory=dict)  # its alternatives on other branches
+    is_branch_unknown: bool = False
     had: Had = field(default_factory=Had)
     replaced_ids: Mapping[str, str] = field(default_factory=dict)
     anchors: Mapping[str, str] = field(default_factory=dict)

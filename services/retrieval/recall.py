@@ -140,8 +140,9 @@ class Recall:
         if ties or outset.review:
             circumstances = with_ties(circumstances, outset, [*bound, *matches], found.matches, ties)
         grounds = {each.asset.id: pb.GROUND_AGAIN for each in again} | dict(circumstances.grounds)
-        grounds |= {each.asset.id: pb.GROUND_FIX for each in unranked if each.asset.id not in outset.bound}
-        circumstances = replace(circumstances, grounds=grounds, twins=twins)
+        fix_ids = (each.asset.id for each in unranked)  # one that is bound comes as that the first time
+        grounds |= {key: pb.GROUND_FIX for key in fix_ids if key not in outset.bound or key in outset.had}
+        circumstances = replace(circumstances, grounds=grounds, twins=twins, had=outset.had.but_for(unranked))
         with telemetry.stage("assemble"):
             assembled = assemble(bound, matches, budget, circumstances, code.accounts, for_review=for_review)
         assembled.pack.warnings.extend([*found.warnings, *code.warnings])
@@ -159,6 +160,7 @@ class Recall:
             },
             newer_versions={key: pin.newest_version for key, pin in outset.sight.pins.items()},
             rivals=await self._database.look_up(_read_rivals, outset, matches) if has_conflicts else {},
+            is_branch_unknown=_is_branch_unknown(outset),
             had=outset.had,
             replaced_ids=dict(outset.again.replaced_ids),
         )
@@ -185,11 +187,15 @@ async def _search(searcher: Searcher, outset: Outset, also: Collection[int]) -> 
     return found, fixes
 
 
+def _is_branch_unknown(outset: Outset) -> bool:
+    return not branch_name(outset.sight.situation.branch.strip())
+
+
 async def _twins(
     searcher: Searcher, outset: Outset, matches: Sequence[Match], fixes: Fixes, found: Found
 ) -> dict[str, list[Match]]:
     """By asset id. The twins of a fix are the other fixes of its error."""
-    if branch_name(outset.sight.situation.branch.strip()):
+    if not _is_branch_unknown(outset):
         return {}
     pairs = [pair for of_error in fixes for pair in apart(for_one_branch(fix[0] for fix in of_error))]
     is_down = any(warning.reason == pb.WARNING_REASON_BOUND_ONLY for warning in found.warnings)

@@ -183,6 +183,8 @@ class Judge:
 
     def shares_subject(self, passage: Passage) -> bool:
         """Whether it is tied to the prompt by more than a word in passing, as "retry" is to "check again"."""
+        if all(map(is_everyday, self._terms)) and len(self._terms & passage.words) < _FEWEST_FOR_ALL:
+            return False  # "why did that fail?" is about the conversation, not about every failure
         named = self._subject - _CHORES
         if passage.kind == KIND_ATOM or not named.isdisjoint(passage.headings):
             return True

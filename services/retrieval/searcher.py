@@ -20,13 +20,13 @@ from teamlore.services.retrieval.match import Match
 from teamlore.services.retrieval.outset import Outset
 from teamlore.services.retrieval.progress import Progress
 from teamlore.services.retrieval.query import Query
-from teamlore.services.retrieval.unindexed import is_worth_waiting_for
+from teamlore.services.retrieval.unindexed import has_shared, is_worth_waiting_for
 from teamlore.v1 import retrieval_pb2 as pb
 from teamlore.v1.asset_pb2 import KIND_CODE_GRAPH, Asset
 
 # Of a caller's own deadline, the rest is kept for the final check and the reply.
 SHARE_FOR_SEARCHING = 0.8
-_MOST_LOOKED_AT = 200  # versions that wait for vectors
+_MOST_LOOKED_AT = 200  # changes, or versions that wait for vectors; more are an import
 
 _dropped_hits = Counter("teamlore_dropped_hits", "Hits that failed the final check against SQL.")
 _Result = TypeVar("_Result")
@@ -100,7 +100,9 @@ class Searcher:
         start, seconds = asyncio.get_running_loop().time(), self.seconds()
         build = await self._indexer.serving(head)
         wanted, author_id = head.last_write, sight.principal.id if needs_vectors else ""
-        if not await self._is_worth_waiting(build, wanted, author_id):
+        if await self._lacks_shared(build, head.seq):
+            wanted = head.seq
+        elif not await self._is_worth_waiting(build, wanted, author_id):
             wanted, author_id = 0, ""
         wanted = max(wanted, build.replay_end)
         while True:
@@ -114,6 +116,12 @@ class Searcher:
                 return result, lag
             # Someone else has just changed a hit, and its new version is on its way to the index.
             wanted = head.seq
+
+    async def _lacks_shared(self, build: Progress, last: int) -> bool:
+        """A live prompt is answered once, so it also waits for what a teammate has just shared."""
+        if not self._outset.live or build.is_stalled or not 0 < last - build.position <= _MOST_LOOKED_AT:
+            return False
+        return await self._database.look_up(has_shared, self._outset.sight.principal, build.position, last)
 
     async def _is_worth_waiting(self, build: Progress, last_write: int, author_id: str) -> bool:
         live, waiting = self._outset.live, build.backlogs.live.owners if author_id else {}

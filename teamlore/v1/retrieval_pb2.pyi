@@ -465,10 +465,13 @@ class Given(_message.Message):
     ASSET_ID_FIELD_NUMBER: _builtins.int
     VERSION_FIELD_NUMBER: _builtins.int
     PASSAGES_FIELD_NUMBER: _builtins.int
+    AS_FIX_FIELD_NUMBER: _builtins.int
     asset_id: _builtins.str
     """The asset's id."""
     version: _builtins.int
     """The version."""
+    as_fix: _builtins.bool
+    """Whether it was given as a known fix. If not, it comes again when a tool shows its error."""
     @_builtins.property
     def passages(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
         """The `passages` of its items. None means all of it."""
@@ -479,10 +482,11 @@ class Given(_message.Message):
         asset_id: _builtins.str = ...,
         version: _builtins.int = ...,
         passages: _abc.Iterable[_builtins.int] | None = ...,
+        as_fix: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["asset_id", b"asset_id", "passages", b"passages", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["as_fix", b"as_fix", "asset_id", b"asset_id", "passages", b"passages", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -6,6 +6,7 @@ from teamlore.v1 import retrieval_pb2 as pb
 from teamlore.v1.catalog_pb2 import RetractAssetRequest
 from teamlore.v1.ingest_pb2 import CapturedTurn
 from teamlore.v1.receipt_pb2 import GetReceiptRequest
+from teamlore.v1.session_pb2 import PrepareTurnRequest
 from tests.failures.error_samples import SAMPLES
 from tests.harness.people import Company, ids
 
@@ -100,7 +101,27 @@ def test_a_fix_leads_what_the_prompt_finds_and_comes_once(local_account):
     assert [item.id for item in pack.items] == [fix, relevant]
 
     had = pb.Conversation(follow_up=True, given=[pb.Given(asset_id=fix, version=1)])
+    assert [(each.id, each.ground) for each in fixes(client, YAML.output, conversation=had).items] == [
+        (fix, pb.GROUND_FIX)
+    ]
+    had.given.add(asset_id=fix, version=1, as_fix=True)
     assert fixes(client, YAML.output, conversation=had).text == ""
+
+
+def test_a_fix_that_a_prompt_brought_comes_once_more_with_its_error(local_account):
+    client = local_account.client
+    client.remember(YAML.note)
+    client.wait_until_searchable()
+
+    def given(anchor, **asked):
+        request = PrepareTurnRequest(session="s", whole_session=True, anchor=anchor, **asked)
+        return {
+            each.anchor: "known fix" in each.text for each in client.sessions.PrepareTurn(request).injections
+        }
+
+    given("a", prompt="Why does pytest find no module named yaml?")
+    given("b", tool_outputs=[YAML.output])
+    assert given("c", tool_outputs=[YAML.again]) == {"a": False, "b": True}
 
 
 def test_fixes_for_different_branches_come_as_alternatives(local_account):

@@ -9,10 +9,11 @@ from teamlore.v1.binding_pb2 import TARGET_KIND_TEAM, BindAssetRequest, Target
 from teamlore.v1.catalog_pb2 import UpdateAssetRequest
 from teamlore.v1.conflict_pb2 import KeepConflictSideRequest, ListConflictsRequest
 from teamlore.v1.ingest_pb2 import CapturedTurn
-from tests.harness.people import get, ids
+from tests.harness.people import Company, get, ids
 
 STAGING, ASKING = "Staging runs PostgreSQL 16.", "Which PostgreSQL does staging run?"
 DECISION, SQUASH = "We never squash release branches.", "Should I squash the release branch before merging?"
+RATE = "What is the API rate limit?"
 DEPLOY = "How do I deploy the billing service?"
 ON_MAIN = "Deploy the billing service with make ship, which builds the image and waits for the health check."
 ON_RELEASE = "Billing goes out through scripts/signed.sh: a deploy needs the tag and a second approver first."
@@ -116,8 +117,10 @@ def test_a_follow_up_gets_only_what_is_clearly_relevant_in_a_smaller_budget(clie
     for number in range(25):
         client.remember(f"Shard {number} of the parcel database is backed up to vault {number * 7} nightly.")
     client.remember("The tests of the label printer need a serial port.")
+    client.remember("If the push failed, sign your commits.")
     talk, backups = Talk(client), "Where is the parcel database backed up?"
-    assert [talk.ask(prompt).text for prompt in ("hi", "ok", "yes do that", "now run the tests")] == [""] * 4
+    chatter = ("hi", "ok", "yes do that", "now run the tests", "why did that fail?")
+    assert [talk.ask(prompt).text for prompt in chatter] == [""] * 5
     assert 0 < talk.ask(backups).tokens <= 600 < Talk(client).ask(backups).tokens
 
 
@@ -170,13 +173,14 @@ def test_twins_come_together_as_alternatives_where_the_branch_is_unknown(client)
         assert pack.text.count("# alternative by branch, ") == 2 and "Lunch" not in pack.text
     assert talk.ask(DEPLOY).text == ""
     known = client.pack(DEPLOY, branch="main")
-    assert ids(known.items) == {main} and "alternative" not in known.text
+    assert ids(known.items) == {main} and "check which one" not in known.text
 
 
 @pytest.mark.parametrize(
     ("on_main", "on_release", "prompt"),
     [
         ("Run the tests with pytest -n 4.", "Tests are run through tox.", "How do I run the tests?"),
+        ("The rate limit is 100 requests a minute.", "Clients are throttled at 20 requests a minute.", RATE),
         ("主干上部署用 make ship。", "发布分支部署必须走 scripts/release.sh 并签名。", "怎么部署？"),
     ],
 )
@@ -197,9 +201,18 @@ def test_no_budget_leaves_one_twin_as_the_answer(client):
 def test_a_bound_twin_brings_the_other_and_a_later_twin_comes_marked(client):
     main = bind(client, ON_MAIN, branches=["main"])
     talk = Talk(client)
-    assert ids(talk.ask("hi").items) == {main}
+    alone = talk.ask("hi")
+    assert ids(alone.items) == {main} and "check which one you are on" in alone.text
     release = client.remember(ON_RELEASE, branches=["release/*"]).id
     assert [(item.id, list(item.alternatives)) for item in talk.ask(DEPLOY).items] == [(release, [main])]
+
+
+def test_what_a_teammate_has_just_shared_is_waited_for(embedded):
+    with Company(embedded) as office:
+        ana, bo = office.user("ana", "core"), office.user("bo", "core")
+        for text, prompt in ((DECISION, SQUASH), (STAGING, ASKING), (ON_MAIN, DEPLOY)):
+            note = ana.remember(text, visibility="team").id
+            assert note in ids(Talk(bo).ask(prompt).items)
 
 
 def test_a_very_long_prompt_is_read_at_its_ends(client):

@@ -112,10 +112,10 @@ def _ends_at(connection: Connection, conversation: Conversation, place: Row[Any]
 def _opened(connection: Connection, owner: Principal, request: PrepareTurnRequest) -> Conversation:
     if not request.anchor:
         return Conversation(owner, ids.new_id("conv"))
-    # With no session to go by, only a request that is like the first in every way is its retry.
+    # Only a request that is like the first in every way is its retry.
     acting = (owner.agent_id, owner.task_id, *sorted(each.team.id for each in owner.memberships))
     situation = request.situation.SerializeToString(deterministic=True)
-    opened_as = 0 if request.session else ids.derived_number(situation, *acting)
+    opened_as = ids.derived_number(situation, *acting)
     now, found = clock.now(), _in_session(connection, owner, request, request.anchor)
     for row in found:
         conversation = Conversation(owner, row.name, row.opened_as)

@@ -14,7 +14,7 @@ from teamlore.services.catalog.sessions import metrics
 from teamlore.services.catalog.sessions.finding import Conversation
 from teamlore.v1.asset_pb2 import KIND_TURN, STATE_RETRACTED
 from teamlore.v1.auth_pb2 import Principal
-from teamlore.v1.retrieval_pb2 import Pack
+from teamlore.v1.retrieval_pb2 import GROUND_FIX, Pack
 
 _MAY_STAY = READABLE & (assets.c.state != STATE_RETRACTED)
 _ITEMS = select(injected_items).select_from(injected_items.join(versions).join(assets))
@@ -71,26 +71,26 @@ def withdraw_holding(connection: Connection, which_versions: ColumnElement[bool]
     return withdraw(connection, injections.c.id.in_(holding))
 
 
-def items_of(connection: Connection, reader: Principal, pack: Pack) -> dict[int, list[int]] | None:
-    """Passages by version id. None if an item was revoked after it was packed. Hold off erasure first."""
+def items_of(connection: Connection, reader: Principal, pack: Pack) -> list[dict[str, Any]] | None:
+    """Their rows. None if an item was revoked after it was packed. Hold off erasure first."""
     wanted = {
         "ids": [item.id for item in pack.items],
         "versions": [item.version for item in pack.items],
         **readable_by(reader),
     }
     found = {(row.id, row.version): row.version_id for row in connection.execute(_STILL_THERE, wanted)}
-    items: dict[int, list[int]] = {}
+    rows: dict[int, dict[str, Any]] = {}
     for item in pack.items:
         if (item.id, item.version) not in found:
             return None
-        items.setdefault(found[item.id, item.version], []).extend(item.passages)
-    return items
+        key = found[item.id, item.version]
+        row = rows.setdefault(key, {"version_id": key, "passages": [], "as_fix": item.ground == GROUND_FIX})
+        row["passages"].extend(item.passages)
+    return list(rows.values())
 
 
-def append(connection: Connection, where: dict[str, Any], pack: Pack, items: dict[int, list[int]]) -> None:
+def append(connection: Connection, where: dict[str, Any], pack: Pack, items: list[dict[str, Any]]) -> None:
     row = {**where, "text": pack.text, "tokens": pack.tokens, "receipt_id": pack.receipt_id}
     injection_id = connection.scalar(insert(injections).returning(injections.c.id), row)
-    if rows := [
-        {"injection_id": injection_id, "version_id": key, "passages": each} for key, each in items.items()
-    ]:
-        connection.execute(insert(injected_items), rows)
+    if items:
+        connection.execute(insert(injected_items), [{"injection_id": injection_id, **each} for each in items])

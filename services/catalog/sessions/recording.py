@@ -1,11 +1,11 @@
 """Writes a place and its injection in one transaction, so that requests which race get one answer."""
 
-from sqlalchemy import Connection, update
+from sqlalchemy import Connection, delete, update
 
 from teamlore.db.dialects import upsert
 from teamlore.db.erasure import buried_among, hold_off_erasure
 from teamlore.db.sessions import session_key
-from teamlore.db.tables.sessions import conversations, places
+from teamlore.db.tables.sessions import conversations, injections, places
 from teamlore.services.catalog.sessions import ledger
 from teamlore.services.catalog.sessions.turn import Turn
 from teamlore.v1.retrieval_pb2 import Pack
@@ -17,7 +17,7 @@ def record(connection: Connection, turn: Turn, pack: Pack | None) -> bool:
     hold_off_erasure(connection, owner.instance_id)
     if turn.previous is None and buried_among(connection, owner.instance_id, [owner.id]):
         return False
-    items = ledger.items_of(connection, turn.terms.reader, pack) if pack and pack.items else {}
+    items = ledger.items_of(connection, turn.terms.reader, pack) if pack and pack.items else []
     if items is None:
         return False
     place = turn.place(pack)
@@ -35,3 +35,11 @@ def record(connection: Connection, turn: Turn, pack: Pack | None) -> bool:
         where |= {"instance_id": owner.instance_id, "session_key": session_key(turn.session)}
         ledger.append(connection, where, pack, items)
     return bool(claim.rowcount)
+
+
+def vacate(connection: Connection, turn: Turn) -> None:
+    """Forgets the turn's own place, and what another request was given there."""
+    for table in (places, injections):
+        connection.execute(
+            delete(table).filter_by(conversation_key=turn.conversation.key, anchor=turn.request.anchor)
+        )

@@ -15,7 +15,7 @@ from teamlore.services.catalog.changing import Changes
 from teamlore.services.catalog.sessions import choices, ledger, metrics
 from teamlore.services.catalog.sessions.asking import Packs, as_acting, errors_in
 from teamlore.services.catalog.sessions.finding import Conversation
-from teamlore.services.catalog.sessions.recording import record
+from teamlore.services.catalog.sessions.recording import record, vacate
 from teamlore.services.catalog.sessions.turn import Turn, add_injection, new_place, read_turn
 from teamlore.v1 import session_pb2 as pb
 from teamlore.v1.auth_pb2 import GetCallerRequest
@@ -37,20 +37,22 @@ class SessionService(Service):
         Workplace(request.situation)  # refuses what retrieval would, which would then look like an outage
         errors = await errors_in(request) if request.anchor else []
         for _ in range(ATTEMPTS):
-            turn = await self._database.look_up(read_turn, call.principal, request)
+            turn = await self._database.look_up(read_turn, call.principal, request, errors)
             if revoked := [each.id for each in turn.injections if each.is_revoked]:
                 await self._database.write(ledger.withdraw, one_of(injections.c.id, revoked), "revoked")
-            elif reply := await self._answer(turn, errors, call):
+            elif turn.is_asked_otherwise:
+                await self._database.write(vacate, turn)
+            elif reply := await self._answer(turn, call):
                 _keep_inherited_choice(turn, call)
                 return reply
             else:
                 metrics.lost_races.inc()
         raise unavailable("the conversation's memory keeps changing; retry")
 
-    async def _answer(self, turn: Turn, errors: list[str], call: Call) -> pb.PrepareTurnResponse | None:
+    async def _answer(self, turn: Turn, call: Call) -> pb.PrepareTurnResponse | None:
         """None if the ledger has to be read again."""
         reply, anchor = turn.reply(), turn.request.anchor
-        if not turn.wants_pack(has_errors=bool(errors)):
+        if not turn.wants_pack:
             is_new = bool(anchor) and not turn.own
             if is_new and turn.previous:
                 call.records.append((places, turn.place(None)))  # in the commit of the audit entry
@@ -58,7 +60,7 @@ class SessionService(Service):
                 return None
             metrics.turns.labels("no_search" if is_new else "replayed").inc()
             return reply
-        asked = await self._database.look_up(turn.pack_request, errors)
+        asked = await self._database.look_up(turn.pack_request)
         pack = await self._packs.build(asked, call, turn.terms.acting)
         if pack and turn.withdrawals:
             await self._database.look_up(turn.tell_of_withdrawal, pack)

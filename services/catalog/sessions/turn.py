@@ -33,12 +33,18 @@ _INCOMPLETE = (WARNING_REASON_BOUND_ONLY, WARNING_REASON_INDEX_BEHIND)
 @dataclass(frozen=True, slots=True)
 class Turn:
     request: pb.PrepareTurnRequest
+    errors: Sequence[str]  # those that its tool results show
     conversation: Conversation
     session: str
     terms: Terms
     previous: Row[Any] | None  # the last answered place that the ledger knows
     own: Row[Any] | None  # this place, if the request is a retry
     injections: Sequence[Row[Any]]  # those at the request's places, in order
+
+    @property
+    def is_asked_otherwise(self) -> bool:
+        """The same history with other errors, or from elsewhere, is no retry: its answer would be wrong."""
+        return bool(self.own and self.own.asked_as != self._asked_as)
 
     @property
     def withdrawals(self) -> int:
@@ -51,12 +57,13 @@ class Turn:
             return bool(self.withdrawals > max(self.own.made_good, 0))
         return self.previous is None or bool(self.previous.made_good != self.withdrawals)
 
-    def wants_pack(self, *, has_errors: bool) -> bool:
+    @property
+    def wants_pack(self) -> bool:
         if not self.request.anchor or self.terms.mode != pb.MODE_ON:
             return False
-        return self.is_owed or (not self.own and (self._has_prompt or has_errors))
+        return self.is_owed or (not self.own and (self._has_prompt or bool(self.errors)))
 
-    def pack_request(self, connection: Connection, errors: Sequence[str]) -> BuildPackRequest:
+    def pack_request(self, connection: Connection) -> BuildPackRequest:
         live = {each.id for each in self.injections if each.text}
         items = ledger.read_items(connection, [each.id for each in self.injections])
         given = [item for item in items if item.injection_id in live]
@@ -64,13 +71,15 @@ class Turn:
         if self._has_prompt:
             again += [item for item in given if item.is_outdated]
         asked = BuildPackRequest(
-            prompt=self.request.prompt, situation=self.request.situation, tool_outputs=errors
+            prompt=self.request.prompt, situation=self.request.situation, tool_outputs=self.errors
         )
         asked.conversation.session = self.session
         asked.conversation.follow_up = self._is_follow_up
         asked.conversation.again.extend([*dict.fromkeys(item.asset_id for item in again)][-MAX_LIST_LENGTH:])
         for item in given[-MAX_LIST_LENGTH:]:
-            asked.conversation.given.add(asset_id=item.asset_id, version=item.version, passages=item.passages)
+            asked.conversation.given.add(
+                asset_id=item.asset_id, version=item.version, passages=item.passages, as_fix=item.as_fix
+            )
         return asked
 
     def tell_of_withdrawal(self, connection: Connection, pack: Pack) -> None:
@@ -87,6 +96,7 @@ class Turn:
         before = self.own or self.previous
         row = {
             **new_place(self.conversation, self.request.session, self.request.anchor, before),
+            "asked_as": self._asked_as,
             "kept_for": self._kept_for,
             "kept_since": self.kept_since,
         }
@@ -118,7 +128,6 @@ class Turn:
             mode=terms.mode,
             captured=terms.captured and not (self.own and not self.own.kept_since),
             acting=terms.acting,
-            instance=terms.reader.instance,
             session=self.session,
             conversation=self.conversation.name,
             kept_since=self.kept_since,
@@ -140,15 +149,23 @@ class Turn:
         return not self.is_owed
 
     @property
+    def _asked_as(self) -> int:
+        return ids.derived_number(str(self._workplace), *self.errors)
+
+    @property
     def _circumstances(self) -> int:
         """When any of them changes, the next prompt gets a whole pack."""
-        situation, choice = self.request.situation, self.terms.choice
+        choice = self.terms.choice
+        return ids.derived_number(str(self._workplace), str(choice.syncs if choice else 0))
+
+    @property
+    def _workplace(self) -> int:
+        situation = self.request.situation
         return ids.derived_number(
             self.terms.acting.SerializeToString(),
             canonical_repository(situation.repository),
             branch_name(situation.branch),
             situation.environment,
-            str(choice.syncs if choice else 0),
         )
 
     @property
@@ -159,7 +176,9 @@ class Turn:
         )
 
 
-def read_turn(connection: Connection, caller: Principal, request: pb.PrepareTurnRequest) -> Turn:
+def read_turn(
+    connection: Connection, caller: Principal, request: pb.PrepareTurnRequest, errors: Sequence[str]
+) -> Turn:
     session, repository = request.session, request.situation.repository
     if finding.is_of_hook(request):
         terms = terms_of(connection, caller, session, repository)
@@ -177,7 +196,7 @@ def read_turn(connection: Connection, caller: Principal, request: pb.PrepareTurn
         injections = sorted(
             (each for each in injections if each.anchor in order), key=lambda each: order[each.anchor]
         )
-    return Turn(request, conversation, session, terms, previous, own, injections)
+    return Turn(request, errors, conversation, session, terms, previous, own, injections)
 
 
 def new_place(
@@ -189,6 +208,7 @@ def new_place(
         **({name: getattr(before, name) for name in state} if before else state),
         "conversation_key": conversation.key,
         "anchor": anchor,
+        "asked_as": 0,
         "mark": finding.mark_of(conversation.owner, anchor),
         "session_key": session_key(session),
         "at": max(clock.now(), before.at + 1 if before else 0),  # replicas' clocks differ

@@ -46,6 +46,7 @@ places = Table(
     column("mark", BigInteger),  # of the owner and the anchor
     column("session_key", BigInteger),  # 0 if the client named no session
     column("at", BigInteger),
+    column("asked_as", BigInteger),  # a digest of what the anchor leaves out, which a retry shares
     column("packed_for", BigInteger),  # the circumstances of the last whole pack
     column("made_good", Integer),  # how many withdrawn injections have been made up for
     column("kept_since"),
@@ -77,5 +78,6 @@ injected_items = Table(
     _child_of("injection_id", "injections.id", primary_key=True),
     parent("version_id", "versions.id", primary_key=True, index=True),
     column("passages", JSON),
+    column("as_fix", Boolean),
     sqlite_with_rowid=False,
 )

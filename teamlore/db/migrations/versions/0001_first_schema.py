@@ -726,6 +726,7 @@ def upgrade() -> None:
         sa.Column("mark", sa.BigInteger(), nullable=False),
         sa.Column("session_key", sa.BigInteger(), nullable=False),
         sa.Column("at", sa.BigInteger(), nullable=False),
+        sa.Column("asked_as", sa.BigInteger(), nullable=False),
         sa.Column("packed_for", sa.BigInteger(), nullable=False),
         sa.Column("made_good", sa.Integer(), nullable=False),
         sa.Column("kept_since", sa.Text(), nullable=False),
@@ -1050,6 +1051,7 @@ def upgrade() -> None:
         sa.Column("injection_id", sa.BigInteger(), nullable=False),
         sa.Column("version_id", sa.BigInteger(), nullable=False),
         sa.Column("passages", sa.JSON(), nullable=False),
+        sa.Column("as_fix", sa.Boolean(), nullable=False),
         sa.ForeignKeyConstraint(
             ["injection_id"],
             ["injections.id"],
