@@ -44,7 +44,7 @@ def capture(link: Link, event: Event, prompts: int) -> None:
     origin = {"format": event.client, "branch": situation.get("branch", ""), "directory": event.directory}
     for batch in _batches(turn for digest, turn in turns.items() if digest not in state.captured):
         request = {"session": event.session, "repository": situation["repository"], "origin": origin}
-        outbox.add(link, request | {"turns": list(map(MessageToDict, batch))})
+        outbox.add(link, request | {"turns": list(map(MessageToDict, batch))}, event.transcript)
     with state_of(link, event.session) as state:
         state.captured, state.held = list(turns), []
         if state.prompts == prompts:  # or the next turn has begun, and `end` is in the middle of it

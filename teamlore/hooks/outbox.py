@@ -1,7 +1,9 @@
 """Turns that wait for the server, with their secrets already removed."""
 
 import fcntl
+import json
 import os
+import re
 import time
 from contextlib import suppress
 from pathlib import Path
@@ -14,15 +16,17 @@ from teamlore.hooks.link import Link, load, store
 MOST_BYTES = 50_000_000
 MOST_DAYS = 7
 _SECONDS = 30
+_MEMORY = re.compile(r'<teamlore-memory(?:[^"\\]|\\.)*+(?=")')  # to the end of its JSON string
+_MOST_PACKS = 200
 _NEVER_TAKEN = ("INVALID_ARGUMENT", "TOO_LARGE")
 # These may hold for one session alone, as when its team is gone.
 _OF_ONE_SESSION = ("NOT_FOUND", "NOT_ALLOWED", "TEAM_REQUIRED", "WRONG_STATE")
 
 
-def add(link: Link, request: dict[str, Any]) -> None:
+def add(link: Link, request: dict[str, Any], transcript: Path) -> None:
     link.outbox.mkdir(0o700, exist_ok=True)
     name = f"{time.time_ns()}-{os.getpid()}-{len(request['turns'])}.json"
-    store(link.outbox / name, {"request": request, "acting": link.acting})
+    store(link.outbox / name, {"request": request, "acting": link.acting, "transcript": str(transcript)})
     _trim(link)
 
 
@@ -65,8 +69,18 @@ def _send_one(link: Link, path: Path) -> None:
         session = wire.call("SessionService/PrepareTurn", asking, acting, _SECONDS)
         if session["captured"]:
             request["recalled"] = [injection["text"] for injection in session["injections"]]
+            if session["withdrawn"]:  # the ledger has let it go, but the model can still repeat it
+                request["recalled"] += _memory_in(Path(kept["transcript"]))
             wire.call("IngestService/QueueTurns", request, acting, _SECONDS)
     path.unlink(missing_ok=True)
+
+
+def _memory_in(transcript: Path) -> list[str]:
+    if not transcript.is_file():
+        return []
+    with transcript.open(encoding="utf-8", errors="replace") as lines:
+        written = dict.fromkeys(text for line in lines for text in _MEMORY.findall(line))
+    return [json.loads(f'"{text}"', strict=False) for text in list(written)[:_MOST_PACKS]]
 
 
 def _trim(link: Link) -> None:

@@ -3,6 +3,7 @@
 import pytest
 
 from teamlore.v1.asset_pb2 import KIND_SKILL, KIND_TURN, TURN_ROLE_USER
+from teamlore.v1.catalog_pb2 import RetractAssetRequest
 from tests.harness.git import commit, git
 from tests.harness.hooks import CONVERSATIONS, PATIENT, ClaudeCode, Codex, Cursor
 from tests.harness.waiting import wait_until
@@ -130,6 +131,15 @@ def test_the_turn_in_which_hooks_were_set_up_is_kept(start, local_account):
     chat.record_prompt("Connect Teamlore.")
     chat.reply("Connected.")
     assert said(local_account, "Connected.") == ["Connect Teamlore.", "Connected."]
+
+
+def test_retracted_memory_that_the_model_repeats_is_not_learned_again(start, local_account):
+    note = local_account.client.remember(FACT).id
+    chat = start()
+    assert FACT in chat.prompt(QUESTION)
+    local_account.client.catalog.RetractAsset(RetractAssetRequest(id=note))
+    chat.reply(f"{FACT}\n\nI will tune its planner.")
+    assert said(local_account, "[recalled].\n\nI will tune its planner.")[0] == QUESTION
 
 
 def test_importing_the_transcript_afterwards_adds_nothing(start, local_account):

@@ -1,6 +1,7 @@
 """Edits TOML. tomlkit takes the comments above a table for part of the one before, which this allows for."""
 
 import difflib
+import re
 import tomllib
 from contextlib import suppress
 from typing import Any
@@ -16,7 +17,10 @@ def parse(text: str) -> Any:
 
 
 def put(text: str, keys: Keys, value: Any) -> str:
-    """A new table goes at the end, unless its parent is an inline table."""
+    """A new table goes at the end, unless its parent is an inline table. A new top value goes first."""
+    if len(keys) == 1 and not isinstance(value, dict) and keys[0] not in parse(text):
+        schema = "".join(re.findall(r"\A#:schema.*\n", text))  # editors read it only on the first line
+        return schema + tomlkit.dumps({str(keys[0]): value}) + text.removeprefix(schema)
     if isinstance(value, dict):
         nested: Any = value
         for key in reversed(keys):
