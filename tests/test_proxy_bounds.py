@@ -12,7 +12,7 @@ from yarl import URL
 from teamlore.errors import TeamloreError, unavailable
 from teamlore.rpc.stubs import async_channel
 from teamlore.services.gateway.proxy.backlog import MOST_BYTES, Backlog, Capture
-from teamlore.services.gateway.proxy.paths import Provider, api_path, check_relayed
+from teamlore.services.gateway.proxy.paths import api_path, check_relayed
 from teamlore.settings import load_settings
 from teamlore.v1.ingest_pb2 import CapturedTurn, QueueTurnsRequest
 
@@ -24,7 +24,7 @@ PIECES = st.sampled_from(["/", "/", ".", "..", "a", "%2e", "%2f", "?", "#", ";",
 def test_a_relayed_path_means_the_same_however_it_is_normalised(start, pieces):
     path = api_path(start + "".join(pieces))
     try:
-        check_relayed(Provider.OPENAI, "GET", path)
+        check_relayed("GET", path)
     except TeamloreError:
         return
     assert URL(f"/v1/{unquote(path)}").path == f"/v1/{path}" and path != "files"

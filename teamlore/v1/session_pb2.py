@@ -27,7 +27,7 @@ from teamlore.v1 import options_pb2 as teamlore_dot_v1_dot_options__pb2
 from teamlore.v1 import retrieval_pb2 as teamlore_dot_v1_dot_retrieval__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19teamlore/v1/session.proto\x12\x0bteamlore.v1\x1a\x1bgoogle/protobuf/empty.proto\x1a\x19teamlore/v1/options.proto\x1a\x1bteamlore/v1/retrieval.proto\"\xbc\x01\n\x12PrepareTurnRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12)\n\tsituation\x18\x02 \x01(\x0b\x32\x16.teamlore.v1.Situation\x12\x0f\n\x07\x61nchors\x18\x03 \x03(\t\x12\x15\n\rwhole_session\x18\x04 \x01(\x08\x12\x0e\n\x06\x61nchor\x18\x05 \x01(\t\x12\x0e\n\x06prompt\x18\x06 \x01(\t\x12\x14\n\x0ctool_outputs\x18\x07 \x03(\t\x12\x0c\n\x04link\x18\x08 \x01(\t\"\xbb\x02\n\x13PrepareTurnResponse\x12*\n\ninjections\x18\x01 \x03(\x0b\x32\x16.teamlore.v1.Injection\x12\x11\n\twithdrawn\x18\x02 \x01(\x08\x12\x1f\n\x04mode\x18\x03 \x01(\x0e\x32\x11.teamlore.v1.Mode\x12\x10\n\x08\x63\x61ptured\x18\x04 \x01(\x08\x12#\n\x06\x61\x63ting\x18\x05 \x01(\x0b\x32\x13.teamlore.v1.Acting\x12\x10\n\x08instance\x18\x06 \x01(\t\x12&\n\x08warnings\x18\x07 \x03(\x0b\x32\x14.teamlore.v1.Warning\x12\x0f\n\x07session\x18\x08 \x01(\t\x12\x14\n\x0c\x63onversation\x18\t \x01(\t\x12\x12\n\nkept_since\x18\n \x01(\t\x12\x18\n\x10retrieval_failed\x18\x0b \x01(\x08\"X\n\x11LinkAnswerRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x14\n\x0c\x63onversation\x18\x02 \x01(\t\x12\x0e\n\x06\x61nchor\x18\x03 \x01(\t\x12\x0c\n\x04link\x18\x04 \x01(\t\"M\n\tInjection\x12\x0e\n\x06\x61nchor\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\x12\n\nreceipt_id\x18\x03 \x01(\t\x12\x0e\n\x06tokens\x18\x04 \x01(\x05\"3\n\x06\x41\x63ting\x12\x0c\n\x04team\x18\x01 \x01(\t\x12\r\n\x05\x61gent\x18\x02 \x01(\t\x12\x0c\n\x04task\x18\x03 \x01(\t\"8\n\x11GetSessionRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x12\n\nrepository\x18\x02 \x01(\t\"\xac\x01\n\x07Session\x12#\n\x06\x61\x63ting\x18\x01 \x01(\x0b\x32\x13.teamlore.v1.Acting\x12\x11\n\thome_team\x18\x02 \x01(\t\x12\x1f\n\x04mode\x18\x03 \x01(\x0e\x32\x11.teamlore.v1.Mode\x12\x10\n\x08\x63\x61ptured\x18\x04 \x01(\x08\x12%\n\x08\x64\x65\x66\x61ults\x18\x05 \x01(\x0b\x32\x13.teamlore.v1.Acting\x12\x0f\n\x07notices\x18\x06 \x03(\t\"\x92\x01\n\x14UpdateSessionRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12#\n\x06\x61\x63ting\x18\x02 \x01(\x0b\x32\x13.teamlore.v1.Acting\x12\x15\n\x08\x63\x61ptured\x18\x03 \x01(\x08H\x00\x88\x01\x01\x12\x0c\n\x04sync\x18\x04 \x01(\x08\x12\x12\n\nrepository\x18\x05 \x01(\tB\x0b\n\t_captured\"9\n\x12SetDefaultsRequest\x12#\n\x06\x61\x63ting\x18\x01 \x01(\x0b\x32\x13.teamlore.v1.Acting*N\n\x04Mode\x12\x14\n\x10MODE_UNSPECIFIED\x10\x00\x12\x0c\n\x08MODE_OFF\x10\x01\x12\x15\n\x11MODE_CAPTURE_ONLY\x10\x02\x12\x0b\n\x07MODE_ON\x10\x03\x32\xb6\x03\n\x0eSessionService\x12Y\n\x0bPrepareTurn\x12\x1f.teamlore.v1.PrepareTurnRequest\x1a .teamlore.v1.PrepareTurnResponse\"\x07\x90\x02\x02\x80\xaf\x1c\x01\x12M\n\nLinkAnswer\x12\x1e.teamlore.v1.LinkAnswerRequest\x1a\x16.google.protobuf.Empty\"\x07\x90\x02\x02\x80\xaf\x1c\x01\x12K\n\nGetSession\x12\x1e.teamlore.v1.GetSessionRequest\x1a\x14.teamlore.v1.Session\"\x07\x90\x02\x01\x80\xaf\x1c\x01\x12Q\n\rUpdateSession\x12!.teamlore.v1.UpdateSessionRequest\x1a\x14.teamlore.v1.Session\"\x07\x90\x02\x02\x80\xaf\x1c\x01\x12M\n\x0bSetDefaults\x12\x1f.teamlore.v1.SetDefaultsRequest\x1a\x14.teamlore.v1.Session\"\x07\x90\x02\x02\x80\xaf\x1c\x01\x1a\x0b\x8a\xaf\x1c\x07\x63\x61talogb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19teamlore/v1/session.proto\x12\x0bteamlore.v1\x1a\x1bgoogle/protobuf/empty.proto\x1a\x19teamlore/v1/options.proto\x1a\x1bteamlore/v1/retrieval.proto\"\xbc\x01\n\x12PrepareTurnRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12)\n\tsituation\x18\x02 \x01(\x0b\x32\x16.teamlore.v1.Situation\x12\x0f\n\x07\x61nchors\x18\x03 \x03(\t\x12\x15\n\rwhole_session\x18\x04 \x01(\x08\x12\x0e\n\x06\x61nchor\x18\x05 \x01(\t\x12\x0e\n\x06prompt\x18\x06 \x01(\t\x12\x14\n\x0ctool_outputs\x18\x07 \x03(\t\x12\x0c\n\x04link\x18\x08 \x01(\t\"\xa9\x02\n\x13PrepareTurnResponse\x12*\n\ninjections\x18\x01 \x03(\x0b\x32\x16.teamlore.v1.Injection\x12\x11\n\twithdrawn\x18\x02 \x01(\x08\x12\x1f\n\x04mode\x18\x03 \x01(\x0e\x32\x11.teamlore.v1.Mode\x12\x10\n\x08\x63\x61ptured\x18\x04 \x01(\x08\x12#\n\x06\x61\x63ting\x18\x05 \x01(\x0b\x32\x13.teamlore.v1.Acting\x12&\n\x08warnings\x18\x06 \x03(\x0b\x32\x14.teamlore.v1.Warning\x12\x0f\n\x07session\x18\x07 \x01(\t\x12\x14\n\x0c\x63onversation\x18\x08 \x01(\t\x12\x12\n\nkept_since\x18\t \x01(\t\x12\x18\n\x10retrieval_failed\x18\n \x01(\x08\"X\n\x11LinkAnswerRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x14\n\x0c\x63onversation\x18\x02 \x01(\t\x12\x0e\n\x06\x61nchor\x18\x03 \x01(\t\x12\x0c\n\x04link\x18\x04 \x01(\t\"M\n\tInjection\x12\x0e\n\x06\x61nchor\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\x12\n\nreceipt_id\x18\x03 \x01(\t\x12\x0e\n\x06tokens\x18\x04 \x01(\x05\"3\n\x06\x41\x63ting\x12\x0c\n\x04team\x18\x01 \x01(\t\x12\r\n\x05\x61gent\x18\x02 \x01(\t\x12\x0c\n\x04task\x18\x03 \x01(\t\"8\n\x11GetSessionRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x12\n\nrepository\x18\x02 \x01(\t\"\xac\x01\n\x07Session\x12#\n\x06\x61\x63ting\x18\x01 \x01(\x0b\x32\x13.teamlore.v1.Acting\x12\x11\n\thome_team\x18\x02 \x01(\t\x12\x1f\n\x04mode\x18\x03 \x01(\x0e\x32\x11.teamlore.v1.Mode\x12\x10\n\x08\x63\x61ptured\x18\x04 \x01(\x08\x12%\n\x08\x64\x65\x66\x61ults\x18\x05 \x01(\x0b\x32\x13.teamlore.v1.Acting\x12\x0f\n\x07notices\x18\x06 \x03(\t\"\x92\x01\n\x14UpdateSessionRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12#\n\x06\x61\x63ting\x18\x02 \x01(\x0b\x32\x13.teamlore.v1.Acting\x12\x15\n\x08\x63\x61ptured\x18\x03 \x01(\x08H\x00\x88\x01\x01\x12\x0c\n\x04sync\x18\x04 \x01(\x08\x12\x12\n\nrepository\x18\x05 \x01(\tB\x0b\n\t_captured\"9\n\x12SetDefaultsRequest\x12#\n\x06\x61\x63ting\x18\x01 \x01(\x0b\x32\x13.teamlore.v1.Acting*N\n\x04Mode\x12\x14\n\x10MODE_UNSPECIFIED\x10\x00\x12\x0c\n\x08MODE_OFF\x10\x01\x12\x15\n\x11MODE_CAPTURE_ONLY\x10\x02\x12\x0b\n\x07MODE_ON\x10\x03\x32\xb6\x03\n\x0eSessionService\x12Y\n\x0bPrepareTurn\x12\x1f.teamlore.v1.PrepareTurnRequest\x1a .teamlore.v1.PrepareTurnResponse\"\x07\x90\x02\x02\x80\xaf\x1c\x01\x12M\n\nLinkAnswer\x12\x1e.teamlore.v1.LinkAnswerRequest\x1a\x16.google.protobuf.Empty\"\x07\x90\x02\x02\x80\xaf\x1c\x01\x12K\n\nGetSession\x12\x1e.teamlore.v1.GetSessionRequest\x1a\x14.teamlore.v1.Session\"\x07\x90\x02\x01\x80\xaf\x1c\x01\x12Q\n\rUpdateSession\x12!.teamlore.v1.UpdateSessionRequest\x1a\x14.teamlore.v1.Session\"\x07\x90\x02\x02\x80\xaf\x1c\x01\x12M\n\x0bSetDefaults\x12\x1f.teamlore.v1.SetDefaultsRequest\x1a\x14.teamlore.v1.Session\"\x07\x90\x02\x02\x80\xaf\x1c\x01\x1a\x0b\x8a\xaf\x1c\x07\x63\x61talogb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -46,26 +46,26 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_SESSIONSERVICE'].methods_by_name['UpdateSession']._serialized_options = b'\220\002\002\200\257\034\001'
   _globals['_SESSIONSERVICE'].methods_by_name['SetDefaults']._loaded_options = None
   _globals['_SESSIONSERVICE'].methods_by_name['SetDefaults']._serialized_options = b'\220\002\002\200\257\034\001'
-  _globals['_MODE']._serialized_start=1299
-  _globals['_MODE']._serialized_end=1377
+  _globals['_MODE']._serialized_start=1281
+  _globals['_MODE']._serialized_end=1359
   _globals['_PREPARETURNREQUEST']._serialized_start=128
   _globals['_PREPARETURNREQUEST']._serialized_end=316
   _globals['_PREPARETURNRESPONSE']._serialized_start=319
-  _globals['_PREPARETURNRESPONSE']._serialized_end=634
-  _globals['_LINKANSWERREQUEST']._serialized_start=636
-  _globals['_LINKANSWERREQUEST']._serialized_end=724
-  _globals['_INJECTION']._serialized_start=726
-  _globals['_INJECTION']._serialized_end=803
-  _globals['_ACTING']._serialized_start=805
-  _globals['_ACTING']._serialized_end=856
-  _globals['_GETSESSIONREQUEST']._serialized_start=858
-  _globals['_GETSESSIONREQUEST']._serialized_end=914
-  _globals['_SESSION']._serialized_start=917
-  _globals['_SESSION']._serialized_end=1089
-  _globals['_UPDATESESSIONREQUEST']._serialized_start=1092
-  _globals['_UPDATESESSIONREQUEST']._serialized_end=1238
-  _globals['_SETDEFAULTSREQUEST']._serialized_start=1240
-  _globals['_SETDEFAULTSREQUEST']._serialized_end=1297
-  _globals['_SESSIONSERVICE']._serialized_start=1380
-  _globals['_SESSIONSERVICE']._serialized_end=1818
+  _globals['_PREPARETURNRESPONSE']._serialized_end=616
+  _globals['_LINKANSWERREQUEST']._serialized_start=618
+  _globals['_LINKANSWERREQUEST']._serialized_end=706
+  _globals['_INJECTION']._serialized_start=708
+  _globals['_INJECTION']._serialized_end=785
+  _globals['_ACTING']._serialized_start=787
+  _globals['_ACTING']._serialized_end=838
+  _globals['_GETSESSIONREQUEST']._serialized_start=840
+  _globals['_GETSESSIONREQUEST']._serialized_end=896
+  _globals['_SESSION']._serialized_start=899
+  _globals['_SESSION']._serialized_end=1071
+  _globals['_UPDATESESSIONREQUEST']._serialized_start=1074
+  _globals['_UPDATESESSIONREQUEST']._serialized_end=1220
+  _globals['_SETDEFAULTSREQUEST']._serialized_start=1222
+  _globals['_SETDEFAULTSREQUEST']._serialized_end=1279
+  _globals['_SESSIONSERVICE']._serialized_start=1362
+  _globals['_SESSIONSERVICE']._serialized_end=1800
 # @@protoc_insertion_point(module_scope)

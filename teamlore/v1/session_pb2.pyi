@@ -115,7 +115,6 @@ class PrepareTurnResponse(_message.Message):
     MODE_FIELD_NUMBER: _builtins.int
     CAPTURED_FIELD_NUMBER: _builtins.int
     ACTING_FIELD_NUMBER: _builtins.int
-    INSTANCE_FIELD_NUMBER: _builtins.int
     WARNINGS_FIELD_NUMBER: _builtins.int
     SESSION_FIELD_NUMBER: _builtins.int
     CONVERSATION_FIELD_NUMBER: _builtins.int
@@ -127,8 +126,6 @@ class PrepareTurnResponse(_message.Message):
     """How far the caller's team, repository and agent use memory."""
     captured: _builtins.bool
     """Whether the session's turns are kept."""
-    instance: _builtins.str
-    """The name of the key's instance."""
     session: _builtins.str
     """The request's `session`, or the one that the ledger named."""
     conversation: _builtins.str
@@ -157,7 +154,6 @@ class PrepareTurnResponse(_message.Message):
         mode: Global___Mode.ValueType = ...,
         captured: _builtins.bool = ...,
         acting: Global___Acting | None = ...,
-        instance: _builtins.str = ...,
         warnings: _abc.Iterable[_retrieval_pb2.Warning] | None = ...,
         session: _builtins.str = ...,
         conversation: _builtins.str = ...,
@@ -166,7 +162,7 @@ class PrepareTurnResponse(_message.Message):
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["acting", b"acting"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["acting", b"acting", "captured", b"captured", "conversation", b"conversation", "injections", b"injections", "instance", b"instance", "kept_since", b"kept_since", "mode", b"mode", "retrieval_failed", b"retrieval_failed", "session", b"session", "warnings", b"warnings", "withdrawn", b"withdrawn"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["acting", b"acting", "captured", b"captured", "conversation", b"conversation", "injections", b"injections", "kept_since", b"kept_since", "mode", b"mode", "retrieval_failed", b"retrieval_failed", "session", b"session", "warnings", b"warnings", "withdrawn", b"withdrawn"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

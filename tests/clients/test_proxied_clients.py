@@ -246,7 +246,7 @@ def test_the_history_that_a_client_writes_is_imported(kind, tmp_path, repo, upst
 def test_importing_adds_only_what_the_proxy_did_not_see(kind, proxied, repo, upstream, account, model):
     remember(account, DECISION)
     client = proxied(kind)
-    model(f"{DECISION} So there.", "Hush.", "Bye.", "Later.")
+    model(f"{DECISION} That settles it.", "Hush.", "Bye.", "Later.")
     session = client.ask(QUESTION).session
     for prompt in ("mem:why", "mem:off", "This is private.", "mem:on", "Thanks, that is all."):
         client.ask(prompt, resume=session)

@@ -110,12 +110,12 @@ def test_recalled_memory_is_not_captured_again(account, model):
 
 
 def test_what_our_own_tool_returned_earlier_is_not_captured_again(local_account, model):
-    model.add(Reply("Searching.", [Call("mcp__teamlore__search", {})]), "Found it.", f"{FACT} That is all.")
+    model.add(Reply("Searching.", [Call("mcp__teamlore__search", {})]), "Found it.", f"{FACT} Search done.")
     talk = Messages(local_account.server, local_account.key)
     talk.say("look up staging")
     talk.give(FACT)
     talk.say("so?")
-    stored_turns(local_account.client, "[recalled]. That is all.")
+    stored_turns(local_account.client, "[recalled]. Search done.")
     assert not any(FACT in str(asset) for asset in local_account.versions())
 
 
@@ -128,6 +128,53 @@ def test_a_known_fix_arrives_with_the_error(local_account, model, kind):
     before, after = model.requests
     assert "pgbouncer" not in before.text
     assert after.text.index("pgbouncer") > after.text.index('"done"')
+
+
+@pytest.mark.parametrize("kind", [Messages, Chain])
+def test_a_known_fix_needs_no_session_id(local_account, model, kind):
+    know(local_account.client, f"`{ERROR}` is fixed by restarting pgbouncer.")
+    model.add(Reply("Running.", RUN))
+    talk = kind(local_account.server, local_account.key, session=None)
+    talk.say("run the linter")
+    talk.give(ERROR)
+    assert ["pgbouncer" in each.text for each in model.requests] == [False, True]
+
+
+def test_the_same_history_with_another_result_or_branch_is_no_retry(local_account, model):
+    know(local_account.client, f"`{ERROR}` is fixed by restarting pgbouncer.", FACT, branches=["main"])
+    model.add(Reply("Running.", RUN))
+    talk = Chat(local_account.server, local_account.key)
+    talk.say("run the linter")
+    history, calls = talk.history, talk.calls
+    for output in ("3 passed", ERROR, "KeyError: 7"):
+        talk.history, talk.calls = history, calls
+        talk.give(output)
+        assert ("pgbouncer" in model.requests[-1].text) == (output == ERROR)
+    for before in ([], [history[0], {"role": "assistant", "content": "No."}]):
+        for branch in ("main", "next"):
+            talk.history, talk.headers["teamlore-branch"] = before, branch
+            talk.say(QUESTION)
+            assert (FACT in model.requests[-1].text) == (branch == "main")
+
+
+def test_capture_stays_off_beside_a_conversation_that_is_the_same_to_the_model(local_account, model):
+    off, on = (Chat(local_account.server, local_account.key, session=None) for _ in range(2))
+    model.add("Hello!", "Hello!", "Hush.", "Bye.")
+    off.say("hi"), off.say("mem:off"), on.say("hi"), off.say("off the record"), on.say("bye")
+    assert sessions_of(stored_turns(local_account.client, "Bye.")) == [
+        ["hi", "Hello!"],
+        ["hi", "Hello!", "bye", "Bye."],
+    ]
+
+
+def test_retracted_memory_does_not_come_back_through_the_model_s_words(local_account, model):
+    (fact,) = know(local_account.client, "The launch codename is Marmot.")
+    model.add("It is Marmot.", "As I said, it is Marmot.", "Bye.")
+    talk = Messages(local_account.server, local_account.key)
+    talk.say("What is the launch codename?")
+    local_account.client.catalog.RetractAsset(RetractAssetRequest(id=fact))
+    talk.say("Sorry?"), talk.say("bye")
+    assert "Marmot" not in str(stored_texts(local_account.client, "Bye."))
 
 
 def revoke_by_purge(company, asset_id):
