@@ -56,6 +56,7 @@ spec:
               - configMap: {name: teamlore-dashboard-health}
               - configMap: {name: teamlore-dashboard-latency}
               - configMap: {name: teamlore-dashboard-pipeline}
+              - configMap: {name: teamlore-dashboard-agents}
               - configMap: {name: teamlore-dashboard-memory}
         - {name: data, emptyDir: {}}
         - {name: tmp, emptyDir: {}}

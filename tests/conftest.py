@@ -32,6 +32,15 @@ def upstream():
         yield running
 
 
+@pytest.fixture(autouse=True)
+def _upstream_recovers(request):
+    """A script that hangs or fails would meet the next test's `doctor`."""
+    used = request.getfixturevalue("upstream") if "upstream" in request.fixturenames else None
+    yield
+    if used:
+        used.script()
+
+
 @pytest.fixture(scope="session")
 def proxy_values(upstream):
     anthropic = {"url": upstream.url, "key": ANTHROPIC_KEY}
