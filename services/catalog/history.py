@@ -89,7 +89,12 @@ def _lines(row: Row[Any]) -> list[str]:
         text_format.MessageToString(part, as_utf8=True)
         for part in (Asset(title=content.title), scope, content.usage)
     )
-    return [*labels.splitlines(), *times, *content.text.split("\n"), *chain(*map(_file_lines, content.resources))]
+    return [
+        *labels.splitlines(),
+        *times,
+        *content.text.split("\n"),
+        *chain(*map(_file_lines, content.resources)),
+    ]
 
 
 def _file_lines(resource: Resource) -> list[str]:

@@ -111,7 +111,8 @@ def _term(word: str) -> str:
 
 
 def _marked(text: str, is_echo: Sequence[bool]) -> str:
-    pieces, position = [], 0
+    pieces: list[str] = []
+    position = 0
     for echo, pairs in groupby(zip(is_echo, _WORD.finditer(text), strict=True), lambda pair: pair[0]):
         if echo:
             words = [word for _, word in pairs]
