@@ -135,7 +135,7 @@ class LocalIndexer:
         new.notice(head)
         if new.can_replace(old):
             self._serving[instance_id] = self._building.pop(instance_id)
-            await old.stop()
+            await old.retire()
             await self._remove_other_builds(head)
 
     async def _open(self, head: Row[Any]) -> Projection:

@@ -48,6 +48,7 @@ class Progress(ABC):
     replay_end: int  # what was written before it was opened. Until it is there, it is behind for every caller
     model: str  # the one whose missing vectors are all queued
     is_stalled = False  # then it is behind for every caller too
+    is_replaced = False  # then it will never move again, and those who wait must turn to its successor
 
     def __init__(self, embedder: Embedder) -> None:
         self._embedder = embedder
@@ -111,11 +112,15 @@ class Progress(ABC):
             return
         with telemetry.stage("wait"), suppress(TimeoutError):
             async with asyncio.timeout_at(deadline):
-                await self.until(lambda: self.position >= seq)
+                await self.until(lambda: self.is_replaced or self.position >= seq)
                 owners = self.backlogs.live.owners if author_id else {}
                 # A few of anyone's are moments away, and a teammate's edit should not blink out of packs.
                 are_few = len(owners) <= FEW_TEXTS
                 wanted = [key for key, owner in owners.items() if are_few or owner == author_id]
                 await self.until(
-                    lambda: not self._embedder.is_ready or self.backlogs.live.owners.keys().isdisjoint(wanted)
+                    lambda: (
+                        self.is_replaced
+                        or not self._embedder.is_ready
+                        or self.backlogs.live.owners.keys().isdisjoint(wanted)
+                    )
                 )

@@ -70,6 +70,11 @@ class Projection(Progress):
             await self.index.save()
         await self.index.close()
 
+    async def retire(self) -> None:
+        self.is_replaced = True
+        self._wake()
+        await self.stop()
+
     async def abandon(self) -> None:
         """Stops at once, as a kill would."""
         await self._background.stop()

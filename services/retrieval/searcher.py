@@ -107,6 +107,9 @@ class Searcher:
         wanted = max(wanted, build.replay_end)
         while True:
             await build.wait_for_write(wanted, author_id, start + seconds / 2)
+            if build.is_replaced:
+                build = await self._indexer.serving(head)
+                continue
             position, lag = build.position, _lag_warnings(build, wanted, author_id)
             excluded = build.excluded_scopes(sight.workplace, self._outset.closed_repositories)
             self._dropped = 0

@@ -2,7 +2,7 @@
 
 import itertools
 import shutil
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from functools import partial
 
@@ -10,7 +10,12 @@ import pytest
 
 from teamlore.token_count import count_tokens
 from teamlore.v1.auth_pb2 import GetCallerRequest
-from teamlore.v1.retrieval_pb2 import WARNING_REASON_BUDGET_TOO_SMALL, BuildPackRequest, GetIndexStatusRequest
+from teamlore.v1.retrieval_pb2 import (
+    WARNING_REASON_BUDGET_TOO_SMALL,
+    BuildPackRequest,
+    GetIndexStatusRequest,
+    ReindexRequest,
+)
 from teamlore.v1.retrieval_pb2_grpc import RetrievalServiceStub
 from tests.harness.account import Account
 from tests.harness.deployments import Embedded
@@ -94,6 +99,23 @@ def test_the_index_is_rebuilt_while_it_serves(account, tmp_path):
     assert rebuilt.result() == "The index is rebuilt.\n"
     assert not account.client.retrieval.GetIndexStatus(GetIndexStatusRequest()).rebuilding
     assert all(note in account.found(note) for note in notes)
+
+
+def test_a_search_that_waits_for_a_write_moves_to_the_rebuilt_index(local_account):
+    client = local_account.client
+
+    def write_and_find(writer):
+        for number in range(15):
+            client.remember(note := f"Ticket PAY-{writer}x{number} is closed.")
+            reply = client.search(note)
+            assert note in [item.text for item in reply.items], reply.warnings
+
+    with ThreadPoolExecutor() as pool:
+        writers = [pool.submit(write_and_find, writer) for writer in range(4)]
+        while wait(writers, 0.25).not_done:
+            client.retrieval.Reindex(ReindexRequest())
+        for writer in writers:
+            writer.result()
 
 
 def zero_start(pattern, folder):
