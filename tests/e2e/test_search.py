@@ -105,14 +105,14 @@ def test_a_search_that_waits_for_a_write_moves_to_the_rebuilt_index(local_accoun
     client = local_account.client
 
     def write_and_find(writer):
-        for number in range(15):
+        for number in range(40):
             client.remember(note := f"Ticket PAY-{writer}x{number} is closed.")
             reply = client.search(note)
             assert note in [item.text for item in reply.items], reply.warnings
 
     with ThreadPoolExecutor() as pool:
         writers = [pool.submit(write_and_find, writer) for writer in range(4)]
-        while wait(writers, 0.25).not_done:
+        while wait(writers, 0.15).not_done:
             client.retrieval.Reindex(ReindexRequest())
         for writer in writers:
             writer.result()
