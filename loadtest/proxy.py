@@ -7,7 +7,10 @@ import sys
 import time
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 import aiohttp
 import click
@@ -18,7 +21,9 @@ import uvloop
 from loadtest import corpus
 from loadtest.proxy_histories import PATHS, History
 from teamlore.client import Client
-from teamlore.server.scratch import ScratchServer, scratch_server
+from teamlore.server.scratch import scratch_server
+from tests.harness.chart_deployment import NO_LINGER, ChartDeployment
+from tests.harness.postgres import Postgres
 
 ROUNDS = 10
 EVENTS_A_SECOND = 10
@@ -26,8 +31,14 @@ SAMPLES = 6
 CASES = ("tool result, no search", "one-line prompt, with a search")
 
 
+class Gateway(NamedTuple):
+    url: str
+    key: str
+    process_id: int
+
+
 class Agent:
-    def __init__(self, http: aiohttp.ClientSession, server: ScratchServer, upstream: str) -> None:
+    def __init__(self, http: aiohttp.ClientSession, server: Gateway, upstream: str) -> None:
         self._http, self._key = http, server.key
         self.direct, self.proxied = upstream, f"{server.url}/proxy/default"
 
@@ -60,12 +71,12 @@ class Agent:
 )
 @click.option("--streams", default=200, show_default=True)
 @click.option("--seconds", default=30, show_default=True, help="How long the streams last.")
-def main(items: int, requests: int, pause: float, streams: int, seconds: int) -> None:
+@click.option("--mesh", is_flag=True, help="The chart's pods on PostgreSQL, in place of one process.")
+def main(items: int, requests: int, pause: float, streams: int, seconds: int, mesh: bool) -> None:
     facts = list(itertools.islice(corpus.texts(seed=1, shortest=10, longest=50), items))
     with _upstream() as upstream:
         settings = {"TEAMLORE_ANTHROPIC_URL": upstream, "TEAMLORE_OPENAI_URL": f"{upstream}/v1"}
-        keys = dict.fromkeys(("TEAMLORE_ANTHROPIC_KEY", "TEAMLORE_OPENAI_KEY"), "none")
-        with scratch_server(settings=settings | keys) as server, Client(server.url, server.key) as client:
+        with _gateway(settings, mesh) as server, Client(server.url, server.key) as client:
             for fact in facts:
                 client.remember(fact)
             client.wait_until_searchable()
@@ -123,6 +134,20 @@ async def _hold_streams(
     first_bytes = await streams
     report("ended")
     print(f"\nAll began at once, and the last had its first byte after {max(first_bytes):.0f} ms.")
+
+
+@contextmanager
+def _gateway(settings: dict[str, str], mesh: bool) -> Iterator[Gateway]:
+    if not mesh:
+        with scratch_server(settings=settings) as server:
+            yield Gateway(server.url, server.key, server.process_id)
+        return
+    with (
+        TemporaryDirectory() as folder,
+        closing(Postgres()) as postgres,
+        ChartDeployment(Path(folder), postgres.new_database(), NO_LINGER, **settings) as pods,
+    ):
+        yield Gateway(pods.url(), pods.operator_key, pods.gateways[0].popen.pid)
 
 
 @contextmanager
