@@ -4,7 +4,7 @@ Every prompt of a live conversation is stored, and nothing resembles a prompt mo
 """
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -40,13 +40,13 @@ def thinned(hits: Hits, own_threads: Collection[int]) -> Hits:
     is_own = np.isin(rows["thread_id"], list(own_threads)) if own_threads else np.zeros(len(rows), np.bool_)
     is_kept = ~is_own
     turns = np.flatnonzero(is_kept & (rows["thread_id"] != 0))
-    turns = turns[np.argsort(-rows["said_at"][turns], kind="stable")]
     lengths, scores = (rows["end"] - rows["start"])[turns], hits.scores[turns].round(2)
-    seen: Counter[tuple[int, float]] = Counter()
-    for place, key in zip(turns.tolist(), zip(lengths.tolist(), scores.tolist(), strict=True), strict=True):
-        seen[key] += 1
-        if seen[key] > _MOST_LOOKALIKES:
-            is_kept[place] = False
+    order = np.lexsort((-rows["said_at"][turns], scores, lengths))
+    # In this order a turn is surplus if it looks like the one that many places before it.
+    later, earlier = order[_MOST_LOOKALIKES:], order[:-_MOST_LOOKALIKES]
+    is_kept[turns[later[(lengths[later] == lengths[earlier]) & (scores[later] == scores[earlier])]]] = False
+    if is_kept.all():
+        return hits
     return Hits(rows.compress(is_kept), hits.scores[is_kept], hits.searched - int(is_own.sum()))
 
 

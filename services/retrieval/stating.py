@@ -8,8 +8,9 @@ _QUESTION = re.compile(
     r"""(?ix) [?？吗呢]\W{0,5}$ | ^\W*(?: how | what | which | where | who | why | should
         | (?:can|could|do|does|is|are)\ (?:i|we|you|it|the) )\b"""
 )
+# For text in lower case, which is matched much sooner than any case.
 _RULE = re.compile(
-    r"""(?ix) \b(?:
+    r"""(?x) \b(?:
       we(?:['’]ve|['’]ll|\ have|\ will)?\ (?: never | always | only | no\ longer | must
         | do(?:n['’]?t|\ not)(?!\ (?:need|have|want|know|see|care)) | use | prefer | keep
         | decided | agreed | chose | settled | switched | went\ with )
@@ -33,4 +34,4 @@ def states_a_rule(text: str) -> bool:
 def rules_in(text: str) -> str:
     """The sentences that say how things are to be from now on, such as "We never squash releases"."""
     sentences = (sentence.strip() for sentence in _SENTENCE.findall(text[:_READ]))
-    return " ".join(each for each in sentences if _RULE.search(each) and not _QUESTION.search(each))
+    return " ".join(each for each in sentences if _RULE.search(each.lower()) and not _QUESTION.search(each))
