@@ -42,7 +42,7 @@ def _print(result: Result) -> None:
     state = result.state.upper() if result.state == State.FAILED else result.state
     advice = f". {result.advice}" if result.advice else ""
     detail = " ".join(result.detail.split()).rstrip(".")
-    say(f"{state:<7} {result.name:<11} {result.seconds:6.2f} s  {detail}{advice}")
+    say(f"{state:<7} {result.name:<18} {result.seconds:6.2f} s  {detail}{advice}")
 
 
 COMMANDS = [doctor]
