@@ -31,9 +31,11 @@ from teamlore.services.catalog.bindings.service import BindingService
 from teamlore.services.catalog.changing import Changes
 from teamlore.services.catalog.collection.service import CollectionService
 from teamlore.services.catalog.conflicts.service import ConflictService
+from teamlore.services.catalog.distilled.service import DistilledService
 from teamlore.services.catalog.erasure.service import ErasureService
 from teamlore.services.catalog.feedback.service import FeedbackService
 from teamlore.services.catalog.sessions.service import SessionService
+from teamlore.services.catalog.wiki.service import WikiService
 from teamlore.settings import Settings
 from teamlore.v1 import catalog_pb2 as pb
 from teamlore.v1.asset_pb2 import (
@@ -59,8 +61,10 @@ class CatalogService(Service):
                 BindingService,
                 CollectionService,
                 ConflictService,
+                DistilledService,
                 ErasureService,
                 FeedbackService,
+                WikiService,
             )
         ]
         self.parts.append(SessionService(changes, settings.retrieval_deadline_ms))

@@ -31,6 +31,9 @@ def content_of(asset: Asset) -> Asset:
         title=asset.title, text=asset.text, scope=asset.scope, provenance=asset.provenance, usage=asset.usage
     )
     content.resources.extend(asset.resources)
+    for part in ("statement", "page"):
+        if getattr(asset, part).ByteSize():
+            getattr(content, part).CopyFrom(getattr(asset, part))
     if asset.kind == KIND_TURN:
         content.turn.CopyFrom(asset.turn)
         content.turn.ClearField("position")

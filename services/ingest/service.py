@@ -16,11 +16,16 @@ from teamlore.rpc.peers import Peers
 from teamlore.rpc.service import Service
 from teamlore.services.ingest.capture_queue import CaptureQueue
 from teamlore.services.ingest.cleaning import Cleaner
+from teamlore.services.ingest.distilling.means import Means
+from teamlore.services.ingest.distilling.service import DistillService
+from teamlore.services.ingest.distilling.summaries.following import Summaries
+from teamlore.services.ingest.distilling.tasks.service import InsightService
 from teamlore.services.ingest.importing import FileImport
 from teamlore.services.ingest.proxied import PROXIED_FORMATS, Proxied
 from teamlore.services.ingest.short_term.service import ShortTermService
 from teamlore.services.ingest.turns import drafts_of
 from teamlore.services.ingest.upload import Upload
+from teamlore.settings import Settings
 from teamlore.v1 import catalog_pb2
 from teamlore.v1 import ingest_pb2 as pb
 from teamlore.v1.asset_pb2 import (
@@ -42,11 +47,16 @@ WHY_SKIPPED = {
 
 
 class IngestService(Service):
-    def __init__(self, database: Database, peers: Peers) -> None:
+    def __init__(self, database: Database, peers: Peers, settings: Settings) -> None:
         self._database, self._peers = database, peers
         self._queue = CaptureQueue(database, peers)
+        means = Means(database, peers)
+        summaries = Summaries(means)
         self.parts = [
             self._queue,
+            summaries,
+            DistillService(means, summaries, settings),
+            InsightService(means),
             ShortTermService(database),
         ]
 

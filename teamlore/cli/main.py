@@ -13,6 +13,7 @@ from teamlore.errors import TeamloreError
 # The modules of this package that have COMMANDS.
 SECTIONS = {
     "Memory": ("assets", "importing", "tencentdb", "recall", "receipts"),
+    "What is made of it": ("distilling", "insights", "skills", "wiki"),
     "Code": ("graph",),
     "Tools for models": ("mcp", "tools"),
     "Changing and reviewing it": ("editing", "lifecycle", "bindings", "feedback", "conflicts", "erasure"),

@@ -32,17 +32,20 @@ if TYPE_CHECKING:
     from teamlore.v1.collection_pb2_grpc import CollectionServiceAsyncStub
     from teamlore.v1.conflict_pb2_grpc import ConflictServiceAsyncStub
     from teamlore.v1.directory_pb2_grpc import DirectoryServiceAsyncStub
+    from teamlore.v1.distill_pb2_grpc import DistillServiceAsyncStub
     from teamlore.v1.erasure_pb2_grpc import ErasureServiceAsyncStub
     from teamlore.v1.feedback_pb2_grpc import FeedbackServiceAsyncStub
     from teamlore.v1.gateway_pb2_grpc import GatewayServiceAsyncStub
     from teamlore.v1.graph_pb2_grpc import GraphServiceAsyncStub
     from teamlore.v1.ingest_pb2_grpc import IngestServiceAsyncStub
+    from teamlore.v1.insight_pb2_grpc import InsightServiceAsyncStub
     from teamlore.v1.receipt_pb2_grpc import ReceiptServiceAsyncStub
     from teamlore.v1.retrieval_pb2_grpc import RetrievalServiceAsyncStub
     from teamlore.v1.rollout_pb2_grpc import RolloutServiceAsyncStub
     from teamlore.v1.session_pb2_grpc import SessionServiceAsyncStub
     from teamlore.v1.short_term_pb2_grpc import ShortTermServiceAsyncStub
     from teamlore.v1.tool_pb2_grpc import ToolServiceAsyncStub
+    from teamlore.v1.wiki_pb2_grpc import WikiServiceAsyncStub
 
 
 class AsyncClient:
@@ -69,6 +72,9 @@ class AsyncClient:
         self.directory: DirectoryServiceAsyncStub = stub("DirectoryService", self._invoke)
         self.erasure: ErasureServiceAsyncStub = stub("ErasureService", self._invoke)
         self.conflicts: ConflictServiceAsyncStub = stub("ConflictService", self._invoke)
+        self.distilling: DistillServiceAsyncStub = stub("DistillService", self._invoke)
+        self.insights: InsightServiceAsyncStub = stub("InsightService", self._invoke)
+        self.wiki: WikiServiceAsyncStub = stub("WikiService", self._invoke)
         self.feedback: FeedbackServiceAsyncStub = stub("FeedbackService", self._invoke)
         self.bindings: BindingServiceAsyncStub = stub("BindingService", self._invoke)
         self.graph: GraphServiceAsyncStub = stub("GraphService", self._invoke)

@@ -33,17 +33,20 @@ if TYPE_CHECKING:
     from teamlore.v1.collection_pb2_grpc import CollectionServiceStub
     from teamlore.v1.conflict_pb2_grpc import ConflictServiceStub
     from teamlore.v1.directory_pb2_grpc import DirectoryServiceStub
+    from teamlore.v1.distill_pb2_grpc import DistillServiceStub
     from teamlore.v1.erasure_pb2_grpc import ErasureServiceStub
     from teamlore.v1.feedback_pb2_grpc import FeedbackServiceStub
     from teamlore.v1.gateway_pb2_grpc import GatewayServiceStub
     from teamlore.v1.graph_pb2_grpc import GraphServiceStub
     from teamlore.v1.ingest_pb2_grpc import IngestServiceStub
+    from teamlore.v1.insight_pb2_grpc import InsightServiceStub
     from teamlore.v1.receipt_pb2_grpc import ReceiptServiceStub
     from teamlore.v1.retrieval_pb2_grpc import RetrievalServiceStub
     from teamlore.v1.rollout_pb2_grpc import RolloutServiceStub
     from teamlore.v1.session_pb2_grpc import SessionServiceStub
     from teamlore.v1.short_term_pb2_grpc import ShortTermServiceStub
     from teamlore.v1.tool_pb2_grpc import ToolServiceStub
+    from teamlore.v1.wiki_pb2_grpc import WikiServiceStub
 
 
 class Client:
@@ -73,6 +76,9 @@ class Client:
         self.directory: DirectoryServiceStub = stub("DirectoryService", self._invoke)
         self.erasure: ErasureServiceStub = stub("ErasureService", self._invoke)
         self.conflicts: ConflictServiceStub = stub("ConflictService", self._invoke)
+        self.distilling: DistillServiceStub = stub("DistillService", self._invoke)
+        self.insights: InsightServiceStub = stub("InsightService", self._invoke)
+        self.wiki: WikiServiceStub = stub("WikiService", self._invoke)
         self.feedback: FeedbackServiceStub = stub("FeedbackService", self._invoke)
         self.bindings: BindingServiceStub = stub("BindingService", self._invoke)
         self.graph: GraphServiceStub = stub("GraphService", self._invoke)

@@ -16,6 +16,7 @@ from teamlore.rpc.methods import Method
 from teamlore.v1.auth_pb2_grpc import AuthServiceStub
 from teamlore.v1.catalog_pb2_grpc import CatalogServiceStub
 from teamlore.v1.code_context_pb2_grpc import CodeContextServiceStub
+from teamlore.v1.distilled_pb2_grpc import DistilledServiceStub
 from teamlore.v1.embedding_pb2_grpc import EmbeddingServiceStub
 from teamlore.v1.ingest_pb2_grpc import IngestServiceStub
 from teamlore.v1.retrieval_pb2_grpc import RetrievalServiceStub
@@ -48,6 +49,7 @@ class Peers:
         self.auth = AuthServiceStub(channel)
         self.catalog = CatalogServiceStub(channel)
         self.code_context = CodeContextServiceStub(channel)
+        self.distilled = DistilledServiceStub(channel)
         self.embedding = EmbeddingServiceStub(channel)
         self.ingest = IngestServiceStub(channel)
         self.retrieval = RetrievalServiceStub(channel)

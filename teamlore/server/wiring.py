@@ -93,7 +93,7 @@ def _build(name: str, settings: Settings, database: Database | None, peers: Peer
     if name == "ingest":
         from teamlore.services.ingest.service import IngestService
 
-        return IngestService(database, peers)
+        return IngestService(database, peers, settings)
     if name == "graph":
         from teamlore.services.graph.service import GraphService
 

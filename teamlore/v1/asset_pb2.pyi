@@ -9,6 +9,8 @@ from google.protobuf import message as _message
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from teamlore.v1 import page_pb2 as _page_pb2
+from teamlore.v1 import statement_pb2 as _statement_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -407,6 +409,8 @@ class Asset(_message.Message):
     NAME_FIELD_NUMBER: _builtins.int
     LABELS_FIELD_NUMBER: _builtins.int
     RESOURCES_FIELD_NUMBER: _builtins.int
+    STATEMENT_FIELD_NUMBER: _builtins.int
+    PAGE_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Identifies the asset across its versions."""
     kind: Global___Kind.ValueType
@@ -491,6 +495,14 @@ class Asset(_message.Message):
     def resources(self) -> _containers.RepeatedCompositeFieldContainer[Global___Resource]:
         """A Skill's files besides its SKILL.md, which is the text. At most 100, of 2,000,000 bytes in all."""
 
+    @_builtins.property
+    def statement(self) -> _statement_pb2.Statement:
+        """What a distilled atom states, and the words that it rests on."""
+
+    @_builtins.property
+    def page(self) -> _page_pb2.Page:
+        """What a Wiki page says about itself and about other pages."""
+
     def __init__(
         self,
         *,
@@ -523,10 +535,12 @@ class Asset(_message.Message):
         name: _builtins.str = ...,
         labels: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
         resources: _abc.Iterable[Global___Resource] | None = ...,
+        statement: _statement_pb2.Statement | None = ...,
+        page: _page_pb2.Page | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["access", b"access", "create_time", b"create_time", "provenance", b"provenance", "scope", b"scope", "standing", b"standing", "turn", b"turn", "update_time", b"update_time", "usage", b"usage"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["access", b"access", "create_time", b"create_time", "page", b"page", "provenance", b"provenance", "scope", b"scope", "standing", b"standing", "statement", b"statement", "turn", b"turn", "update_time", b"update_time", "usage", b"usage"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["access", b"access", "anchors", b"anchors", "code_changes", b"code_changes", "create_time", b"create_time", "etag", b"etag", "id", b"id", "kind", b"kind", "labels", b"labels", "locked", b"locked", "name", b"name", "owner", b"owner", "pending_version", b"pending_version", "provenance", b"provenance", "resources", b"resources", "review_reason", b"review_reason", "scope", b"scope", "source_key", b"source_key", "sources", b"sources", "standing", b"standing", "state", b"state", "successor", b"successor", "team", b"team", "text", b"text", "tier", b"tier", "title", b"title", "turn", b"turn", "update_time", b"update_time", "usage", b"usage", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["access", b"access", "anchors", b"anchors", "code_changes", b"code_changes", "create_time", b"create_time", "etag", b"etag", "id", b"id", "kind", b"kind", "labels", b"labels", "locked", b"locked", "name", b"name", "owner", b"owner", "page", b"page", "pending_version", b"pending_version", "provenance", b"provenance", "resources", b"resources", "review_reason", b"review_reason", "scope", b"scope", "source_key", b"source_key", "sources", b"sources", "standing", b"standing", "state", b"state", "statement", b"statement", "successor", b"successor", "team", b"team", "text", b"text", "tier", b"tier", "title", b"title", "turn", b"turn", "update_time", b"update_time", "usage", b"usage", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -823,12 +837,15 @@ class Provenance(_message.Message):
     EVIDENCE_FIELD_NUMBER: _builtins.int
     DERIVED_FROM_FIELD_NUMBER: _builtins.int
     ORIGIN_FIELD_NUMBER: _builtins.int
+    DISTILLER_FIELD_NUMBER: _builtins.int
     author: _builtins.str
     """The name of the user or agent that stored this version."""
     utc_offset_minutes: _builtins.int
     """The speaker's offset from UTC at that time."""
     basis: Global___Basis.ValueType
     """Whether it was seen or concluded."""
+    distiller: _builtins.str
+    """What wrote this version if no person did: `rules`, or the name of a model."""
     @_builtins.property
     def said_time(self) -> _timestamp_pb2.Timestamp:
         """When it was said or written, not when it was imported."""
@@ -855,10 +872,11 @@ class Provenance(_message.Message):
         evidence: _abc.Iterable[Global___Evidence] | None = ...,
         derived_from: _abc.Iterable[_builtins.str] | None = ...,
         origin: Global___Origin | None = ...,
+        distiller: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["origin", b"origin", "said_time", b"said_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["author", b"author", "basis", b"basis", "derived_from", b"derived_from", "evidence", b"evidence", "origin", b"origin", "said_time", b"said_time", "utc_offset_minutes", b"utc_offset_minutes"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["author", b"author", "basis", b"basis", "derived_from", b"derived_from", "distiller", b"distiller", "evidence", b"evidence", "origin", b"origin", "said_time", b"said_time", "utc_offset_minutes", b"utc_offset_minutes"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -1,0 +1,1 @@
+"""Assets that Teamlore made, which follow their sources."""

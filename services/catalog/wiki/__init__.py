@@ -1,0 +1,1 @@
+"""Wiki pages as a linked whole."""

@@ -1,0 +1,1 @@
+"""Turns conversations into atoms, scenarios, personas and Skills, in the background."""

@@ -1,0 +1,1 @@
+"""What both distillers share: checking, scoping, merging and superseding."""

@@ -1,0 +1,1 @@
+"""Scenarios and personas, which follow the atoms that they are made of."""

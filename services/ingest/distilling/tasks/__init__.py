@@ -1,0 +1,1 @@
+"""The tasks of conversations, their relations and their stuck points."""

@@ -1,0 +1,1 @@
+"""What tool calls tell: fixes, failed paths and procedures."""

@@ -1,0 +1,5 @@
+"""The distill commands."""
+
+import click
+
+COMMANDS: list[click.Command] = []

@@ -1,0 +1,5 @@
+"""The insights command."""
+
+import click
+
+COMMANDS: list[click.Command] = []

@@ -1,0 +1,5 @@
+"""The skill commands."""
+
+import click
+
+COMMANDS: list[click.Command] = []

@@ -1,0 +1,5 @@
+"""The wiki commands."""
+
+import click
+
+COMMANDS: list[click.Command] = []
