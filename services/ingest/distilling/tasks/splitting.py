@@ -1,11 +1,92 @@
-"""Splits a conversation into tasks."""
+"""Splits a conversation into tasks.
+
+A wrong cut parts a decision from its corrections, while a missed one only makes a task longer. So a prompt
+stays in its task unless something speaks for a new one.
+"""
 
 from collections.abc import Sequence
 
 from teamlore.services.ingest.distilling.model import Task
+from teamlore.services.ingest.distilling.tasks import prompts
 from teamlore.v1.asset_pb2 import Asset
+
+MOST_TURNS = 400
+MOST_BYTES = 4_000_000
+_PAUSE = 4 * 3600  # seconds
+
+_FEWEST_WORDS = 2  # of a prompt that could stand alone
+# The share of a prompt's words that its task has used, from which on it is about the same thing.
+_SAME_AFTER_A_PAUSE, _SAME_AFTER_WORK, _SAME_IN_TALK = 0.5, 0.3, 0.1
 
 
 def split_tasks(turns: Sequence[Asset]) -> list[Task]:
     """Later turns never move an earlier boundary, and splitting from any boundary on gives the same tasks."""
-    return [Task(turns)]
+    growing: list[_Growing] = []
+    for turn in turns:
+        if not growing or growing[-1].ends_before(turn):
+            growing.append(_Growing())
+        growing[-1].add(turn)
+    return [Task(each.turns) for each in growing]
+
+
+class _Growing:
+    def __init__(self) -> None:
+        self.turns: list[Asset] = []
+        self._bytes = 0
+        self._words: set[str] = set()  # of its prompts, and of the replies that they followed
+        self._has_subject = False
+        self._worked = False  # since the last prompt
+        self._settling = False  # the last prompt answered or corrected the assistant
+
+    def add(self, turn: Asset) -> None:
+        if prompts.is_prompt(turn):
+            words, reply = prompts.subject_words(turn.text), self.turns[-1].text if self.turns else ""
+            self._words |= words | prompts.subject_words(reply)
+            self._has_subject |= bool(words)
+            self._worked = False
+            self._settling = bool(self.turns) and (
+                prompts.awaits_answer(reply) or prompts.carries_on(prompts.opening(turn.text))
+            )
+        elif turn.turn.tool_calls:
+            self._worked = self._has_subject = True
+        self.turns.append(turn)
+        self._bytes += _size(turn)
+
+    def ends_before(self, turn: Asset) -> bool:
+        last = self.turns[-1]
+        fullness = max((len(self.turns) + 1) / MOST_TURNS, (self._bytes + _size(turn)) / MOST_BYTES)
+        if fullness > 1 or turn.access != last.access or turn.scope != last.scope:
+            return True
+        return prompts.is_prompt(turn) and self._has_subject and self._is_new_request(turn, fullness > 0.5)
+
+    def _is_new_request(self, prompt: Asset, is_long: bool) -> bool:
+        last, start = self.turns[-1], prompts.opening(prompt.text)
+        is_announced = prompts.changes_subject(start)
+        words = prompts.subject_words(prompt.text)
+        if not is_announced and (prompts.carries_on(start) or len(words) < _FEWEST_WORDS):
+            return False
+        known = prompts.share_known(words, self._words | prompts.subject_words(last.text))
+        is_question = prompts.asks_a_question(start)
+        is_request = is_question or prompts.asks_for_work(start)
+        is_answered = not prompts.is_prompt(last)
+        is_asked = is_answered and prompts.awaits_answer(last.text)
+        is_finished = is_answered and not is_asked and (self._worked or prompts.reports_done(last.text))
+        is_strange = known < _SAME_IN_TALK
+        if is_announced:
+            # In the middle of a discussion, people make an aside and then answer.
+            return is_finished or not (is_asked or self._settling) or is_strange
+        before, now = last.provenance, prompt.provenance
+        if now.said_time.seconds - before.said_time.seconds >= _PAUSE:
+            return known < _SAME_AFTER_A_PAUSE and (is_request or is_finished or (is_strange and not is_asked))
+        if len({before.origin.branch, now.origin.branch} - {""}) > 1:
+            return known < _SAME_AFTER_WORK and (is_request or not is_asked)
+        if is_finished:
+            return is_long or known < (_SAME_AFTER_WORK if is_request else _SAME_IN_TALK)
+        if is_asked or not is_answered:
+            return False
+        return is_long or (is_question and not self._settling and is_strange)
+
+
+def _size(turn: Asset) -> int:
+    """Of what was said alone, since the rest of an asset changes with use."""
+    return len(turn.text) + turn.turn.ByteSize()
