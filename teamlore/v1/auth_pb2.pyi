@@ -224,6 +224,8 @@ class Team(_message.Message):
     REDACT_EMAILS_FIELD_NUMBER: _builtins.int
     REDACT_INTERNAL_ADDRESSES_FIELD_NUMBER: _builtins.int
     REQUIRE_REVIEW_FIELD_NUMBER: _builtins.int
+    DISTILL_OFF_FIELD_NUMBER: _builtins.int
+    DISTILL_TOKENS_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Output only."""
     name: _builtins.str
@@ -234,6 +236,10 @@ class Team(_message.Message):
     """Also remove private IP addresses and internal host names."""
     require_review: _builtins.bool
     """Whether what members share waits for a reviewer before others get it."""
+    distill_off: _builtins.bool
+    """Whether its conversations stay raw turns, with nothing distilled from them."""
+    distill_tokens: _builtins.int
+    """How many tokens a day the distilling model may use for it, if fewer than the server allows. With 0 it is never asked."""
     def __init__(
         self,
         *,
@@ -242,12 +248,16 @@ class Team(_message.Message):
         redact_emails: _builtins.bool = ...,
         redact_internal_addresses: _builtins.bool = ...,
         require_review: _builtins.bool = ...,
+        distill_off: _builtins.bool = ...,
+        distill_tokens: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_distill_tokens", b"_distill_tokens", "distill_tokens", b"distill_tokens"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "name", b"name", "redact_emails", b"redact_emails", "redact_internal_addresses", b"redact_internal_addresses", "require_review", b"require_review"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_distill_tokens", b"_distill_tokens", "distill_off", b"distill_off", "distill_tokens", b"distill_tokens", "id", b"id", "name", b"name", "redact_emails", b"redact_emails", "redact_internal_addresses", b"redact_internal_addresses", "require_review", b"require_review"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__distill_tokens: _TypeAlias = _typing.Literal["distill_tokens"]  # noqa: Y015
+    _WhichOneofArgType__distill_tokens: _TypeAlias = _typing.Literal["_distill_tokens", b"_distill_tokens"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__distill_tokens) -> _WhichOneofReturnType__distill_tokens | None: ...
 
 Global___Team: _TypeAlias = Team  # noqa: Y015
 

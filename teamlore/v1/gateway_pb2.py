@@ -27,7 +27,7 @@ from teamlore.v1 import options_pb2 as teamlore_dot_v1_dot_options__pb2
 from teamlore.v1 import retrieval_pb2 as teamlore_dot_v1_dot_retrieval__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19teamlore/v1/gateway.proto\x12\x0bteamlore.v1\x1a\x16teamlore/v1/auth.proto\x1a\x19teamlore/v1/options.proto\x1a\x1bteamlore/v1/retrieval.proto\"!\n\x10GetStatusRequest\x12\r\n\x05parts\x18\x01 \x01(\x08\"\x89\x02\n\x06Status\x12\x0f\n\x07version\x18\x01 \x01(\t\x12&\n\x06\x63\x61ller\x18\x02 \x01(\x0b\x32\x16.teamlore.v1.Principal\x12\x33\n\x08services\x18\x03 \x03(\x0b\x32!.teamlore.v1.Status.ServicesEntry\x12\'\n\x05index\x18\x04 \x01(\x0b\x32\x18.teamlore.v1.IndexStatus\x12 \n\x05parts\x18\x05 \x03(\x0b\x32\x11.teamlore.v1.Part\x12\x15\n\rindex_problem\x18\x06 \x01(\t\x1a/\n\rServicesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x08:\x02\x38\x01\"5\n\x04Part\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06\x64\x65tail\x18\x02 \x01(\t\x12\x0f\n\x07problem\x18\x03 \x01(\t\"\x11\n\x0f\x44\x65scribeRequest\"/\n\x0b\x44\x65scription\x12 \n\x05parts\x18\x01 \x03(\x0b\x32\x11.teamlore.v1.Part2g\n\x0eGatewayService\x12H\n\tGetStatus\x12\x1d.teamlore.v1.GetStatusRequest\x1a\x13.teamlore.v1.Status\"\x07\x90\x02\x01\x80\xaf\x1c\x01\x1a\x0b\x8a\xaf\x1c\x07gateway2o\n\x16\x41uthDescriptionService\x12K\n\x08\x44\x65scribe\x12\x1c.teamlore.v1.DescribeRequest\x1a\x18.teamlore.v1.Description\"\x07\x90\x02\x01\x80\xaf\x1c\x02\x1a\x08\x8a\xaf\x1c\x04\x61uth2q\n\x17GraphDescriptionService\x12K\n\x08\x44\x65scribe\x12\x1c.teamlore.v1.DescribeRequest\x1a\x18.teamlore.v1.Description\"\x07\x90\x02\x01\x80\xaf\x1c\x02\x1a\t\x8a\xaf\x1c\x05graph2y\n\x1bRetrievalDescriptionService\x12K\n\x08\x44\x65scribe\x12\x1c.teamlore.v1.DescribeRequest\x1a\x18.teamlore.v1.Description\"\x07\x90\x02\x01\x80\xaf\x1c\x02\x1a\r\x8a\xaf\x1c\tretrievalb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19teamlore/v1/gateway.proto\x12\x0bteamlore.v1\x1a\x16teamlore/v1/auth.proto\x1a\x19teamlore/v1/options.proto\x1a\x1bteamlore/v1/retrieval.proto\"!\n\x10GetStatusRequest\x12\r\n\x05parts\x18\x01 \x01(\x08\"\x89\x02\n\x06Status\x12\x0f\n\x07version\x18\x01 \x01(\t\x12&\n\x06\x63\x61ller\x18\x02 \x01(\x0b\x32\x16.teamlore.v1.Principal\x12\x33\n\x08services\x18\x03 \x03(\x0b\x32!.teamlore.v1.Status.ServicesEntry\x12\'\n\x05index\x18\x04 \x01(\x0b\x32\x18.teamlore.v1.IndexStatus\x12 \n\x05parts\x18\x05 \x03(\x0b\x32\x11.teamlore.v1.Part\x12\x15\n\rindex_problem\x18\x06 \x01(\t\x1a/\n\rServicesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x08:\x02\x38\x01\"5\n\x04Part\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0e\n\x06\x64\x65tail\x18\x02 \x01(\t\x12\x0f\n\x07problem\x18\x03 \x01(\t\"\x11\n\x0f\x44\x65scribeRequest\"/\n\x0b\x44\x65scription\x12 \n\x05parts\x18\x01 \x03(\x0b\x32\x11.teamlore.v1.Part2g\n\x0eGatewayService\x12H\n\tGetStatus\x12\x1d.teamlore.v1.GetStatusRequest\x1a\x13.teamlore.v1.Status\"\x07\x90\x02\x01\x80\xaf\x1c\x01\x1a\x0b\x8a\xaf\x1c\x07gateway2o\n\x16\x41uthDescriptionService\x12K\n\x08\x44\x65scribe\x12\x1c.teamlore.v1.DescribeRequest\x1a\x18.teamlore.v1.Description\"\x07\x90\x02\x01\x80\xaf\x1c\x02\x1a\x08\x8a\xaf\x1c\x04\x61uth2q\n\x17GraphDescriptionService\x12K\n\x08\x44\x65scribe\x12\x1c.teamlore.v1.DescribeRequest\x1a\x18.teamlore.v1.Description\"\x07\x90\x02\x01\x80\xaf\x1c\x02\x1a\t\x8a\xaf\x1c\x05graph2s\n\x18IngestDescriptionService\x12K\n\x08\x44\x65scribe\x12\x1c.teamlore.v1.DescribeRequest\x1a\x18.teamlore.v1.Description\"\x07\x90\x02\x01\x80\xaf\x1c\x02\x1a\n\x8a\xaf\x1c\x06ingest2y\n\x1bRetrievalDescriptionService\x12K\n\x08\x44\x65scribe\x12\x1c.teamlore.v1.DescribeRequest\x1a\x18.teamlore.v1.Description\"\x07\x90\x02\x01\x80\xaf\x1c\x02\x1a\r\x8a\xaf\x1c\tretrievalb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -48,6 +48,10 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_GRAPHDESCRIPTIONSERVICE']._serialized_options = b'\212\257\034\005graph'
   _globals['_GRAPHDESCRIPTIONSERVICE'].methods_by_name['Describe']._loaded_options = None
   _globals['_GRAPHDESCRIPTIONSERVICE'].methods_by_name['Describe']._serialized_options = b'\220\002\001\200\257\034\002'
+  _globals['_INGESTDESCRIPTIONSERVICE']._loaded_options = None
+  _globals['_INGESTDESCRIPTIONSERVICE']._serialized_options = b'\212\257\034\006ingest'
+  _globals['_INGESTDESCRIPTIONSERVICE'].methods_by_name['Describe']._loaded_options = None
+  _globals['_INGESTDESCRIPTIONSERVICE'].methods_by_name['Describe']._serialized_options = b'\220\002\001\200\257\034\002'
   _globals['_RETRIEVALDESCRIPTIONSERVICE']._loaded_options = None
   _globals['_RETRIEVALDESCRIPTIONSERVICE']._serialized_options = b'\212\257\034\tretrieval'
   _globals['_RETRIEVALDESCRIPTIONSERVICE'].methods_by_name['Describe']._loaded_options = None
@@ -70,6 +74,8 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_AUTHDESCRIPTIONSERVICE']._serialized_end=764
   _globals['_GRAPHDESCRIPTIONSERVICE']._serialized_start=766
   _globals['_GRAPHDESCRIPTIONSERVICE']._serialized_end=879
-  _globals['_RETRIEVALDESCRIPTIONSERVICE']._serialized_start=881
-  _globals['_RETRIEVALDESCRIPTIONSERVICE']._serialized_end=1002
+  _globals['_INGESTDESCRIPTIONSERVICE']._serialized_start=881
+  _globals['_INGESTDESCRIPTIONSERVICE']._serialized_end=996
+  _globals['_RETRIEVALDESCRIPTIONSERVICE']._serialized_start=998
+  _globals['_RETRIEVALDESCRIPTIONSERVICE']._serialized_end=1119
 # @@protoc_insertion_point(module_scope)

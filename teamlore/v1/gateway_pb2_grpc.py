@@ -253,6 +253,82 @@ class GraphDescriptionService:
             _registered_method=True)
 
 
+class IngestDescriptionServiceStub:
+    """What ingest is configured to use.
+    """
+
+    def __init__(self, channel):
+        """Constructor.
+
+        Args:
+            channel: A grpc.Channel.
+        """
+        self.Describe = channel.unary_unary(
+                '/teamlore.v1.IngestDescriptionService/Describe',
+                request_serializer=teamlore_dot_v1_dot_gateway__pb2.DescribeRequest.SerializeToString,
+                response_deserializer=teamlore_dot_v1_dot_gateway__pb2.Description.FromString,
+                _registered_method=True)
+
+
+class IngestDescriptionServiceServicer:
+    """What ingest is configured to use.
+    """
+
+    def Describe(self, request, context):
+        """Tries the distilling model's endpoint.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+
+def add_IngestDescriptionServiceServicer_to_server(servicer, server):
+    rpc_method_handlers = {
+            'Describe': grpc.unary_unary_rpc_method_handler(
+                    servicer.Describe,
+                    request_deserializer=teamlore_dot_v1_dot_gateway__pb2.DescribeRequest.FromString,
+                    response_serializer=teamlore_dot_v1_dot_gateway__pb2.Description.SerializeToString,
+            ),
+    }
+    generic_handler = grpc.method_handlers_generic_handler(
+            'teamlore.v1.IngestDescriptionService', rpc_method_handlers)
+    server.add_generic_rpc_handlers((generic_handler,))
+    server.add_registered_method_handlers('teamlore.v1.IngestDescriptionService', rpc_method_handlers)
+
+
+ # This class is part of an EXPERIMENTAL API.
+class IngestDescriptionService:
+    """What ingest is configured to use.
+    """
+
+    @staticmethod
+    def Describe(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/teamlore.v1.IngestDescriptionService/Describe',
+            teamlore_dot_v1_dot_gateway__pb2.DescribeRequest.SerializeToString,
+            teamlore_dot_v1_dot_gateway__pb2.Description.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+
 class RetrievalDescriptionServiceStub:
     """What retrieval is configured to use.
     """

@@ -119,6 +119,37 @@ class GraphDescriptionServiceServicer(metaclass=_abc_1.ABCMeta):
 
 def add_GraphDescriptionServiceServicer_to_server(servicer: GraphDescriptionServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...
 
+class IngestDescriptionServiceStub:
+    """What ingest is configured to use."""
+
+    @_typing.overload
+    def __new__(cls, channel: _grpc.Channel) -> _Self: ...
+    @_typing.overload
+    def __new__(cls, channel: _aio.Channel) -> IngestDescriptionServiceAsyncStub: ...
+    Describe: _grpc.UnaryUnaryMultiCallable[_gateway_pb2.DescribeRequest, _gateway_pb2.Description]
+    """Tries the distilling model's endpoint."""
+
+@_typing.type_check_only
+class IngestDescriptionServiceAsyncStub(IngestDescriptionServiceStub):
+    """What ingest is configured to use."""
+
+    def __init__(self, channel: _aio.Channel) -> None: ...
+    Describe: _aio.UnaryUnaryMultiCallable[_gateway_pb2.DescribeRequest, _gateway_pb2.Description]  # type: ignore[assignment]
+    """Tries the distilling model's endpoint."""
+
+class IngestDescriptionServiceServicer(metaclass=_abc_1.ABCMeta):
+    """What ingest is configured to use."""
+
+    @_abc_1.abstractmethod
+    def Describe(
+        self,
+        request: _gateway_pb2.DescribeRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_gateway_pb2.Description, _abc.Awaitable[_gateway_pb2.Description]]:
+        """Tries the distilling model's endpoint."""
+
+def add_IngestDescriptionServiceServicer_to_server(servicer: IngestDescriptionServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...
+
 class RetrievalDescriptionServiceStub:
     """What retrieval is configured to use."""
 

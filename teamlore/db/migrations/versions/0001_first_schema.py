@@ -344,6 +344,8 @@ def upgrade() -> None:
         sa.Column("redact_emails", sa.Boolean(), nullable=False),
         sa.Column("redact_internal_addresses", sa.Boolean(), nullable=False),
         sa.Column("require_review", sa.Boolean(), nullable=False),
+        sa.Column("distill_off", sa.Boolean(), nullable=False),
+        sa.Column("distill_tokens", sa.BigInteger(), nullable=True),
         sa.ForeignKeyConstraint(
             ["instance_id"], ["instances.id"], name=op.f("teams_instance_id_fk"), ondelete="CASCADE"
         ),
@@ -708,6 +710,16 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("user_id", "team_id", name=op.f("memberships_pk")),
     )
     op.create_index(op.f("memberships_team_id_ix"), "memberships", ["team_id"], unique=False)
+    op.create_table(
+        "model_tokens",
+        sa.Column("team_id", sa.Text(), nullable=False),
+        sa.Column("day", sa.Integer(), nullable=False),
+        sa.Column("tokens", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["team_id"], ["teams.id"], name=op.f("model_tokens_team_id_fk"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("team_id", name=op.f("model_tokens_pk")),
+    )
     op.create_table(
         "past_files",
         sa.Column("graph_number", sa.BigInteger(), nullable=False),
