@@ -1,10 +1,11 @@
 """The server's settings. Each is the environment variable TEAMLORE_ and its name in capitals."""
 
 from pathlib import Path
+from typing import Literal
 from urllib.parse import urlsplit
 
 from platformdirs import user_cache_path
-from pydantic import Field, PositiveInt, ValidationError, field_validator
+from pydantic import Field, NonNegativeInt, PositiveInt, ValidationError, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from teamlore.data_folder import data_folder
@@ -39,6 +40,12 @@ class Settings(BaseSettings):
     openai_url: str = ""
     openai_key: str = Field(default="", repr=False)
 
+    distill_model: str = ""
+    distill_api: Literal["openai", "anthropic"] = "openai"
+    distill_url: str = Field(default="", validate_default=True)
+    distill_key: str = Field(default="", repr=False)
+    distill_tokens: NonNegativeInt = 1_000_000
+
     git_allow: str = ""
     git_credentials: str = Field(default="", repr=False)
     nebula_url: str = Field(default="", repr=False)
@@ -58,7 +65,7 @@ class Settings(BaseSettings):
     ingest_address: str = f"127.0.0.1:{DEFAULT_PORTS['ingest']}"
     retrieval_address: str = f"127.0.0.1:{DEFAULT_PORTS['retrieval']}"
 
-    @field_validator("anthropic_url", "openai_url")
+    @field_validator("anthropic_url", "openai_url", "distill_url")
     @classmethod
     def _check_upstream(cls, url: str) -> str:
         parts = urlsplit(url := url.strip())
@@ -66,6 +73,13 @@ class Settings(BaseSettings):
             raise ValueError("give an http:// or https:// address, as for the provider's SDK")
         if parts.username or parts.password:
             raise ValueError("it cannot hold a user or password; the key has a setting of its own")
+        return url
+
+    @field_validator("distill_url")
+    @classmethod
+    def _check_distiller(cls, url: str, given: ValidationInfo) -> str:
+        if bool(url) != bool(given.data.get("distill_model")):
+            raise ValueError("give both it and TEAMLORE_DISTILL_MODEL, or neither")
         return url
 
     @property

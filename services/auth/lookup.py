@@ -82,6 +82,8 @@ def to_team(row: Row[Any]) -> Team:
         id=row.id,
         name=row.name,
         require_review=row.require_review,
+        distill_off=row.distill_off,
+        distill_tokens=row.distill_tokens,
         redact_emails=row.redact_emails,
         redact_internal_addresses=row.redact_internal_addresses,
     )

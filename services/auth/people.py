@@ -1,6 +1,6 @@
 """Teams, users and who is in which."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from google.protobuf.empty_pb2 import Empty
@@ -11,17 +11,30 @@ from teamlore.access import require_admin
 from teamlore.db.dialects import one_of, upsert
 from teamlore.db.paging import fetch_page
 from teamlore.db.tables.auth import memberships, teams, users
-from teamlore.errors import TeamloreError, not_found
+from teamlore.errors import TeamloreError, invalid, not_found
 from teamlore.services.auth import keys, limits, lookup
 from teamlore.v1 import auth_pb2 as pb
 from teamlore.v1.asset_pb2 import ROLE_MEMBER
 from teamlore.v1.auth_pb2 import Principal
 
-TEAM_SETTINGS = ("redact_emails", "redact_internal_addresses", "require_review")
+TEAM_SETTINGS = (
+    "redact_emails",
+    "redact_internal_addresses",
+    "require_review",
+    "distill_off",
+    "distill_tokens",
+)
+
+
+def _settings_of(team: pb.Team, names: Iterable[str]) -> dict[str, Any]:
+    if team.distill_tokens < 0:
+        raise invalid("distill_tokens must not be negative")
+    unset = set() if team.HasField("distill_tokens") else {"distill_tokens"}
+    return {name: None if name in unset else getattr(team, name) for name in names}
 
 
 def insert_team(connection: Connection, instance_id: str, team: pb.Team) -> pb.Team:
-    settings = {name: getattr(team, name) for name in TEAM_SETTINGS}
+    settings = _settings_of(team, TEAM_SETTINGS)
     row = lookup.insert_named(
         connection, teams, "team", id=ids.new_id("team"), instance_id=instance_id, name=team.name, **settings
     )
@@ -62,9 +75,7 @@ def create_team(connection: Connection, principal: Principal, request: pb.Create
 
 def update_team(connection: Connection, principal: Principal, request: pb.UpdateTeamRequest) -> pb.Team:
     team = lookup.managed_team(connection, principal, request.team.name)
-    values = {
-        name: getattr(request.team, name) for name in lookup.masked(request.update_mask, *TEAM_SETTINGS)
-    }
+    values = _settings_of(request.team, lookup.masked(request.update_mask, *TEAM_SETTINGS))
     statement = update(teams).where(teams.c.id == team.id).values(values).returning(teams)
     return lookup.to_team(connection.execute(statement).one())
 

@@ -27,6 +27,7 @@ class GatewayService(Service):
         self._describers = [
             stubs.AuthDescriptionServiceStub(peers.channel).Describe,
             stubs.GraphDescriptionServiceStub(peers.channel).Describe,
+            stubs.IngestDescriptionServiceStub(peers.channel).Describe,
             stubs.RetrievalDescriptionServiceStub(peers.channel).Describe,
         ]
 

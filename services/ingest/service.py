@@ -16,6 +16,7 @@ from teamlore.rpc.peers import Peers
 from teamlore.rpc.service import Service
 from teamlore.services.ingest.capture_queue import CaptureQueue
 from teamlore.services.ingest.cleaning import Cleaner
+from teamlore.services.ingest.distilling.llm.describing import Describer
 from teamlore.services.ingest.distilling.means import Means
 from teamlore.services.ingest.distilling.service import DistillService
 from teamlore.services.ingest.distilling.summaries.following import Summaries
@@ -56,6 +57,7 @@ class IngestService(Service):
             self._queue,
             summaries,
             DistillService(means, summaries, settings),
+            Describer(settings),
             InsightService(means),
             ShortTermService(database),
         ]

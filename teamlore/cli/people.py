@@ -130,14 +130,26 @@ def add_team(session: Session, name: str) -> None:
     default=None,
     help="Hold what members share until a reviewer accepts it.",
 )
+@click.option(
+    "--no-distill/--distill", "distill_off", default=None, help="Keep new conversations as raw turns only."
+)
+@click.option(
+    "--distill-tokens",
+    metavar="N|default",
+    help="Tokens a day for the distilling model, up to the server's cap. With 0 it is never asked.",
+)
 @with_session
-def set_team(session: Session, name: str, **settings: bool | None) -> None:
+def set_team(session: Session, name: str, distill_tokens: str | None, **settings: bool | None) -> None:
     """Change a team's settings."""
     request = pb.UpdateTeamRequest(team=pb.Team(name=name), update_mask=FieldMask())
     for setting, value in settings.items():
         if value is not None:
             setattr(request.team, setting, value)
             request.update_mask.paths.append(setting)
+    if distill_tokens is not None:
+        request.update_mask.paths.append("distill_tokens")
+        if distill_tokens != "default":
+            request.team.distill_tokens = click.IntRange(0, 10**15).convert(distill_tokens, None, None)
     if not request.update_mask.paths:
         raise click.UsageError("give a setting to change; --help lists them")
     reply = session.manager.auth.UpdateTeam(request)
@@ -154,7 +166,9 @@ def list_teams(session: Session) -> None:
 
 
 def _settings_of(of: pb.Team) -> str:
-    return ", ".join(field.name.replace("_", "-") for field, value in of.ListFields() if value is True)
+    names = [field.name.replace("_", "-") for field, value in of.ListFields() if value is True]
+    cap = [f"distill-tokens {of.distill_tokens:,}"] if of.HasField("distill_tokens") else []
+    return ", ".join(names + cap)
 
 
 @click.group()

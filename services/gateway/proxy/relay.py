@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from starlette.types import Send
 
-from teamlore.services.gateway.proxy.upstream import Upstream, UpstreamDown
+from teamlore.endpoint import UpstreamDown
+from teamlore.services.gateway.proxy.upstream import Upstream
 
 if TYPE_CHECKING:
     from aiohttp import ClientResponse

@@ -45,6 +45,8 @@ teams = Table(
     column("redact_emails", Boolean),
     column("redact_internal_addresses", Boolean),
     column("require_review", Boolean),
+    column("distill_off", Boolean, default=False),
+    column("distill_tokens", BigInteger, nullable=True),
     UniqueConstraint("instance_id", "name"),
 )
 

@@ -1,37 +1,50 @@
-"""Asks a model for a task's findings."""
+"""Asks a model for a task's findings, within the team's tokens."""
 
-from dataclasses import dataclass
+import asyncio
 
+from prometheus_client import Counter
+
+from teamlore.access import only_membership
+from teamlore.services.ingest.distilling.llm import prompt, spending
+from teamlore.services.ingest.distilling.llm.asking import MOST_OUTPUT_TOKENS, Model
+from teamlore.services.ingest.distilling.llm.claims import SCHEMA, Written, read_findings
+from teamlore.services.ingest.distilling.llm.errors import ModelFailed, OverCap
 from teamlore.services.ingest.distilling.means import Means
-from teamlore.services.ingest.distilling.model import Finding, Task
+from teamlore.services.ingest.distilling.model import Task
 from teamlore.settings import Settings
+from teamlore.token_count import count_tokens
 from teamlore.v1.auth_pb2 import Principal
 
+__all__ = ["ModelFailed", "OverCap", "Writer", "Written"]
 
-class ModelFailed(Exception):
-    """No usable answer, so the task has to be tried again. The message has none of the model's words."""
-
-    def __init__(self, message: str, retry_seconds: float = 0) -> None:
-        super().__init__(message)
-        self.retry_seconds = retry_seconds
-
-
-class OverCap(Exception):
-    """The team has used its tokens for today."""
-
-
-@dataclass(frozen=True)
-class Written:
-    findings: list[Finding]
-    malformed: int  # claims that lacked a field
+_tokens = Counter("teamlore_distill_tokens", "Tokens that the distilling model has used.")
 
 
 class Writer:
     def __init__(self, means: Means, settings: Settings) -> None:
-        self.model = ""  # empty if none is configured
+        self.model = settings.distill_model  # empty if none is configured
+        self._database, self._cap = means.database, settings.distill_tokens
+        self._asked = Model(settings)
 
     async def find(self, owner: Principal, task: Task) -> Written:
-        return Written([], 0)
+        question = await asyncio.to_thread(prompt.transcript, task.turns)
+        if not question:
+            return Written([], 0)
+        team, day = only_membership(owner).team, spending.today()
+        cap = min(self._cap, team.distill_tokens) if team.HasField("distill_tokens") else self._cap
+        asked = await asyncio.to_thread(count_tokens, prompt.INSTRUCTIONS + question)
+        reserved, used = asked + MOST_OUTPUT_TOKENS, 0
+        if not await self._database.write(spending.reserve, team.id, day, reserved, cap):
+            raise OverCap
+        try:
+            answer = await self._asked.ask(prompt.INSTRUCTIONS, question, SCHEMA)
+            used = answer.tokens or asked + count_tokens(answer.text)
+        finally:
+            _tokens.inc(used)
+            await self._database.write(spending.settle, team.id, day, used - reserved)
+        if answer.is_cut:
+            raise ModelFailed("the model's answer was cut off at its limit of tokens")
+        return await asyncio.to_thread(read_findings, answer.text, task.turns, self.model)
 
     async def close(self) -> None:
-        pass
+        await self._asked.endpoint.close()
