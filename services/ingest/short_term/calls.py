@@ -3,10 +3,12 @@
 import json
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
 from teamlore.services.ingest.short_term import commands
 from teamlore.services.ingest.short_term.wording import line_of, some_of, without_folders
+from teamlore.shorten import CUT_MARK
 from teamlore.transcripts import storable
 from teamlore.v1 import short_term_pb2 as pb
 
@@ -17,25 +19,40 @@ _PATH_LENGTH = 300
 
 _NAME_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _SHELLS = {"bash", "shell", "sh", "exec", "terminal", "powershell", "cmd", "command"}
+_AIDER_SHELLS = ("/run", "!", "/test")
 _CHANGING = {"edit", "editor", "write", "patch", "replace", "insert", "create"}
-_EXPLORING = {"read", "view", "open", "grep", "glob", "search", "find", "list", "ls", "fetch", "get"}
+_EXPLORING = {
+    "read",
+    "view",
+    "open",
+    "grep",
+    "glob",
+    "search",
+    "find",
+    "list",
+    "ls",
+    "fetch",
+    "webfetch",
+    "get",
+}
 _FILE_KEYS = ("file_path", "filePath", "notebook_path", "target_file", "filename", "file", "path")
 _SOUGHT_KEYS = ("pattern", "query", "url")
 _TOPIC_KEYS = ("description", "subject", "title", "name", "skill", "prompt")
 _PATCHED_FILE = re.compile(r"^\*\*\* (?:Add|Update|Delete) File: (.+)", re.MULTILINE)
+_STRING_FIELD = re.compile(r'(?<!\\)"(\w+)": ?("(?:[^"\\]++|\\.)*+")')
 _NEW_ENTRY = re.compile(r"Task #(\d+) created")
 
 
 def describe_call(step: pb.TaskStep, given: str, output: str) -> str:
     """Fills in what the call does. Returns its shell command, if it is one."""
-    fields = json_object(given)
+    fields = fields_of(given)
     words = {word.lower() for word in _NAME_WORD.findall(step.tool)}
     if plan := [*_plan_entries(step.tool, fields, output)][:MOST_PLAN_ENTRIES]:
         step.plan.extend(plan)
         step.activity, step.action = pb.ACTIVITY_PLAN, step.tool
         return ""
     files = _PATCHED_FILE.findall(_text(fields, "input", "patch", "patchText") or given) * ("patch" in words)
-    if command := _command(words, fields, given):
+    if command := _command(step.tool, words, fields, given):
         step.command, step.action = True, f"$ {command}".replace(" 2>&1", "")
         step.activity, files = commands.effect_of(command)
     else:
@@ -47,6 +64,17 @@ def describe_call(step: pb.TaskStep, given: str, output: str) -> str:
     step.action = line_of(without_folders(step.action[: ACTION_LENGTH * 8]), ACTION_LENGTH)
     step.files.extend(line_of(file, _PATH_LENGTH) for file in [*dict.fromkeys(files)][:MOST_FILES])
     return command
+
+
+def fields_of(given: str) -> dict[str, Any]:
+    """A call's input as JSON. Of one that was cut, the strings that are still whole."""
+    fields = json_object(given)
+    if not fields and given.startswith("{") and CUT_MARK in given:
+        for piece in given.split(CUT_MARK):
+            for key, value in _STRING_FIELD.findall(piece):
+                with suppress(ValueError):
+                    fields.setdefault(key, json.loads(value, strict=False))
+    return fields
 
 
 def json_object(text: str) -> dict[str, Any]:
@@ -66,8 +94,8 @@ def _text(fields: Mapping[str, Any], *keys: str) -> str:
     return next((text for key in keys if (text := storable_text(fields.get(key)))), "")
 
 
-def _command(words: set[str], fields: Mapping[str, Any], given: str) -> str:
-    if words.isdisjoint(_SHELLS):
+def _command(tool: str, words: set[str], fields: Mapping[str, Any], given: str) -> str:
+    if words.isdisjoint(_SHELLS) and tool not in _AIDER_SHELLS:
         return ""
     listed = fields.get("command")
     if isinstance(listed, list):

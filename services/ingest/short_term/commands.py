@@ -52,9 +52,16 @@ def effect_of(command: str) -> tuple[pb.Activity.ValueType, list[str]]:
 
 def programs_run(command: str) -> frozenset[str]:
     """Its parts that do more than look, so that `make test 2>&1 | tail` is another try of `make test`."""
-    return frozenset(
-        part for part in _parts(command) if not _LOOKS.match(part) or _alters(_QUOTED.sub("''", part))
-    )
+    return frozenset(acting_parts(command))
+
+
+def acting_parts(command: str) -> list[str]:
+    """The same, in order."""
+    return [part for part in _parts(command) if not _LOOKS.match(part) or _alters(_QUOTED.sub("''", part))]
+
+
+def writes_a_file(part: str) -> bool:
+    return bool(_WRITES.match(_QUOTED.sub("''", part)))
 
 
 def is_landmark(command: str) -> bool:

@@ -31,7 +31,9 @@ _TALLY = re.compile(
     r"\b\d+ (?:passed|passing|failed|failing|failures?|errors?|issues?|problems?)\b"
     r"|^(?:ok|FAIL)\s+\S+\s+[\d(]"
 )
-_SUCCESS = re.compile(r"^\[[\w/. ()-]+ [0-9a-f]{7,}\] |^(?:PASS|OK|BUILD SUCCESS\w*)$|^Successfully \w")
+_SUCCESS = re.compile(
+    r"^\[[\w/. ()-]+ [0-9a-f]{7,}\] |^(?:PASS|OK|BUILD SUCCESS\w*)$|^Successfully \w|^All checks passed|^Success: "
+)
 _FAILURE = re.compile(
     r"^(?:FAIL(?:ED)?\b|--- FAIL|Traceback \(most recent|panic: |npm (?:ERR!|error))"
     r"|^(?:error(?:\[E\d+\])?|fatal): "
@@ -40,12 +42,12 @@ _FAILURE = re.compile(
 )
 _FAILED_TEST = re.compile(r"(?:FAILED|--- FAIL:|FAIL:?|not ok|[●✗✕×]|\d+\)) \S")
 _COMPLAINT = re.compile(r"(?i)\b(?:error|fail\w*|cannot|denied|invalid|timed out|not found)\b|^\S+:\d+:\d+")
-_DECLINED = "The user doesn't want to proceed"
+DECLINED = "The user doesn't want to proceed"
 
 
 def describe_outcome(step: pb.TaskStep, command: str, output: str) -> None:
     """Fills in `outcome`, and `failed` where the output says so."""
-    output, code = _unwrapped(output) if command else (output, None)
+    output, code = unwrapped(output) if command else (output, None)
     edges = output if len(output) <= 2 * _EDGE else f"{output[:_EDGE]}\n{output[-_EDGE:]}"
     stripped = (line[:_LONGEST_LINE].strip() for line in _TAGS.sub("", visible(edges)).splitlines())
     lines = [line for line in stripped if not (_WRAPPING.match(line) or _EXIT_CODE.match(line))]
@@ -60,7 +62,7 @@ def describe_outcome(step: pb.TaskStep, command: str, output: str) -> None:
     step.outcome = line_of(without_folders("; ".join(dict.fromkeys(filter(None, parts)))), OUTCOME_LENGTH)
 
 
-def _unwrapped(output: str) -> tuple[str, int | None]:
+def unwrapped(output: str) -> tuple[str, int | None]:
     """A command's output, and its exit code if that is stated in the header or on the last line."""
     fields = json_object(output)
     if streams := [storable_text(fields[key]) for key in ("output", "stdout", "stderr") if key in fields]:
@@ -72,8 +74,14 @@ def _unwrapped(output: str) -> tuple[str, int | None]:
     return output, int(stated[1]) if stated else None
 
 
+def has_verdict(output: str) -> bool:
+    """Whether the end of an output says how the run went."""
+    lines = [line[:_LONGEST_LINE].strip() for line in visible(output[-_EDGE:]).splitlines()]
+    return any(_TALLY.search(line) or _SUCCESS.search(line) for line in lines)
+
+
 def _of_failure(output: str, lines: list[str], code: int | None, is_command: bool) -> list[str]:
-    if output.startswith(_DECLINED):
+    if output.startswith(DECLINED):
         return ["declined by the user"]
     test = next(filter(_FAILED_TEST.match, lines), "")
     error = next(iter(recognised_errors(output)), "")
