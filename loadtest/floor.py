@@ -11,7 +11,7 @@ from tantivy import Occur, Query
 
 from teamlore.services.embedding.cores import usable_cores
 from teamlore.services.embedding.encoder import Encoder
-from teamlore.services.retrieval.terms import terms
+from teamlore.terms import terms
 
 DEPTH = 100
 MOST_TERMS = 28  # as many as Teamlore searches for, of a long prompt

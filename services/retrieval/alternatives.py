@@ -15,7 +15,7 @@ from teamlore.services.retrieval.match import Match
 from teamlore.services.retrieval.passages import STATEMENTS
 from teamlore.services.retrieval.query import Query
 from teamlore.services.retrieval.subjects import subject_of
-from teamlore.services.retrieval.terms import is_everyday, major_terms
+from teamlore.terms import is_everyday, major_terms
 from teamlore.v1.asset_pb2 import Scope
 
 _MOST_SEARCHED = 50  # assets of one pack

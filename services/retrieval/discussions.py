@@ -11,7 +11,7 @@ from teamlore.services.retrieval.excerpts import Row, excerpt
 from teamlore.services.retrieval.match import Match
 from teamlore.services.retrieval.passages import Form
 from teamlore.services.retrieval.query import Query
-from teamlore.services.retrieval.terms import telling_terms
+from teamlore.terms import telling_terms
 from teamlore.v1.asset_pb2 import Asset
 
 TURNS_BEFORE, TURNS_AFTER = 2, 100  # an agent can work for many turns before it answers

@@ -20,7 +20,7 @@ from teamlore.services.retrieval.index.base import Filter, Rows, Searchable, joi
 from teamlore.services.retrieval.items import whole
 from teamlore.services.retrieval.match import Match
 from teamlore.services.retrieval.passages import STATEMENTS, heading_path
-from teamlore.services.retrieval.terms import is_minor, terms
+from teamlore.terms import is_minor, terms
 from teamlore.v1.asset_pb2 import KIND_ATOM, Asset
 
 _MOST_ERRORS = 32  # of all the outputs

@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 
 from teamlore.services.retrieval.cutting import clip, gist, spans
 from teamlore.services.retrieval.dates import month_terms
-from teamlore.services.retrieval.terms import terms
+from teamlore.terms import terms
 from teamlore.v1.asset_pb2 import (
     KIND_ATOM,
     KIND_CODE_GRAPH,

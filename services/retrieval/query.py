@@ -8,7 +8,7 @@ from math import log
 from teamlore.services.retrieval.cutting import gist, looks_like_code
 from teamlore.services.retrieval.dates import NamedDate
 from teamlore.services.retrieval.index.base import Searchable
-from teamlore.services.retrieval.terms import has_subject, is_everyday, is_minor, terms
+from teamlore.terms import has_subject, is_everyday, is_minor, terms
 from teamlore.words import CHORE_WORDS
 
 # People put the request before or after what they paste.

@@ -17,7 +17,7 @@ from teamlore.services.retrieval.index.base import Hits, Vectors
 from teamlore.services.retrieval.match import Match
 from teamlore.services.retrieval.query import Query
 from teamlore.services.retrieval.stating import rules_in
-from teamlore.services.retrieval.terms import (
+from teamlore.terms import (
     count_unspaced,
     has_subject,
     is_everyday,

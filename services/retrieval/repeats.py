@@ -16,7 +16,7 @@ from teamlore.services.retrieval.match import Match
 from teamlore.services.retrieval.passages import Form
 from teamlore.services.retrieval.query import Query
 from teamlore.services.retrieval.stating import is_question, states_a_rule
-from teamlore.services.retrieval.terms import major_terms, telling_terms
+from teamlore.terms import major_terms, telling_terms
 from teamlore.v1.asset_pb2 import TURN_ROLE_USER, Asset
 
 _MOST_LOOKALIKES = 3  # in one leg

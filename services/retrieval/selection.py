@@ -14,7 +14,7 @@ from teamlore.services.retrieval.passages import Form
 from teamlore.services.retrieval.query import Query
 from teamlore.services.retrieval.ranking import Ranking
 from teamlore.services.retrieval.relevance import Judge
-from teamlore.services.retrieval.terms import telling_terms
+from teamlore.terms import telling_terms
 from teamlore.v1.asset_pb2 import Asset
 
 _PASSAGES_OF_AN_ASSET, _OF_THE_FIRST_ASSET = 3, 6

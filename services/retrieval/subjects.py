@@ -2,7 +2,7 @@
 
 import re
 
-from teamlore.services.retrieval.terms import is_minor, is_unspaced, terms
+from teamlore.terms import is_minor, is_unspaced, terms
 from teamlore.words import STOP_WORDS
 
 _END_SIZE = 2000  # people put the request before or after what they paste

@@ -10,7 +10,7 @@ import asyncpg
 import tantivy
 
 from teamlore.db.tables import metadata
-from teamlore.services.retrieval.terms import terms
+from teamlore.terms import terms
 
 
 def files_holding(process, word):

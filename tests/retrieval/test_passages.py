@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from teamlore.services.retrieval.passages import Form, heading_path, split
-from teamlore.services.retrieval.terms import terms
+from teamlore.terms import terms
 from teamlore.v1.asset_pb2 import KIND_ATOM, KIND_TURN, KIND_WIKI, Asset, ToolCall, Turn
 
 PAGE = """\

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from teamlore.services.retrieval.terms import has_subject, terms
+from teamlore.terms import has_subject, terms
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from teamlore.services.retrieval.conflicts.claims import Claim
 from teamlore.services.retrieval.conflicts.tokens import FLAG
 from teamlore.services.retrieval.index.base import Filter, SearchIndex
-from teamlore.services.retrieval.terms import is_minor, is_unspaced, terms
+from teamlore.terms import is_minor, is_unspaced, terms
 from teamlore.v1.asset_pb2 import KIND_ATOM, KIND_SKILL, KIND_WIKI
 
 # Pages are searched apart, because short notes would always outscore them.

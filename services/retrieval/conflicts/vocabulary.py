@@ -1,6 +1,6 @@
 """The words that the judge knows. Chinese ones are read as the English word that plays their part."""
 
-from teamlore.services.retrieval.terms import MINOR, terms
+from teamlore.terms import MINOR, terms
 
 
 def stem(word: str) -> str:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from teamlore.clock import EARLIEST
 from teamlore.services.retrieval.passages import HEADING_LEVELS, Passage
-from teamlore.services.retrieval.terms import terms
+from teamlore.terms import terms
 
 Vectors = NDArray[np.float32]
 Numbers = NDArray[np.int64]
