@@ -64,4 +64,33 @@ def recall(session: Session, folder: Path, run: TextIO | None) -> None:
         )
 
 
+@evaluate.command()
+@click.argument("folder", metavar="DIR", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.option("--budget", type=click.IntRange(min=1), default=600, help="Tokens for each pack. Default 600.")
+@click.option(
+    "--packs", type=click.File("w", encoding="utf-8"), help="Write each prompt's pack here."
+)
+@with_session
+def decisions(session: Session, folder: Path, budget: int, packs: TextIO | None) -> None:
+    """Import chats.jsonl, and print how much of each rule in prompts.jsonl reaches its prompt's pack.
+
+    It runs a scratch server of its own, which distils with a model if the environment names one.
+    """
+    from teamlore.evaluation import decisions as benchmark
+    from teamlore.server.scratch import scratch_server
+
+    prompts, conversations = benchmark.read_set(folder)
+    if packs:
+        packs.flush()
+    stop_cleanly_when_terminated()
+    with scratch_server() as server, Client(server.url, server.key) as client, progress_bars() as bars:
+        benchmark.store(client, folder)
+        wait_until_searchable(client, bars)
+        results = [benchmark.judge(client, each, conversations[each.session], budget) for each in prompts]
+        report = benchmark.Report.of(results, benchmark.distillers(client))
+    if packs:
+        packs.write("\n".join(f"== {each.line()}\n{each.pack}\n" for each in results))
+    say(report.model_dump_json() if session.json else report.text())
+
+
 COMMANDS = [evaluate]

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from statistics import fmean
-from typing import TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError, field_validator
+from pydantic import BaseModel, ConfigDict, field_validator
 
 from teamlore.client import Client
 from teamlore.client.requests import timestamp
 from teamlore.errors import invalid, unavailable
+from teamlore.evaluation.sets import read_lines
 from teamlore.v1.asset_pb2 import TURN_ROLE_USER
 from teamlore.v1.ingest_pb2 import CapturedTurn
 
@@ -42,33 +42,16 @@ class Query(Record):
     relevant: list[str] | None = None
 
 
-Line = TypeVar("Line", bound=Record)
-
-
 def read_set(folder: Path) -> tuple[dict[str, list[Document]], list[Query]]:
     """The documents by group, and the queries."""
     groups = defaultdict(list)
-    for document in _read(folder / "corpus.jsonl", Document):
+    for document in read_lines(folder / "corpus.jsonl", Document):
         groups[document.group].append(document)
-    queries = _read(folder / "queries.jsonl", Query)
+    queries = read_lines(folder / "queries.jsonl", Query)
     for query in queries:
         if query.group not in groups:
             raise invalid(f"query {query.id}: no document is in the group {query.group!r}")
     return groups, queries
-
-
-def _read(path: Path, model: type[Line]) -> list[Line]:
-    records = []
-    for number, line in enumerate(path.read_text("utf-8-sig").split("\n"), 1):
-        try:
-            if line.strip():
-                records.append(model.model_validate_json(line))
-        except ValidationError as error:
-            first = error.errors()[0]
-            raise invalid(
-                ": ".join([f"{path}, line {number}", *map(str, first["loc"]), first["msg"]])
-            ) from None
-    return records
 
 
 def store(client: Client, document: Document) -> str:
