@@ -32,7 +32,8 @@ _TALLY = re.compile(
     r"|^(?:ok|FAIL)\s+\S+\s+[\d(]"
 )
 _SUCCESS = re.compile(
-    r"^\[[\w/. ()-]+ [0-9a-f]{7,}\] |^(?:PASS|OK|BUILD SUCCESS\w*)$|^Successfully \w|^All checks passed|^Success: "
+    r"^\[[\w/. ()-]+ [0-9a-f]{7,}\] |^(?:PASS|OK|BUILD SUCCESS\w*)$"
+    r"|^Successfully \w|^All checks passed|^Success: "
 )
 _FAILURE = re.compile(
     r"^(?:FAIL(?:ED)?\b|--- FAIL|Traceback \(most recent|panic: |npm (?:ERR!|error))"

@@ -20,8 +20,8 @@ _SCRIPT_RUNNER = re.compile(r"npm|pnpm|yarn|bun|mise|composer|deno")
 _WITH_A_VERB = re.compile(
     rf"""(?x) {_SCRIPT_RUNNER.pattern}|git|go|cargo|make|just|task|rake|mix|dotnet|gradle|mvn|docker|podman
     | docker-compose|kubectl|helm|terraform|pulumi|pip|uv|poetry|pipenv|conda|apt|apt-get|brew|dnf|yum|apk|gem
-    | bundle|rails|alembic|ruff|bazel|swift|flutter|gh|systemctl|rustup|nvm|pyenv|asdf|prisma|playwright|python
-    | node|bash|sh|ruby|php|django-admin|next|vite|nx|turbo|pod"""
+    | bundle|rails|alembic|ruff|bazel|swift|flutter|gh|systemctl|rustup|nvm|pyenv|asdf|prisma|playwright
+    | python|node|bash|sh|ruby|php|django-admin|next|vite|nx|turbo|pod"""
 )
 _WITH_ANOTHER_VERB = re.compile(r"compose|mod|manage\.py|artisan|pr|release|rollout|submodule")
 _TAKES_A_VALUE = re.compile(r"-[CfFnw]|--(?:file|filter|prefix|dir|cwd|namespace|context|profile)")

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
 
-from teamlore.failures.lines import error_lines
+from teamlore.failures.lines import error_lines, recognised_errors
 from teamlore.failures.signatures import signature
 from teamlore.services.ingest.distilling.work.edits import Edit, edits_of
-from teamlore.services.ingest.distilling.work.programs import Program
+from teamlore.services.ingest.distilling.work.programs import Program, Purpose
 from teamlore.services.ingest.short_term import commands
 from teamlore.services.ingest.short_term.calls import describe_call
 from teamlore.services.ingest.short_term.outcomes import DECLINED, describe_outcome, has_verdict, unwrapped
@@ -28,9 +28,7 @@ _PATCH_COMMAND = re.compile(r"apply_?patch\b")
 _UNDOING = re.compile(r"git (?:restore (?!--staged)|revert |reset --hard|checkout (?:\S+ )?(?:-- |\.$))")
 _DECLINED = (DECLINED, "[Request interrupted", "The user rejected", "aborted", "exec command rejected")
 _UNFINISHED = re.compile(r"running in (?:the )?background|Process running with session|no new output after")
-_NOTHING_RUN = re.compile(
-    r"(?im)no tests (?:ran|found)|^Ran 0 tests|\b0 (?:passing|tests,)|^[= ]*\d+ skipped in"
-)
+_NOTHING_RUN = re.compile(r"(?im)no tests (?:ran|found)|^Ran 0 tests|\b0 passing|^[= ]*+\d+ skipped in")
 
 
 class Act(Enum):
@@ -60,8 +58,7 @@ class Step:
     @cached_property
     def programs(self) -> tuple[Program, ...]:
         """The parts of its command that do more than look or write files, in order."""
-        parts = commands.acting_parts(self.command) if self.act in (Act.RUN, Act.UNDO) else []
-        return tuple(Program.of(part) for part in parts if not commands.writes_a_file(part))
+        return _programs(self.command) if self.act in (Act.RUN, Act.UNDO) else ()
 
     @property
     def is_check(self) -> bool:
@@ -105,12 +102,18 @@ def relative(path: str, turn: Asset) -> str:
     return (path.removeprefix(f"{directory}/") if directory else path).removeprefix("./")
 
 
+def _programs(command: str) -> tuple[Program, ...]:
+    parts = commands.acting_parts(command)
+    return tuple(Program.of(part) for part in parts if not commands.writes_a_file(part))
+
+
 def _step(turn: Asset, call: ToolCall, *, went_on: bool) -> Step:
     described = pb.TaskStep(tool=call.name, failed=call.failed)
     command = describe_call(described, call.arguments, call.result)
     act, files = _act(described, call, command)
     if act == Act.RUN and command and not call.failed:
         describe_outcome(described, command, call.result)
+        described.failed = described.failed or _ends_in_an_error(call.result)
     if call.result.startswith(_DECLINED):
         outcome = Outcome.DECLINED
     elif described.failed or (act == Act.CHANGE and call.result.startswith(_EDIT_REFUSED)):
@@ -131,7 +134,7 @@ def _act(described: pb.TaskStep, call: ToolCall, command: str) -> tuple[Act, Seq
     if call.name == "/undo":
         return Act.UNDO, []
     if _UNDOING.match(command):
-        targets = Program.of(commands.acting_parts(command)[0]).targets
+        targets = _programs(command)[0].targets
         return Act.UNDO, [each for each in targets if re.search(r"\w[./]\w", each)]
     if described.activity == pb.ACTIVITY_CHANGE or _PATCH_COMMAND.match(command):
         known = described.files or [edit.path for edit in edits_of(call.arguments, command, ())]
@@ -143,11 +146,19 @@ def _act(described: pb.TaskStep, call: ToolCall, command: str) -> tuple[Act, Seq
     return Act.RUN if command or is_report else Act.OTHER, described.files
 
 
+def _ends_in_an_error(result: str) -> bool:
+    """Not every client says that a command failed."""
+    output, code = unwrapped(result)
+    end = "\n".join(output[-1000:].rstrip().splitlines()[-2:])
+    return code is None and bool(recognised_errors(end)) and not has_verdict(output)
+
+
 def _is_conclusive(command: str, result: str, *, went_on: bool) -> bool:
     """Whether a run that shows no failure has passed."""
     output, _ = unwrapped(result)
     if _UNFINISHED.search(output[:300]) or _NOTHING_RUN.search(output[-500:]) or command.endswith("&"):
         return False
-    if commands.may_hide_failure(command):
+    main = next((each.text for each in _programs(command) if each.purpose != Purpose.HOUSEKEEPING), "")
+    if commands.may_hide_failure(command[max(command.find(main), 0) :]):
         return has_verdict(output)
     return bool(result) or went_on  # a call that was never answered has no output either
