@@ -5,8 +5,11 @@ from typing import NamedTuple
 
 from teamlore.errors import invalid
 from teamlore.front_matter import split_front_matter
+from teamlore.summaries import summary_of
 
 MAX_NAME_LENGTH = 64
+MAX_TRIGGER_LENGTH = 1024
+HOW_TO_LOAD = "skill: only its name and trigger. For its steps use skill_read ID, or `teamlore skill show ID`."
 _NAME = re.compile(r"\w[\w.-]*")  # it has to serve as a folder's name
 
 
@@ -23,6 +26,17 @@ def header_of(text: str) -> SkillHeader:
     return SkillHeader(
         *(each.strip().encode(errors="replace").decode() if isinstance(each, str) else "" for each in values)
     )
+
+
+def trigger_of(text: str) -> str:
+    """When to use it, in one line."""
+    return " ".join(header_of(text).description.split())[:MAX_TRIGGER_LENGTH] or summary_of(text)
+
+
+def card_of(text: str) -> str:
+    """All of a Skill that is given unasked."""
+    name = header_of(text).name[:MAX_NAME_LENGTH]
+    return f"{name}: {trigger_of(text)}" if name else trigger_of(text)
 
 
 def check_header(text: str, name: str) -> None:
