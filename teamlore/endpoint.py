@@ -40,9 +40,9 @@ class Endpoint:
         # As in each SDK: Anthropic's base URL has no version, and OpenAI's has.
         version = "/v1" if is_anthropic else ""
         self._base = f"{self._url.scheme}://{self._url.netloc}{self._url.path.rstrip('/')}{version}"
-        key = ("x-api-key", self._key) if is_anthropic else ("authorization", f"Bearer {self._key}")
+        header = ("x-api-key", self._key) if is_anthropic else ("authorization", f"Bearer {self._key}")
         # Not the session's default headers, which aiohttp also shows to an HTTP proxy, outside TLS.
-        self._own_headers = [("accept-encoding", "gzip, deflate"), *([key] if self._key else [])]
+        self._own_headers = [("accept-encoding", "gzip, deflate"), *([header] if self._key else [])]
         self._session: aiohttp.ClientSession | None = None
 
     @property

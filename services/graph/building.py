@@ -25,9 +25,9 @@ from teamlore.services.graph import analysis, reading
 from teamlore.services.graph.attempts import Attempt
 from teamlore.services.graph.model import EDGE_LAYOUT, Links
 from teamlore.services.graph.snapshot import Entry, Listing, Snapshot, decode_source, read_blobs
-from teamlore.services.graph.worker import Worker
 from teamlore.v1.code_pb2 import CodeCounts
 from teamlore.v1.graph_pb2 import CodeFile, CodeSync
+from teamlore.worker import Worker
 
 BATCH_BYTES = 1_000_000
 

@@ -22,10 +22,10 @@ from teamlore.services.graph.remotes.service import RemoteService
 from teamlore.services.graph.stores import describing
 from teamlore.services.graph.stores.opening import open_store
 from teamlore.services.graph.sweeping import sweep
-from teamlore.services.graph.worker import Worker
 from teamlore.settings import Settings
 from teamlore.v1 import graph_pb2 as pb
 from teamlore.v1.gateway_pb2 import DescribeRequest, Description
+from teamlore.worker import Worker
 
 
 class GraphService(Service):

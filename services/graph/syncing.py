@@ -23,9 +23,9 @@ from teamlore.services.graph.libraries.following import follow_manifests
 from teamlore.services.graph.owning import checked_branch, own_graph, this_branch
 from teamlore.services.graph.reading import Redacting
 from teamlore.services.graph.snapshot import Listing, Snapshot, decode_listing, gone
-from teamlore.services.graph.worker import Worker
 from teamlore.v1 import graph_pb2 as pb
 from teamlore.v1.auth_pb2 import Principal, Team
+from teamlore.worker import Worker
 
 Follower = Callable[[Switch, pb.CodeSync], Awaitable[Writing]]
 

@@ -11,6 +11,7 @@ from teamlore.messages import overlaid
 from teamlore.scopes import normalize_scope
 from teamlore.services.ingest import formats
 from teamlore.services.ingest.cleaning import LABEL_LIMIT, TEXT_LIMIT, Cleaner
+from teamlore.services.ingest.documents.apart import Converter
 from teamlore.services.ingest.upload import Abandoned, Upload
 from teamlore.v1.asset_pb2 import KIND_TURN, TURN_ROLE_USER, Asset
 from teamlore.v1.catalog_pb2 import Draft
@@ -23,7 +24,7 @@ READ_BUFFER = 256 * 1024
 
 
 class FileImport:
-    def __init__(self, header: FileHeader, upload: Upload, cleaner: Cleaner) -> None:
+    def __init__(self, header: FileHeader, upload: Upload, cleaner: Cleaner, converter: Converter) -> None:
         if not header.name or len(header.name) > LABEL_LIMIT:
             raise invalid(
                 f"the first message needs a header with a name of at most {LABEL_LIMIT:,} characters"
@@ -35,7 +36,7 @@ class FileImport:
         self._upload = upload
         self._cleaner = cleaner
         self._source = formats.Source(
-            header.name, header.identity or header.name, modified, _zone(header.time_zone)
+            header.name, header.identity or header.name, modified, _zone(header.time_zone), converter.convert
         )
         self._drafts = self._read()
 

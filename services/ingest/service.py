@@ -21,6 +21,7 @@ from teamlore.services.ingest.distilling.means import Means
 from teamlore.services.ingest.distilling.service import DistillService
 from teamlore.services.ingest.distilling.summaries.following import Summaries
 from teamlore.services.ingest.distilling.tasks.service import InsightService
+from teamlore.services.ingest.documents.apart import Converter
 from teamlore.services.ingest.importing import FileImport
 from teamlore.services.ingest.proxied import PROXIED_FORMATS, Proxied
 from teamlore.services.ingest.short_term.service import ShortTermService
@@ -53,7 +54,9 @@ class IngestService(Service):
         self._queue = CaptureQueue(database, peers)
         means = Means(database, peers)
         summaries = Summaries(means)
+        self._converter = Converter()
         self.parts = [
+            self._converter,
             self._queue,
             summaries,
             DistillService(means, summaries, settings),
@@ -128,7 +131,7 @@ class IngestService(Service):
         cleaner = _cleaner_for(call.principal)
         first = await anext(requests, pb.ImportFileRequest())
         upload = Upload(first, requests)
-        file = FileImport(first.header, upload, cleaner)
+        file = FileImport(first.header, upload, cleaner, self._converter)
         summary, proxied = file.summary, Proxied(call.principal.id)
         outcomes: Counter[int] = Counter()
         # Its own thread, since it blocks for as long as the client takes to send.

@@ -148,8 +148,10 @@ def set_team(session: Session, name: str, distill_tokens: str | None, **settings
             request.update_mask.paths.append(setting)
     if distill_tokens is not None:
         request.update_mask.paths.append("distill_tokens")
-        if distill_tokens != "default":
-            request.team.distill_tokens = click.IntRange(0, 10**15).convert(distill_tokens, None, None)
+        if distill_tokens.isdecimal() and len(distill_tokens) < 16:
+            request.team.distill_tokens = int(distill_tokens)
+        elif distill_tokens != "default":
+            raise click.UsageError("--distill-tokens takes a whole number, or `default`")
     if not request.update_mask.paths:
         raise click.UsageError("give a setting to change; --help lists them")
     reply = session.manager.auth.UpdateTeam(request)

@@ -10,7 +10,7 @@ from teamlore.services.graph.anchors.rows import Anchor, Key, on_branch, read_an
 from teamlore.services.graph.attempts import Target
 from teamlore.services.graph.following import Switch, Writing
 from teamlore.services.graph.graphs import Graphs
-from teamlore.services.graph.worker import Worker
+from teamlore.worker import Worker
 
 
 async def set_baseline(graphs: Graphs, worker: Worker, switch: Switch, standing: Row[Any]) -> Writing:

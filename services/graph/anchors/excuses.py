@@ -17,9 +17,9 @@ from teamlore.services.graph.anchors.code import Files
 from teamlore.services.graph.anchors.rows import ANCHORS, Anchor, Key, Memory, read_memory
 from teamlore.services.graph.graphs import Graphs
 from teamlore.services.graph.snapshot import Snapshot
-from teamlore.services.graph.worker import Worker
 from teamlore.v1.asset_pb2 import Scope
 from teamlore.v1.retrieval_pb2 import Situation
+from teamlore.worker import Worker
 
 
 async def files_of(snapshot: Snapshot, paths: Iterable[str]) -> Files:

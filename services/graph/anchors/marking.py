@@ -29,7 +29,7 @@ from teamlore.services.graph.following import Switch, changed_paths
 from teamlore.services.graph.graphs import Graphs
 from teamlore.services.graph.model import Symbol
 from teamlore.services.graph.snapshot import Snapshot
-from teamlore.services.graph.worker import Worker
+from teamlore.worker import Worker
 
 
 class Marking:

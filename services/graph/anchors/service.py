@@ -23,9 +23,9 @@ from teamlore.services.graph.choosing import choose
 from teamlore.services.graph.following import Switch, Writing
 from teamlore.services.graph.graphs import Graphs
 from teamlore.services.graph.queries.query import checked
-from teamlore.services.graph.worker import Worker
 from teamlore.v1.anchor_pb2 import WhyRequest, WhyResponse
 from teamlore.v1.graph_pb2 import CodeSync
+from teamlore.worker import Worker
 
 
 class AnchorService(Service):

@@ -6,8 +6,8 @@ from teamlore.code_files import note_problem
 from teamlore.db.tables.libraries import code_libraries
 from teamlore.services.graph.following import Switch, Writing, changed_paths
 from teamlore.services.graph.libraries.manifests import library_rows, reader_of
-from teamlore.services.graph.worker import Worker
 from teamlore.v1.graph_pb2 import CodeSync
+from teamlore.worker import Worker
 
 
 async def follow_manifests(worker: Worker, switch: Switch, report: CodeSync) -> Writing:

@@ -9,10 +9,10 @@ from contextlib import closing, contextmanager
 import psutil
 import pytest
 
-from teamlore.services.graph.worker import Worker
 from teamlore.v1 import code_query_pb2 as query
 from teamlore.v1 import graph_pb2 as pb
 from teamlore.v1.code_pb2 import SYNC_STATE_BUILDING, SYNC_STATE_FAILED, SYNC_STATE_READY
+from teamlore.worker import Worker
 from tests.harness.code import checkout, index
 from tests.harness.git import write
 from tests.harness.people import failure, reason

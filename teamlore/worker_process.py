@@ -3,17 +3,17 @@
 import gc
 import multiprocessing
 import os
+import resource
 import signal
+import sys
 import threading
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 T = TypeVar("T")
 
-STEP_SECONDS = 600
 
-
-def set_up() -> None:
+def set_up(memory: int) -> None:
     def end_with_server() -> None:
         server = multiprocessing.parent_process()
         assert server
@@ -22,11 +22,13 @@ def set_up() -> None:
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # a terminal sends it to both, and the server drains first
     threading.Thread(target=end_with_server, daemon=True).start()
+    if memory and sys.platform == "linux":  # macOS does not enforce it
+        resource.setrlimit(resource.RLIMIT_DATA, (memory, memory))
     gc.set_threshold(50_000)  # imports and analysis make many objects, and little garbage in cycles
 
 
-def within_time(work: Callable[..., T], args: tuple[Any, ...], kwargs: dict[str, Any]) -> T:
-    signal.alarm(STEP_SECONDS)  # it ends the process, even inside a parser
+def within_time(seconds: int, work: Callable[..., T], args: tuple[Any, ...], kwargs: dict[str, Any]) -> T:
+    signal.alarm(seconds)  # it ends the process, even inside a parser
     try:
         return work(*args, **kwargs)
     finally:
