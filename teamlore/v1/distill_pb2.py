@@ -22,10 +22,11 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 from teamlore.v1 import options_pb2 as teamlore_dot_v1_dot_options__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19teamlore/v1/distill.proto\x12\x0bteamlore.v1\x1a\x19teamlore/v1/options.proto\"\x19\n\x17GetDistillStatusRequest\" \n\rDistillStatus\x12\x0f\n\x07pending\x18\x01 \x01(\x05\x32{\n\x0e\x44istillService\x12]\n\x10GetDistillStatus\x12$.teamlore.v1.GetDistillStatusRequest\x1a\x1a.teamlore.v1.DistillStatus\"\x07\x90\x02\x01\x80\xaf\x1c\x01\x1a\n\x8a\xaf\x1c\x06ingestb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19teamlore/v1/distill.proto\x12\x0bteamlore.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x19teamlore/v1/options.proto\"\x19\n\x17GetDistillStatusRequest\"\x19\n\x17\x46inishDistillingRequest\"\xad\x02\n\rDistillStatus\x12\x0f\n\x07pending\x18\x01 \x01(\x05\x12\x10\n\x08retrying\x18\x02 \x01(\x05\x12\x0e\n\x06\x66\x61iled\x18\x03 \x01(\x05\x12\x18\n\x10summaries_behind\x18\x04 \x01(\x08\x12\x0f\n\x07settled\x18\x05 \x01(\x08\x12-\n\x08problems\x18\x06 \x03(\x0b\x32\x1b.teamlore.v1.DistillProblem\x12\x11\n\tdistiller\x18\x07 \x01(\t\x12\x11\n\tteams_off\x18\x08 \x03(\t\x12\r\n\x05tasks\x18\t \x01(\x05\x12\x10\n\x08over_cap\x18\n \x01(\x05\x12\x0f\n\x07refused\x18\x0b \x01(\x05\x12\x11\n\tmalformed\x18\x0c \x01(\x05\x12$\n\x04made\x18\r \x01(\x0b\x32\x16.teamlore.v1.Distilled\"O\n\tDistilled\x12\r\n\x05\x61toms\x18\x01 \x01(\x05\x12\x11\n\tscenarios\x18\x02 \x01(\x05\x12\x10\n\x08personas\x18\x03 \x01(\x05\x12\x0e\n\x06skills\x18\x04 \x01(\x05\"s\n\x0e\x44istillProblem\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x0e\n\x06reason\x18\x02 \x01(\t\x12\x10\n\x08\x61ttempts\x18\x03 \x01(\x05\x12.\n\nretry_time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"6\n\x16RerunDistillingRequest\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x0b\n\x03\x61ll\x18\x02 \x01(\x08\")\n\x17RerunDistillingResponse\x12\x0e\n\x06queued\x18\x01 \x01(\x05\x32\xc1\x02\n\x0e\x44istillService\x12]\n\x10GetDistillStatus\x12$.teamlore.v1.GetDistillStatusRequest\x1a\x1a.teamlore.v1.DistillStatus\"\x07\x90\x02\x01\x80\xaf\x1c\x01\x12]\n\x10\x46inishDistilling\x12$.teamlore.v1.FinishDistillingRequest\x1a\x1a.teamlore.v1.DistillStatus\"\x07\x90\x02\x02\x80\xaf\x1c\x01\x12\x65\n\x0fRerunDistilling\x12#.teamlore.v1.RerunDistillingRequest\x1a$.teamlore.v1.RerunDistillingResponse\"\x07\x90\x02\x02\x80\xaf\x1c\x01\x1a\n\x8a\xaf\x1c\x06ingestb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -36,10 +37,24 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_DISTILLSERVICE']._serialized_options = b'\212\257\034\006ingest'
   _globals['_DISTILLSERVICE'].methods_by_name['GetDistillStatus']._loaded_options = None
   _globals['_DISTILLSERVICE'].methods_by_name['GetDistillStatus']._serialized_options = b'\220\002\001\200\257\034\001'
-  _globals['_GETDISTILLSTATUSREQUEST']._serialized_start=69
-  _globals['_GETDISTILLSTATUSREQUEST']._serialized_end=94
-  _globals['_DISTILLSTATUS']._serialized_start=96
-  _globals['_DISTILLSTATUS']._serialized_end=128
-  _globals['_DISTILLSERVICE']._serialized_start=130
-  _globals['_DISTILLSERVICE']._serialized_end=253
+  _globals['_DISTILLSERVICE'].methods_by_name['FinishDistilling']._loaded_options = None
+  _globals['_DISTILLSERVICE'].methods_by_name['FinishDistilling']._serialized_options = b'\220\002\002\200\257\034\001'
+  _globals['_DISTILLSERVICE'].methods_by_name['RerunDistilling']._loaded_options = None
+  _globals['_DISTILLSERVICE'].methods_by_name['RerunDistilling']._serialized_options = b'\220\002\002\200\257\034\001'
+  _globals['_GETDISTILLSTATUSREQUEST']._serialized_start=102
+  _globals['_GETDISTILLSTATUSREQUEST']._serialized_end=127
+  _globals['_FINISHDISTILLINGREQUEST']._serialized_start=129
+  _globals['_FINISHDISTILLINGREQUEST']._serialized_end=154
+  _globals['_DISTILLSTATUS']._serialized_start=157
+  _globals['_DISTILLSTATUS']._serialized_end=458
+  _globals['_DISTILLED']._serialized_start=460
+  _globals['_DISTILLED']._serialized_end=539
+  _globals['_DISTILLPROBLEM']._serialized_start=541
+  _globals['_DISTILLPROBLEM']._serialized_end=656
+  _globals['_RERUNDISTILLINGREQUEST']._serialized_start=658
+  _globals['_RERUNDISTILLINGREQUEST']._serialized_end=712
+  _globals['_RERUNDISTILLINGRESPONSE']._serialized_start=714
+  _globals['_RERUNDISTILLINGRESPONSE']._serialized_end=755
+  _globals['_DISTILLSERVICE']._serialized_start=758
+  _globals['_DISTILLSERVICE']._serialized_end=1079
 # @@protoc_insertion_point(module_scope)

@@ -3,8 +3,11 @@
 isort:skip_file
 """
 
+from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf import timestamp_pb2 as _timestamp_pb2
+from google.protobuf.internal import containers as _containers
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -34,23 +37,212 @@ class GetDistillStatusRequest(_message.Message):
 Global___GetDistillStatusRequest: _TypeAlias = GetDistillStatusRequest  # noqa: Y015
 
 @_typing.final
+class FinishDistillingRequest(_message.Message):
+    """The request of FinishDistilling."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FinishDistillingRequest: _TypeAlias = FinishDistillingRequest  # noqa: Y015
+
+@_typing.final
 class DistillStatus(_message.Message):
     """How far distilling has come with the caller's conversations."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
     PENDING_FIELD_NUMBER: _builtins.int
+    RETRYING_FIELD_NUMBER: _builtins.int
+    FAILED_FIELD_NUMBER: _builtins.int
+    SUMMARIES_BEHIND_FIELD_NUMBER: _builtins.int
+    SETTLED_FIELD_NUMBER: _builtins.int
+    PROBLEMS_FIELD_NUMBER: _builtins.int
+    DISTILLER_FIELD_NUMBER: _builtins.int
+    TEAMS_OFF_FIELD_NUMBER: _builtins.int
+    TASKS_FIELD_NUMBER: _builtins.int
+    OVER_CAP_FIELD_NUMBER: _builtins.int
+    REFUSED_FIELD_NUMBER: _builtins.int
+    MALFORMED_FIELD_NUMBER: _builtins.int
+    MADE_FIELD_NUMBER: _builtins.int
     pending: _builtins.int
-    """Conversations with turns that have not been distilled."""
+    """Conversations with turns that have not been distilled, apart from the failed ones."""
+    retrying: _builtins.int
+    """Those of the pending ones whose last attempt failed."""
+    failed: _builtins.int
+    """Conversations that were given up on. A rerun or a new turn tries one again."""
+    summaries_behind: _builtins.bool
+    """Whether scenarios and personas have yet to catch up with the atoms."""
+    settled: _builtins.bool
+    """Whether nothing more will happen within half a minute: all is done, has failed, or waits long for a retry."""
+    distiller: _builtins.str
+    """`rules`, or the name of the model."""
+    tasks: _builtins.int
+    """The tasks that have been distilled."""
+    over_cap: _builtins.int
+    """Those of them that the rules distilled, because the team had used its tokens."""
+    refused: _builtins.int
+    """Claims that were dropped, such as those that did not quote their source."""
+    malformed: _builtins.int
+    """Claims of the model that lacked a field."""
+    @_builtins.property
+    def problems(self) -> _containers.RepeatedCompositeFieldContainer[Global___DistillProblem]:
+        """Why conversations failed or are being retried, failed ones first. At most 20."""
+
+    @_builtins.property
+    def teams_off(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The names of the caller's teams that have distilling off."""
+
+    @_builtins.property
+    def made(self) -> Global___Distilled:
+        """The caller's distilled assets that are in use."""
+
     def __init__(
         self,
         *,
         pending: _builtins.int = ...,
+        retrying: _builtins.int = ...,
+        failed: _builtins.int = ...,
+        summaries_behind: _builtins.bool = ...,
+        settled: _builtins.bool = ...,
+        problems: _abc.Iterable[Global___DistillProblem] | None = ...,
+        distiller: _builtins.str = ...,
+        teams_off: _abc.Iterable[_builtins.str] | None = ...,
+        tasks: _builtins.int = ...,
+        over_cap: _builtins.int = ...,
+        refused: _builtins.int = ...,
+        malformed: _builtins.int = ...,
+        made: Global___Distilled | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["made", b"made"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["pending", b"pending"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["distiller", b"distiller", "failed", b"failed", "made", b"made", "malformed", b"malformed", "over_cap", b"over_cap", "pending", b"pending", "problems", b"problems", "refused", b"refused", "retrying", b"retrying", "settled", b"settled", "summaries_behind", b"summaries_behind", "tasks", b"tasks", "teams_off", b"teams_off"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___DistillStatus: _TypeAlias = DistillStatus  # noqa: Y015
+
+@_typing.final
+class Distilled(_message.Message):
+    """Counts of distilled assets."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ATOMS_FIELD_NUMBER: _builtins.int
+    SCENARIOS_FIELD_NUMBER: _builtins.int
+    PERSONAS_FIELD_NUMBER: _builtins.int
+    SKILLS_FIELD_NUMBER: _builtins.int
+    atoms: _builtins.int
+    """Atoms."""
+    scenarios: _builtins.int
+    """Scenarios."""
+    personas: _builtins.int
+    """Personas."""
+    skills: _builtins.int
+    """Skills, with those that are still candidates."""
+    def __init__(
+        self,
+        *,
+        atoms: _builtins.int = ...,
+        scenarios: _builtins.int = ...,
+        personas: _builtins.int = ...,
+        skills: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["atoms", b"atoms", "personas", b"personas", "scenarios", b"scenarios", "skills", b"skills"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Distilled: _TypeAlias = Distilled  # noqa: Y015
+
+@_typing.final
+class DistillProblem(_message.Message):
+    """A conversation whose last attempt failed."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SESSION_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
+    ATTEMPTS_FIELD_NUMBER: _builtins.int
+    RETRY_TIME_FIELD_NUMBER: _builtins.int
+    session: _builtins.str
+    """Its id in the tool that held it."""
+    reason: _builtins.str
+    """What went wrong. It has no words of the conversation or of the model."""
+    attempts: _builtins.int
+    """How many attempts in a row have failed."""
+    @_builtins.property
+    def retry_time(self) -> _timestamp_pb2.Timestamp:
+        """When it is tried again. Not set if it was given up on."""
+
+    def __init__(
+        self,
+        *,
+        session: _builtins.str = ...,
+        reason: _builtins.str = ...,
+        attempts: _builtins.int = ...,
+        retry_time: _timestamp_pb2.Timestamp | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["retry_time", b"retry_time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attempts", b"attempts", "reason", b"reason", "retry_time", b"retry_time", "session", b"session"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DistillProblem: _TypeAlias = DistillProblem  # noqa: Y015
+
+@_typing.final
+class RerunDistillingRequest(_message.Message):
+    """The request of RerunDistilling. With neither field, conversations that failed or wait for a retry go on where they stopped."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SESSION_FIELD_NUMBER: _builtins.int
+    ALL_FIELD_NUMBER: _builtins.int
+    session: _builtins.str
+    """Distil this conversation again from its start."""
+    all: _builtins.bool
+    """Distil every conversation again from its start."""
+    def __init__(
+        self,
+        *,
+        session: _builtins.str = ...,
+        all: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["all", b"all", "session", b"session"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RerunDistillingRequest: _TypeAlias = RerunDistillingRequest  # noqa: Y015
+
+@_typing.final
+class RerunDistillingResponse(_message.Message):
+    """The reply of RerunDistilling."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    QUEUED_FIELD_NUMBER: _builtins.int
+    queued: _builtins.int
+    """How many conversations were queued."""
+    def __init__(
+        self,
+        *,
+        queued: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["queued", b"queued"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RerunDistillingResponse: _TypeAlias = RerunDistillingResponse  # noqa: Y015

@@ -27,6 +27,7 @@ if _version_not_supported:
 
 class DistillServiceStub:
     """The background work that turns conversations into atoms, scenarios, personas and Skills.
+    Each method is about the caller's own conversations, in the teams that the caller acts in.
     """
 
     def __init__(self, channel):
@@ -40,14 +41,39 @@ class DistillServiceStub:
                 request_serializer=teamlore_dot_v1_dot_distill__pb2.GetDistillStatusRequest.SerializeToString,
                 response_deserializer=teamlore_dot_v1_dot_distill__pb2.DistillStatus.FromString,
                 _registered_method=True)
+        self.FinishDistilling = channel.unary_unary(
+                '/teamlore.v1.DistillService/FinishDistilling',
+                request_serializer=teamlore_dot_v1_dot_distill__pb2.FinishDistillingRequest.SerializeToString,
+                response_deserializer=teamlore_dot_v1_dot_distill__pb2.DistillStatus.FromString,
+                _registered_method=True)
+        self.RerunDistilling = channel.unary_unary(
+                '/teamlore.v1.DistillService/RerunDistilling',
+                request_serializer=teamlore_dot_v1_dot_distill__pb2.RerunDistillingRequest.SerializeToString,
+                response_deserializer=teamlore_dot_v1_dot_distill__pb2.RerunDistillingResponse.FromString,
+                _registered_method=True)
 
 
 class DistillServiceServicer:
     """The background work that turns conversations into atoms, scenarios, personas and Skills.
+    Each method is about the caller's own conversations, in the teams that the caller acts in.
     """
 
     def GetDistillStatus(self, request, context):
-        """Says how much of the caller's conversations is still to be distilled.
+        """Says what is still to be distilled, what has failed and what was made.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def FinishDistilling(self, request, context):
+        """Distils without waiting for conversations to fall quiet. It returns when that has settled, or after a few seconds.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RerunDistilling(self, request, context):
+        """Queues conversations again.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -61,6 +87,16 @@ def add_DistillServiceServicer_to_server(servicer, server):
                     request_deserializer=teamlore_dot_v1_dot_distill__pb2.GetDistillStatusRequest.FromString,
                     response_serializer=teamlore_dot_v1_dot_distill__pb2.DistillStatus.SerializeToString,
             ),
+            'FinishDistilling': grpc.unary_unary_rpc_method_handler(
+                    servicer.FinishDistilling,
+                    request_deserializer=teamlore_dot_v1_dot_distill__pb2.FinishDistillingRequest.FromString,
+                    response_serializer=teamlore_dot_v1_dot_distill__pb2.DistillStatus.SerializeToString,
+            ),
+            'RerunDistilling': grpc.unary_unary_rpc_method_handler(
+                    servicer.RerunDistilling,
+                    request_deserializer=teamlore_dot_v1_dot_distill__pb2.RerunDistillingRequest.FromString,
+                    response_serializer=teamlore_dot_v1_dot_distill__pb2.RerunDistillingResponse.SerializeToString,
+            ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
             'teamlore.v1.DistillService', rpc_method_handlers)
@@ -71,6 +107,7 @@ def add_DistillServiceServicer_to_server(servicer, server):
  # This class is part of an EXPERIMENTAL API.
 class DistillService:
     """The background work that turns conversations into atoms, scenarios, personas and Skills.
+    Each method is about the caller's own conversations, in the teams that the caller acts in.
     """
 
     @staticmethod
@@ -90,6 +127,60 @@ class DistillService:
             '/teamlore.v1.DistillService/GetDistillStatus',
             teamlore_dot_v1_dot_distill__pb2.GetDistillStatusRequest.SerializeToString,
             teamlore_dot_v1_dot_distill__pb2.DistillStatus.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def FinishDistilling(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/teamlore.v1.DistillService/FinishDistilling',
+            teamlore_dot_v1_dot_distill__pb2.FinishDistillingRequest.SerializeToString,
+            teamlore_dot_v1_dot_distill__pb2.DistillStatus.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RerunDistilling(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/teamlore.v1.DistillService/RerunDistilling',
+            teamlore_dot_v1_dot_distill__pb2.RerunDistillingRequest.SerializeToString,
+            teamlore_dot_v1_dot_distill__pb2.RerunDistillingResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -27,25 +27,39 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class DistillServiceStub:
-    """The background work that turns conversations into atoms, scenarios, personas and Skills."""
+    """The background work that turns conversations into atoms, scenarios, personas and Skills.
+    Each method is about the caller's own conversations, in the teams that the caller acts in.
+    """
 
     @_typing.overload
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> DistillServiceAsyncStub: ...
     GetDistillStatus: _grpc.UnaryUnaryMultiCallable[_distill_pb2.GetDistillStatusRequest, _distill_pb2.DistillStatus]
-    """Says how much of the caller's conversations is still to be distilled."""
+    """Says what is still to be distilled, what has failed and what was made."""
+    FinishDistilling: _grpc.UnaryUnaryMultiCallable[_distill_pb2.FinishDistillingRequest, _distill_pb2.DistillStatus]
+    """Distils without waiting for conversations to fall quiet. It returns when that has settled, or after a few seconds."""
+    RerunDistilling: _grpc.UnaryUnaryMultiCallable[_distill_pb2.RerunDistillingRequest, _distill_pb2.RerunDistillingResponse]
+    """Queues conversations again."""
 
 @_typing.type_check_only
 class DistillServiceAsyncStub(DistillServiceStub):
-    """The background work that turns conversations into atoms, scenarios, personas and Skills."""
+    """The background work that turns conversations into atoms, scenarios, personas and Skills.
+    Each method is about the caller's own conversations, in the teams that the caller acts in.
+    """
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     GetDistillStatus: _aio.UnaryUnaryMultiCallable[_distill_pb2.GetDistillStatusRequest, _distill_pb2.DistillStatus]  # type: ignore[assignment]
-    """Says how much of the caller's conversations is still to be distilled."""
+    """Says what is still to be distilled, what has failed and what was made."""
+    FinishDistilling: _aio.UnaryUnaryMultiCallable[_distill_pb2.FinishDistillingRequest, _distill_pb2.DistillStatus]  # type: ignore[assignment]
+    """Distils without waiting for conversations to fall quiet. It returns when that has settled, or after a few seconds."""
+    RerunDistilling: _aio.UnaryUnaryMultiCallable[_distill_pb2.RerunDistillingRequest, _distill_pb2.RerunDistillingResponse]  # type: ignore[assignment]
+    """Queues conversations again."""
 
 class DistillServiceServicer(metaclass=_abc_1.ABCMeta):
-    """The background work that turns conversations into atoms, scenarios, personas and Skills."""
+    """The background work that turns conversations into atoms, scenarios, personas and Skills.
+    Each method is about the caller's own conversations, in the teams that the caller acts in.
+    """
 
     @_abc_1.abstractmethod
     def GetDistillStatus(
@@ -53,6 +67,22 @@ class DistillServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _distill_pb2.GetDistillStatusRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_distill_pb2.DistillStatus, _abc.Awaitable[_distill_pb2.DistillStatus]]:
-        """Says how much of the caller's conversations is still to be distilled."""
+        """Says what is still to be distilled, what has failed and what was made."""
+
+    @_abc_1.abstractmethod
+    def FinishDistilling(
+        self,
+        request: _distill_pb2.FinishDistillingRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_distill_pb2.DistillStatus, _abc.Awaitable[_distill_pb2.DistillStatus]]:
+        """Distils without waiting for conversations to fall quiet. It returns when that has settled, or after a few seconds."""
+
+    @_abc_1.abstractmethod
+    def RerunDistilling(
+        self,
+        request: _distill_pb2.RerunDistillingRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_distill_pb2.RerunDistillingResponse, _abc.Awaitable[_distill_pb2.RerunDistillingResponse]]:
+        """Queues conversations again."""
 
 def add_DistillServiceServicer_to_server(servicer: DistillServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -24,13 +24,23 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16teamlore/v1/page.proto\x12\x0bteamlore.v1\"\x17\n\x04Page\x12\x0f\n\x07summary\x18\x01 \x01(\tb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x16teamlore/v1/page.proto\x12\x0bteamlore.v1\"\xdd\x01\n\x04Page\x12\x0f\n\x07summary\x18\x01 \x01(\t\x12\'\n\x06status\x18\x02 \x01(\x0e\x32\x17.teamlore.v1.PageStatus\x12\x0e\n\x06record\x18\x03 \x01(\t\x12.\n\nreferences\x18\x04 \x03(\x0b\x32\x1a.teamlore.v1.PageReference\x12\r\n\x05\x63\x61use\x18\x05 \x01(\t\x12\x0b\n\x03\x66ix\x18\x06 \x01(\t\x12\x12\n\nsection_of\x18\x07 \x01(\t\x12+\n\x08standing\x18\x08 \x01(\x0b\x32\x19.teamlore.v1.PageStanding\"u\n\rPageReference\x12+\n\x08relation\x18\x01 \x01(\x0e\x32\x19.teamlore.v1.PageRelation\x12\x0c\n\x04path\x18\x02 \x01(\t\x12\r\n\x05title\x18\x03 \x01(\t\x12\x0e\n\x06record\x18\x04 \x01(\t\x12\n\n\x02id\x18\x05 \x01(\t\"\x97\x01\n\x0cPageStanding\x12\'\n\x06status\x18\x01 \x01(\x0e\x32\x17.teamlore.v1.PageStatus\x12\x15\n\rsuperseded_by\x18\x02 \x03(\t\x12\x1c\n\x14partly_superseded_by\x18\x03 \x03(\t\x12\x12\n\namended_by\x18\x04 \x03(\t\x12\x15\n\rchallenged_by\x18\x05 \x03(\t\"=\n\x08PageFile\x12\x0f\n\x07machine\x18\x01 \x01(\t\x12\x0c\n\x04path\x18\x02 \x01(\t\x12\x12\n\nrepository\x18\x03 \x01(\t*\xd2\x01\n\nPageStatus\x12\x1b\n\x17PAGE_STATUS_UNSPECIFIED\x10\x00\x12\x18\n\x14PAGE_STATUS_ACCEPTED\x10\x01\x12!\n\x1dPAGE_STATUS_PARTLY_SUPERSEDED\x10\x02\x12\x18\n\x14PAGE_STATUS_PROPOSED\x10\x03\x12\x18\n\x14PAGE_STATUS_REJECTED\x10\x04\x12\x1a\n\x16PAGE_STATUS_DEPRECATED\x10\x05\x12\x1a\n\x16PAGE_STATUS_SUPERSEDED\x10\x06*\x8f\x02\n\x0cPageRelation\x12\x1d\n\x19PAGE_RELATION_UNSPECIFIED\x10\x00\x12\x1c\n\x18PAGE_RELATION_SUPERSEDES\x10\x01\x12\x1f\n\x1bPAGE_RELATION_SUPERSEDED_BY\x10\x02\x12#\n\x1fPAGE_RELATION_PARTLY_SUPERSEDES\x10\x03\x12&\n\"PAGE_RELATION_PARTLY_SUPERSEDED_BY\x10\x04\x12\x18\n\x14PAGE_RELATION_AMENDS\x10\x05\x12\x1c\n\x18PAGE_RELATION_AMENDED_BY\x10\x06\x12\x1c\n\x18PAGE_RELATION_SECTION_OF\x10\x07\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'teamlore.v1.page_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_PAGE']._serialized_start=39
-  _globals['_PAGE']._serialized_end=62
+  _globals['_PAGESTATUS']._serialized_start=600
+  _globals['_PAGESTATUS']._serialized_end=810
+  _globals['_PAGERELATION']._serialized_start=813
+  _globals['_PAGERELATION']._serialized_end=1084
+  _globals['_PAGE']._serialized_start=40
+  _globals['_PAGE']._serialized_end=261
+  _globals['_PAGEREFERENCE']._serialized_start=263
+  _globals['_PAGEREFERENCE']._serialized_end=380
+  _globals['_PAGESTANDING']._serialized_start=383
+  _globals['_PAGESTANDING']._serialized_end=534
+  _globals['_PAGEFILE']._serialized_start=536
+  _globals['_PAGEFILE']._serialized_end=597
 # @@protoc_insertion_point(module_scope)

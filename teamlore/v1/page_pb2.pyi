@@ -3,8 +3,11 @@
 isort:skip_file
 """
 
+from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -16,24 +19,254 @@ else:
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
+class _PageStatus:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _PageStatusEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_PageStatus.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    PAGE_STATUS_UNSPECIFIED: _PageStatus.ValueType  # 0
+    """It has none."""
+    PAGE_STATUS_ACCEPTED: _PageStatus.ValueType  # 1
+    """In force."""
+    PAGE_STATUS_PARTLY_SUPERSEDED: _PageStatus.ValueType  # 2
+    """In force, except for a part."""
+    PAGE_STATUS_PROPOSED: _PageStatus.ValueType  # 3
+    """Not decided: proposed, pending or a draft."""
+    PAGE_STATUS_REJECTED: _PageStatus.ValueType  # 4
+    """Turned down or withdrawn."""
+    PAGE_STATUS_DEPRECATED: _PageStatus.ValueType  # 5
+    """No longer in force."""
+    PAGE_STATUS_SUPERSEDED: _PageStatus.ValueType  # 6
+    """Replaced by another."""
+
+class PageStatus(_PageStatus, metaclass=_PageStatusEnumTypeWrapper):
+    """Where a decision stands. All but the first three are history, and never given as current."""
+
+PAGE_STATUS_UNSPECIFIED: PageStatus.ValueType  # 0
+"""It has none."""
+PAGE_STATUS_ACCEPTED: PageStatus.ValueType  # 1
+"""In force."""
+PAGE_STATUS_PARTLY_SUPERSEDED: PageStatus.ValueType  # 2
+"""In force, except for a part."""
+PAGE_STATUS_PROPOSED: PageStatus.ValueType  # 3
+"""Not decided: proposed, pending or a draft."""
+PAGE_STATUS_REJECTED: PageStatus.ValueType  # 4
+"""Turned down or withdrawn."""
+PAGE_STATUS_DEPRECATED: PageStatus.ValueType  # 5
+"""No longer in force."""
+PAGE_STATUS_SUPERSEDED: PageStatus.ValueType  # 6
+"""Replaced by another."""
+Global___PageStatus: _TypeAlias = PageStatus  # noqa: Y015
+
+class _PageRelation:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _PageRelationEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_PageRelation.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    PAGE_RELATION_UNSPECIFIED: _PageRelation.ValueType  # 0
+    """It links to it."""
+    PAGE_RELATION_SUPERSEDES: _PageRelation.ValueType  # 1
+    """It replaces it."""
+    PAGE_RELATION_SUPERSEDED_BY: _PageRelation.ValueType  # 2
+    """It is replaced by it."""
+    PAGE_RELATION_PARTLY_SUPERSEDES: _PageRelation.ValueType  # 3
+    """It replaces a part of it."""
+    PAGE_RELATION_PARTLY_SUPERSEDED_BY: _PageRelation.ValueType  # 4
+    """A part of it is replaced by it."""
+    PAGE_RELATION_AMENDS: _PageRelation.ValueType  # 5
+    """It amends it."""
+    PAGE_RELATION_AMENDED_BY: _PageRelation.ValueType  # 6
+    """It is amended by it."""
+    PAGE_RELATION_SECTION_OF: _PageRelation.ValueType  # 7
+    """It is a section of it."""
+
+class PageRelation(_PageRelation, metaclass=_PageRelationEnumTypeWrapper):
+    """What one page does to another."""
+
+PAGE_RELATION_UNSPECIFIED: PageRelation.ValueType  # 0
+"""It links to it."""
+PAGE_RELATION_SUPERSEDES: PageRelation.ValueType  # 1
+"""It replaces it."""
+PAGE_RELATION_SUPERSEDED_BY: PageRelation.ValueType  # 2
+"""It is replaced by it."""
+PAGE_RELATION_PARTLY_SUPERSEDES: PageRelation.ValueType  # 3
+"""It replaces a part of it."""
+PAGE_RELATION_PARTLY_SUPERSEDED_BY: PageRelation.ValueType  # 4
+"""A part of it is replaced by it."""
+PAGE_RELATION_AMENDS: PageRelation.ValueType  # 5
+"""It amends it."""
+PAGE_RELATION_AMENDED_BY: PageRelation.ValueType  # 6
+"""It is amended by it."""
+PAGE_RELATION_SECTION_OF: PageRelation.ValueType  # 7
+"""It is a section of it."""
+Global___PageRelation: _TypeAlias = PageRelation  # noqa: Y015
+
 @_typing.final
 class Page(_message.Message):
-    """What a Wiki page says about itself and about other pages."""
+    """What a Wiki page says about itself and about other pages. It is read from the text at each write."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
     SUMMARY_FIELD_NUMBER: _builtins.int
+    STATUS_FIELD_NUMBER: _builtins.int
+    RECORD_FIELD_NUMBER: _builtins.int
+    REFERENCES_FIELD_NUMBER: _builtins.int
+    CAUSE_FIELD_NUMBER: _builtins.int
+    FIX_FIELD_NUMBER: _builtins.int
+    SECTION_OF_FIELD_NUMBER: _builtins.int
+    STANDING_FIELD_NUMBER: _builtins.int
     summary: _builtins.str
-    """Its opening statement, in a line or two."""
+    """Its opening statement in a line or two, or a decision record's decision."""
+    status: Global___PageStatus.ValueType
+    """The status that a decision record gives itself. `standing` has the one that counts."""
+    record: _builtins.str
+    """A decision record's series and number, such as `adr 15`."""
+    cause: _builtins.str
+    """What a post-mortem says went wrong, in its own words."""
+    fix: _builtins.str
+    """What a post-mortem says put it right, in its own words."""
+    section_of: _builtins.str
+    """The id of the page that it was promoted into, as a section."""
+    @_builtins.property
+    def references(self) -> _containers.RepeatedCompositeFieldContainer[Global___PageReference]:
+        """The pages that it names, as it writes them. At most 1,000."""
+
+    @_builtins.property
+    def standing(self) -> Global___PageStanding:
+        """Whether it still holds, by the pages that the caller may read. Output only."""
+
     def __init__(
         self,
         *,
         summary: _builtins.str = ...,
+        status: Global___PageStatus.ValueType = ...,
+        record: _builtins.str = ...,
+        references: _abc.Iterable[Global___PageReference] | None = ...,
+        cause: _builtins.str = ...,
+        fix: _builtins.str = ...,
+        section_of: _builtins.str = ...,
+        standing: Global___PageStanding | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["standing", b"standing"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["summary", b"summary"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cause", b"cause", "fix", b"fix", "record", b"record", "references", b"references", "section_of", b"section_of", "standing", b"standing", "status", b"status", "summary", b"summary"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Page: _TypeAlias = Page  # noqa: Y015
+
+@_typing.final
+class PageReference(_message.Message):
+    """A mention of another page. Where it has several names, the first that fits a page counts."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RELATION_FIELD_NUMBER: _builtins.int
+    PATH_FIELD_NUMBER: _builtins.int
+    TITLE_FIELD_NUMBER: _builtins.int
+    RECORD_FIELD_NUMBER: _builtins.int
+    ID_FIELD_NUMBER: _builtins.int
+    relation: Global___PageRelation.ValueType
+    """What the other page is to this one."""
+    path: _builtins.str
+    """The target of a link, without its fragment."""
+    title: _builtins.str
+    """The title or file name, as in `[[Title]]`."""
+    record: _builtins.str
+    """A decision record's number, after its series if that is given: `15` or `adr 15`."""
+    id: _builtins.str
+    """The page's id."""
+    def __init__(
+        self,
+        *,
+        relation: Global___PageRelation.ValueType = ...,
+        path: _builtins.str = ...,
+        title: _builtins.str = ...,
+        record: _builtins.str = ...,
+        id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "path", b"path", "record", b"record", "relation", b"relation", "title", b"title"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PageReference: _TypeAlias = PageReference  # noqa: Y015
+
+@_typing.final
+class PageStanding(_message.Message):
+    """Whether a page holds, and what changes it. The lists have ids of pages."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    STATUS_FIELD_NUMBER: _builtins.int
+    SUPERSEDED_BY_FIELD_NUMBER: _builtins.int
+    PARTLY_SUPERSEDED_BY_FIELD_NUMBER: _builtins.int
+    AMENDED_BY_FIELD_NUMBER: _builtins.int
+    CHALLENGED_BY_FIELD_NUMBER: _builtins.int
+    status: Global___PageStatus.ValueType
+    """Its status, with what other pages say of it. Not set for an ordinary page that nothing supersedes."""
+    @_builtins.property
+    def superseded_by(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What holds in its place: the end of each chain of successors."""
+
+    @_builtins.property
+    def partly_superseded_by(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What replaces a part of it."""
+
+    @_builtins.property
+    def amended_by(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What amends it."""
+
+    @_builtins.property
+    def challenged_by(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Its owner's pages that claim to supersede it, and cannot since it is strong or locked."""
+
+    def __init__(
+        self,
+        *,
+        status: Global___PageStatus.ValueType = ...,
+        superseded_by: _abc.Iterable[_builtins.str] | None = ...,
+        partly_superseded_by: _abc.Iterable[_builtins.str] | None = ...,
+        amended_by: _abc.Iterable[_builtins.str] | None = ...,
+        challenged_by: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["amended_by", b"amended_by", "challenged_by", b"challenged_by", "partly_superseded_by", b"partly_superseded_by", "status", b"status", "superseded_by", b"superseded_by"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PageStanding: _TypeAlias = PageStanding  # noqa: Y015
+
+@_typing.final
+class PageFile(_message.Message):
+    """Where a document lies on its owner's machine. Nobody else is shown it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MACHINE_FIELD_NUMBER: _builtins.int
+    PATH_FIELD_NUMBER: _builtins.int
+    REPOSITORY_FIELD_NUMBER: _builtins.int
+    machine: _builtins.str
+    """Tells the machine from the owner's others. Without it, no sync removes the page."""
+    path: _builtins.str
+    """The file's whole path."""
+    repository: _builtins.str
+    """The repository that the imported folder is in, if any."""
+    def __init__(
+        self,
+        *,
+        machine: _builtins.str = ...,
+        path: _builtins.str = ...,
+        repository: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["machine", b"machine", "path", b"path", "repository", b"repository"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PageFile: _TypeAlias = PageFile  # noqa: Y015

@@ -3,8 +3,12 @@
 isort:skip_file
 """
 
+from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf.internal import containers as _containers
+from teamlore.v1 import asset_pb2 as _asset_pb2
+from teamlore.v1 import page_pb2 as _page_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -17,30 +21,390 @@ else:
 DESCRIPTOR: _descriptor.FileDescriptor
 
 @_typing.final
-class GetPageLinksRequest(_message.Message):
-    """The request of GetPageLinks."""
+class GetPageRequest(_message.Message):
+    """The request of GetPage."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PAGE_FIELD_NUMBER: _builtins.int
+    TEAM_FIELD_NUMBER: _builtins.int
+    WITH_LINKS_FIELD_NUMBER: _builtins.int
+    page: _builtins.str
+    """The page's id, its title, or its path or the end of that. A name that fits several is INVALID_ARGUMENT."""
+    team: _builtins.str
+    """Only a page of the team of this name."""
+    with_links: _builtins.bool
+    """Whether to list its links and backlinks."""
+    def __init__(
+        self,
+        *,
+        page: _builtins.str = ...,
+        team: _builtins.str = ...,
+        with_links: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["page", b"page", "team", b"team", "with_links", b"with_links"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetPageRequest: _TypeAlias = GetPageRequest  # noqa: Y015
+
+@_typing.final
+class GetPageResponse(_message.Message):
+    """The reply of GetPage."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ASSET_FIELD_NUMBER: _builtins.int
+    SECTIONS_FIELD_NUMBER: _builtins.int
+    LINKS_FIELD_NUMBER: _builtins.int
+    BACKLINKS_FIELD_NUMBER: _builtins.int
+    CUT_FIELD_NUMBER: _builtins.int
+    cut: _builtins.bool
+    """Whether there are more links, backlinks or sections than are listed."""
+    @_builtins.property
+    def asset(self) -> _asset_pb2.Asset:
+        """The page."""
+
+    @_builtins.property
+    def sections(self) -> _containers.RepeatedCompositeFieldContainer[_asset_pb2.Asset]:
+        """What was promoted into it, oldest first."""
+
+    @_builtins.property
+    def links(self) -> _containers.RepeatedCompositeFieldContainer[Global___PageLink]:
+        """The pages that it names. At most 1,000."""
+
+    @_builtins.property
+    def backlinks(self) -> _containers.RepeatedCompositeFieldContainer[Global___PageLink]:
+        """The pages that name it. At most 1,000."""
+
+    def __init__(
+        self,
+        *,
+        asset: _asset_pb2.Asset | None = ...,
+        sections: _abc.Iterable[_asset_pb2.Asset] | None = ...,
+        links: _abc.Iterable[Global___PageLink] | None = ...,
+        backlinks: _abc.Iterable[Global___PageLink] | None = ...,
+        cut: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["asset", b"asset"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["asset", b"asset", "backlinks", b"backlinks", "cut", b"cut", "links", b"links", "sections", b"sections"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetPageResponse: _TypeAlias = GetPageResponse  # noqa: Y015
+
+@_typing.final
+class PageLink(_message.Message):
+    """The other end of a link."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ASSET_FIELD_NUMBER: _builtins.int
+    RELATION_FIELD_NUMBER: _builtins.int
+    relation: _page_pb2.PageRelation.ValueType
+    """What the page that has the link says it does to the one that it names."""
+    @_builtins.property
+    def asset(self) -> _asset_pb2.Asset:
+        """As a summary."""
+
+    def __init__(
+        self,
+        *,
+        asset: _asset_pb2.Asset | None = ...,
+        relation: _page_pb2.PageRelation.ValueType = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["asset", b"asset"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["asset", b"asset", "relation", b"relation"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PageLink: _TypeAlias = PageLink  # noqa: Y015
+
+@_typing.final
+class ListPagesRequest(_message.Message):
+    """The request of ListPages."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TEAM_FIELD_NUMBER: _builtins.int
+    OFFSET_FIELD_NUMBER: _builtins.int
+    LIMIT_FIELD_NUMBER: _builtins.int
+    WITH_LINKS_FIELD_NUMBER: _builtins.int
+    DECISIONS_FIELD_NUMBER: _builtins.int
+    team: _builtins.str
+    """Only the pages of the team of this name."""
+    offset: _builtins.int
+    """How many to pass over."""
+    limit: _builtins.int
+    """Default 100, at most 1,000. Large pages can end a reply sooner."""
+    with_links: _builtins.bool
+    """Whether to give each page's links."""
+    decisions: _builtins.bool
+    """Only decision records."""
+    def __init__(
+        self,
+        *,
+        team: _builtins.str = ...,
+        offset: _builtins.int = ...,
+        limit: _builtins.int = ...,
+        with_links: _builtins.bool = ...,
+        decisions: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["decisions", b"decisions", "limit", b"limit", "offset", b"offset", "team", b"team", "with_links", b"with_links"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListPagesRequest: _TypeAlias = ListPagesRequest  # noqa: Y015
+
+@_typing.final
+class ListPagesResponse(_message.Message):
+    """The reply of ListPages."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PAGES_FIELD_NUMBER: _builtins.int
+    TOTAL_FIELD_NUMBER: _builtins.int
+    total: _builtins.int
+    """How many there are in all."""
+    @_builtins.property
+    def pages(self) -> _containers.RepeatedCompositeFieldContainer[Global___ListedPage]:
+        """From the offset on."""
+
+    def __init__(
+        self,
+        *,
+        pages: _abc.Iterable[Global___ListedPage] | None = ...,
+        total: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["pages", b"pages", "total", b"total"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListPagesResponse: _TypeAlias = ListPagesResponse  # noqa: Y015
+
+@_typing.final
+class ListedPage(_message.Message):
+    """A page in a list."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ASSET_FIELD_NUMBER: _builtins.int
+    SIZE_FIELD_NUMBER: _builtins.int
+    LINKS_FIELD_NUMBER: _builtins.int
+    size: _builtins.int
+    """The bytes of its whole text."""
+    @_builtins.property
+    def asset(self) -> _asset_pb2.Asset:
+        """As a summary."""
+
+    @_builtins.property
+    def links(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The ids of the pages that it names."""
+
+    def __init__(
+        self,
+        *,
+        asset: _asset_pb2.Asset | None = ...,
+        size: _builtins.int = ...,
+        links: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["asset", b"asset"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["asset", b"asset", "links", b"links", "size", b"size"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListedPage: _TypeAlias = ListedPage  # noqa: Y015
+
+@_typing.final
+class PromoteToPageRequest(_message.Message):
+    """The request of PromoteToPage."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    IDS_FIELD_NUMBER: _builtins.int
+    TITLE_FIELD_NUMBER: _builtins.int
+    INTO_FIELD_NUMBER: _builtins.int
+    ACCESS_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    title: _builtins.str
+    """Default the first one's title, or its first words."""
+    into: _builtins.str
+    """A page of the caller's, as in GetPage, of which it is to be a section."""
+    request_id: _builtins.str
+    """Any unique string. A retry with the same id takes effect once."""
+    @_builtins.property
+    def ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The atoms, scenarios or turns, in the order that the page is to have. At most 200."""
+
+    @_builtins.property
+    def access(self) -> _asset_pb2.Access:
+        """Who may read it. Default private. Others' sources keep it closed to those who may not read them."""
+
+    def __init__(
+        self,
+        *,
+        ids: _abc.Iterable[_builtins.str] | None = ...,
+        title: _builtins.str = ...,
+        into: _builtins.str = ...,
+        access: _asset_pb2.Access | None = ...,
+        request_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["access", b"access"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["access", b"access", "ids", b"ids", "into", b"into", "request_id", b"request_id", "title", b"title"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PromoteToPageRequest: _TypeAlias = PromoteToPageRequest  # noqa: Y015
+
+@_typing.final
+class ListPageFilesRequest(_message.Message):
+    """The request of ListPageFiles."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MACHINE_FIELD_NUMBER: _builtins.int
+    PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    machine: _builtins.str
+    """As in the files' headers."""
+    page_size: _builtins.int
+    """Default 100, at most 1,000."""
+    page_token: _builtins.str
+    """From the reply before."""
+    def __init__(
+        self,
+        *,
+        machine: _builtins.str = ...,
+        page_size: _builtins.int = ...,
+        page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["machine", b"machine", "page_size", b"page_size", "page_token", b"page_token"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListPageFilesRequest: _TypeAlias = ListPageFilesRequest  # noqa: Y015
+
+@_typing.final
+class ListPageFilesResponse(_message.Message):
+    """The reply of ListPageFiles."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FILES_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    next_page_token: _builtins.str
+    """Empty after the last."""
+    @_builtins.property
+    def files(self) -> _containers.RepeatedCompositeFieldContainer[Global___ImportedFile]:
+        """In no order that has a meaning."""
+
+    def __init__(
+        self,
+        *,
+        files: _abc.Iterable[Global___ImportedFile] | None = ...,
+        next_page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["files", b"files", "next_page_token", b"next_page_token"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListPageFilesResponse: _TypeAlias = ListPageFilesResponse  # noqa: Y015
+
+@_typing.final
+class ImportedFile(_message.Message):
+    """A file, and the page that it was imported as."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
     ID_FIELD_NUMBER: _builtins.int
+    PATH_FIELD_NUMBER: _builtins.int
+    REPOSITORY_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The page's id."""
+    path: _builtins.str
+    """The file's whole path."""
+    repository: _builtins.str
+    """The repository that the imported folder was in."""
     def __init__(
         self,
         *,
         id: _builtins.str = ...,
+        path: _builtins.str = ...,
+        repository: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "path", b"path", "repository", b"repository"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___GetPageLinksRequest: _TypeAlias = GetPageLinksRequest  # noqa: Y015
+Global___ImportedFile: _TypeAlias = ImportedFile  # noqa: Y015
 
 @_typing.final
-class PageLinks(_message.Message):
-    """A page's links, in both directions."""
+class MovePageFilesRequest(_message.Message):
+    """The request of MovePageFiles."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class PathsEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    MACHINE_FIELD_NUMBER: _builtins.int
+    PATHS_FIELD_NUMBER: _builtins.int
+    machine: _builtins.str
+    """As in the files' headers."""
+    @_builtins.property
+    def paths(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """Each file's new path, by its old one. At most 1,000."""
+
+    def __init__(
+        self,
+        *,
+        machine: _builtins.str = ...,
+        paths: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["machine", b"machine", "paths", b"paths"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___MovePageFilesRequest: _TypeAlias = MovePageFilesRequest  # noqa: Y015
+
+@_typing.final
+class MovePageFilesResponse(_message.Message):
+    """The reply of MovePageFiles."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -53,4 +417,68 @@ class PageLinks(_message.Message):
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___PageLinks: _TypeAlias = PageLinks  # noqa: Y015
+Global___MovePageFilesResponse: _TypeAlias = MovePageFilesResponse  # noqa: Y015
+
+@_typing.final
+class RemovePageFilesRequest(_message.Message):
+    """The request of RemovePageFiles."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MACHINE_FIELD_NUMBER: _builtins.int
+    PATHS_FIELD_NUMBER: _builtins.int
+    machine: _builtins.str
+    """As in the files' headers."""
+    @_builtins.property
+    def paths(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The files that are gone, moved ones included. At most 1,000."""
+
+    def __init__(
+        self,
+        *,
+        machine: _builtins.str = ...,
+        paths: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["machine", b"machine", "paths", b"paths"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RemovePageFilesRequest: _TypeAlias = RemovePageFilesRequest  # noqa: Y015
+
+@_typing.final
+class FolderSync(_message.Message):
+    """What became of the pages whose files are gone."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REMOVED_FIELD_NUMBER: _builtins.int
+    MOVED_FIELD_NUMBER: _builtins.int
+    KEPT_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def removed(self) -> _containers.RepeatedCompositeFieldContainer[Global___ImportedFile]:
+        """Those that were archived."""
+
+    @_builtins.property
+    def moved(self) -> _containers.RepeatedCompositeFieldContainer[Global___ImportedFile]:
+        """Those that now stand for another file."""
+
+    @_builtins.property
+    def kept(self) -> _containers.RepeatedCompositeFieldContainer[Global___ImportedFile]:
+        """Those that stay because they are locked, or were also imported from another folder or machine."""
+
+    def __init__(
+        self,
+        *,
+        removed: _abc.Iterable[Global___ImportedFile] | None = ...,
+        moved: _abc.Iterable[Global___ImportedFile] | None = ...,
+        kept: _abc.Iterable[Global___ImportedFile] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["kept", b"kept", "moved", b"moved", "removed", b"removed"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FolderSync: _TypeAlias = FolderSync  # noqa: Y015

@@ -3,6 +3,7 @@
 import grpc
 import warnings
 
+from teamlore.v1 import asset_pb2 as teamlore_dot_v1_dot_asset__pb2
 from teamlore.v1 import wiki_pb2 as teamlore_dot_v1_dot_wiki__pb2
 
 GRPC_GENERATED_VERSION = '1.86.1'
@@ -26,7 +27,7 @@ if _version_not_supported:
 
 
 class WikiServiceStub:
-    """Wiki pages as a linked whole.
+    """Wiki pages as a linked whole. Links lead only to pages that the caller may read.
     """
 
     def __init__(self, channel):
@@ -35,19 +36,79 @@ class WikiServiceStub:
         Args:
             channel: A grpc.Channel.
         """
-        self.GetPageLinks = channel.unary_unary(
-                '/teamlore.v1.WikiService/GetPageLinks',
-                request_serializer=teamlore_dot_v1_dot_wiki__pb2.GetPageLinksRequest.SerializeToString,
-                response_deserializer=teamlore_dot_v1_dot_wiki__pb2.PageLinks.FromString,
+        self.GetPage = channel.unary_unary(
+                '/teamlore.v1.WikiService/GetPage',
+                request_serializer=teamlore_dot_v1_dot_wiki__pb2.GetPageRequest.SerializeToString,
+                response_deserializer=teamlore_dot_v1_dot_wiki__pb2.GetPageResponse.FromString,
+                _registered_method=True)
+        self.ListPages = channel.unary_unary(
+                '/teamlore.v1.WikiService/ListPages',
+                request_serializer=teamlore_dot_v1_dot_wiki__pb2.ListPagesRequest.SerializeToString,
+                response_deserializer=teamlore_dot_v1_dot_wiki__pb2.ListPagesResponse.FromString,
+                _registered_method=True)
+        self.PromoteToPage = channel.unary_unary(
+                '/teamlore.v1.WikiService/PromoteToPage',
+                request_serializer=teamlore_dot_v1_dot_wiki__pb2.PromoteToPageRequest.SerializeToString,
+                response_deserializer=teamlore_dot_v1_dot_asset__pb2.Asset.FromString,
+                _registered_method=True)
+        self.ListPageFiles = channel.unary_unary(
+                '/teamlore.v1.WikiService/ListPageFiles',
+                request_serializer=teamlore_dot_v1_dot_wiki__pb2.ListPageFilesRequest.SerializeToString,
+                response_deserializer=teamlore_dot_v1_dot_wiki__pb2.ListPageFilesResponse.FromString,
+                _registered_method=True)
+        self.MovePageFiles = channel.unary_unary(
+                '/teamlore.v1.WikiService/MovePageFiles',
+                request_serializer=teamlore_dot_v1_dot_wiki__pb2.MovePageFilesRequest.SerializeToString,
+                response_deserializer=teamlore_dot_v1_dot_wiki__pb2.MovePageFilesResponse.FromString,
+                _registered_method=True)
+        self.RemovePageFiles = channel.unary_unary(
+                '/teamlore.v1.WikiService/RemovePageFiles',
+                request_serializer=teamlore_dot_v1_dot_wiki__pb2.RemovePageFilesRequest.SerializeToString,
+                response_deserializer=teamlore_dot_v1_dot_wiki__pb2.FolderSync.FromString,
                 _registered_method=True)
 
 
 class WikiServiceServicer:
-    """Wiki pages as a linked whole.
+    """Wiki pages as a linked whole. Links lead only to pages that the caller may read.
     """
 
-    def GetPageLinks(self, request, context):
-        """Lists the pages that a page links to, and those that link to it.
+    def GetPage(self, request, context):
+        """Gets a page by its id, path or title, with its sections and links.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListPages(self, request, context):
+        """Lists the pages that are in use as summaries, oldest first.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def PromoteToPage(self, request, context):
+        """Makes a page, or a section of one, from atoms, scenarios or turns.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListPageFiles(self, request, context):
+        """Lists the documents that the caller has imported from a machine. A sync begins with it.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def MovePageFiles(self, request, context):
+        """Says that files were moved, so that importing them at their new paths edits their pages.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RemovePageFiles(self, request, context):
+        """Says that files are gone. A page that has no other file is archived until one comes back.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -56,10 +117,35 @@ class WikiServiceServicer:
 
 def add_WikiServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
-            'GetPageLinks': grpc.unary_unary_rpc_method_handler(
-                    servicer.GetPageLinks,
-                    request_deserializer=teamlore_dot_v1_dot_wiki__pb2.GetPageLinksRequest.FromString,
-                    response_serializer=teamlore_dot_v1_dot_wiki__pb2.PageLinks.SerializeToString,
+            'GetPage': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetPage,
+                    request_deserializer=teamlore_dot_v1_dot_wiki__pb2.GetPageRequest.FromString,
+                    response_serializer=teamlore_dot_v1_dot_wiki__pb2.GetPageResponse.SerializeToString,
+            ),
+            'ListPages': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListPages,
+                    request_deserializer=teamlore_dot_v1_dot_wiki__pb2.ListPagesRequest.FromString,
+                    response_serializer=teamlore_dot_v1_dot_wiki__pb2.ListPagesResponse.SerializeToString,
+            ),
+            'PromoteToPage': grpc.unary_unary_rpc_method_handler(
+                    servicer.PromoteToPage,
+                    request_deserializer=teamlore_dot_v1_dot_wiki__pb2.PromoteToPageRequest.FromString,
+                    response_serializer=teamlore_dot_v1_dot_asset__pb2.Asset.SerializeToString,
+            ),
+            'ListPageFiles': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListPageFiles,
+                    request_deserializer=teamlore_dot_v1_dot_wiki__pb2.ListPageFilesRequest.FromString,
+                    response_serializer=teamlore_dot_v1_dot_wiki__pb2.ListPageFilesResponse.SerializeToString,
+            ),
+            'MovePageFiles': grpc.unary_unary_rpc_method_handler(
+                    servicer.MovePageFiles,
+                    request_deserializer=teamlore_dot_v1_dot_wiki__pb2.MovePageFilesRequest.FromString,
+                    response_serializer=teamlore_dot_v1_dot_wiki__pb2.MovePageFilesResponse.SerializeToString,
+            ),
+            'RemovePageFiles': grpc.unary_unary_rpc_method_handler(
+                    servicer.RemovePageFiles,
+                    request_deserializer=teamlore_dot_v1_dot_wiki__pb2.RemovePageFilesRequest.FromString,
+                    response_serializer=teamlore_dot_v1_dot_wiki__pb2.FolderSync.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -70,11 +156,11 @@ def add_WikiServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class WikiService:
-    """Wiki pages as a linked whole.
+    """Wiki pages as a linked whole. Links lead only to pages that the caller may read.
     """
 
     @staticmethod
-    def GetPageLinks(request,
+    def GetPage(request,
             target,
             options=(),
             channel_credentials=None,
@@ -87,9 +173,144 @@ class WikiService:
         return grpc.experimental.unary_unary(
             request,
             target,
-            '/teamlore.v1.WikiService/GetPageLinks',
-            teamlore_dot_v1_dot_wiki__pb2.GetPageLinksRequest.SerializeToString,
-            teamlore_dot_v1_dot_wiki__pb2.PageLinks.FromString,
+            '/teamlore.v1.WikiService/GetPage',
+            teamlore_dot_v1_dot_wiki__pb2.GetPageRequest.SerializeToString,
+            teamlore_dot_v1_dot_wiki__pb2.GetPageResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListPages(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/teamlore.v1.WikiService/ListPages',
+            teamlore_dot_v1_dot_wiki__pb2.ListPagesRequest.SerializeToString,
+            teamlore_dot_v1_dot_wiki__pb2.ListPagesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def PromoteToPage(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/teamlore.v1.WikiService/PromoteToPage',
+            teamlore_dot_v1_dot_wiki__pb2.PromoteToPageRequest.SerializeToString,
+            teamlore_dot_v1_dot_asset__pb2.Asset.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListPageFiles(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/teamlore.v1.WikiService/ListPageFiles',
+            teamlore_dot_v1_dot_wiki__pb2.ListPageFilesRequest.SerializeToString,
+            teamlore_dot_v1_dot_wiki__pb2.ListPageFilesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def MovePageFiles(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/teamlore.v1.WikiService/MovePageFiles',
+            teamlore_dot_v1_dot_wiki__pb2.MovePageFilesRequest.SerializeToString,
+            teamlore_dot_v1_dot_wiki__pb2.MovePageFilesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RemovePageFiles(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/teamlore.v1.WikiService/RemovePageFiles',
+            teamlore_dot_v1_dot_wiki__pb2.RemovePageFilesRequest.SerializeToString,
+            teamlore_dot_v1_dot_wiki__pb2.FolderSync.FromString,
             options,
             channel_credentials,
             insecure,

@@ -5,6 +5,7 @@ isort:skip_file
 
 from collections import abc as _abc
 from grpc import aio as _aio
+from teamlore.v1 import asset_pb2 as _asset_pb2
 from teamlore.v1 import wiki_pb2 as _wiki_pb2
 import abc as _abc_1
 import grpc as _grpc
@@ -27,32 +28,92 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class WikiServiceStub:
-    """Wiki pages as a linked whole."""
+    """Wiki pages as a linked whole. Links lead only to pages that the caller may read."""
 
     @_typing.overload
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> WikiServiceAsyncStub: ...
-    GetPageLinks: _grpc.UnaryUnaryMultiCallable[_wiki_pb2.GetPageLinksRequest, _wiki_pb2.PageLinks]
-    """Lists the pages that a page links to, and those that link to it."""
+    GetPage: _grpc.UnaryUnaryMultiCallable[_wiki_pb2.GetPageRequest, _wiki_pb2.GetPageResponse]
+    """Gets a page by its id, path or title, with its sections and links."""
+    ListPages: _grpc.UnaryUnaryMultiCallable[_wiki_pb2.ListPagesRequest, _wiki_pb2.ListPagesResponse]
+    """Lists the pages that are in use as summaries, oldest first."""
+    PromoteToPage: _grpc.UnaryUnaryMultiCallable[_wiki_pb2.PromoteToPageRequest, _asset_pb2.Asset]
+    """Makes a page, or a section of one, from atoms, scenarios or turns."""
+    ListPageFiles: _grpc.UnaryUnaryMultiCallable[_wiki_pb2.ListPageFilesRequest, _wiki_pb2.ListPageFilesResponse]
+    """Lists the documents that the caller has imported from a machine. A sync begins with it."""
+    MovePageFiles: _grpc.UnaryUnaryMultiCallable[_wiki_pb2.MovePageFilesRequest, _wiki_pb2.MovePageFilesResponse]
+    """Says that files were moved, so that importing them at their new paths edits their pages."""
+    RemovePageFiles: _grpc.UnaryUnaryMultiCallable[_wiki_pb2.RemovePageFilesRequest, _wiki_pb2.FolderSync]
+    """Says that files are gone. A page that has no other file is archived until one comes back."""
 
 @_typing.type_check_only
 class WikiServiceAsyncStub(WikiServiceStub):
-    """Wiki pages as a linked whole."""
+    """Wiki pages as a linked whole. Links lead only to pages that the caller may read."""
 
     def __init__(self, channel: _aio.Channel) -> None: ...
-    GetPageLinks: _aio.UnaryUnaryMultiCallable[_wiki_pb2.GetPageLinksRequest, _wiki_pb2.PageLinks]  # type: ignore[assignment]
-    """Lists the pages that a page links to, and those that link to it."""
+    GetPage: _aio.UnaryUnaryMultiCallable[_wiki_pb2.GetPageRequest, _wiki_pb2.GetPageResponse]  # type: ignore[assignment]
+    """Gets a page by its id, path or title, with its sections and links."""
+    ListPages: _aio.UnaryUnaryMultiCallable[_wiki_pb2.ListPagesRequest, _wiki_pb2.ListPagesResponse]  # type: ignore[assignment]
+    """Lists the pages that are in use as summaries, oldest first."""
+    PromoteToPage: _aio.UnaryUnaryMultiCallable[_wiki_pb2.PromoteToPageRequest, _asset_pb2.Asset]  # type: ignore[assignment]
+    """Makes a page, or a section of one, from atoms, scenarios or turns."""
+    ListPageFiles: _aio.UnaryUnaryMultiCallable[_wiki_pb2.ListPageFilesRequest, _wiki_pb2.ListPageFilesResponse]  # type: ignore[assignment]
+    """Lists the documents that the caller has imported from a machine. A sync begins with it."""
+    MovePageFiles: _aio.UnaryUnaryMultiCallable[_wiki_pb2.MovePageFilesRequest, _wiki_pb2.MovePageFilesResponse]  # type: ignore[assignment]
+    """Says that files were moved, so that importing them at their new paths edits their pages."""
+    RemovePageFiles: _aio.UnaryUnaryMultiCallable[_wiki_pb2.RemovePageFilesRequest, _wiki_pb2.FolderSync]  # type: ignore[assignment]
+    """Says that files are gone. A page that has no other file is archived until one comes back."""
 
 class WikiServiceServicer(metaclass=_abc_1.ABCMeta):
-    """Wiki pages as a linked whole."""
+    """Wiki pages as a linked whole. Links lead only to pages that the caller may read."""
 
     @_abc_1.abstractmethod
-    def GetPageLinks(
+    def GetPage(
         self,
-        request: _wiki_pb2.GetPageLinksRequest,
+        request: _wiki_pb2.GetPageRequest,
         context: _ServicerContext,
-    ) -> _typing.Union[_wiki_pb2.PageLinks, _abc.Awaitable[_wiki_pb2.PageLinks]]:
-        """Lists the pages that a page links to, and those that link to it."""
+    ) -> _typing.Union[_wiki_pb2.GetPageResponse, _abc.Awaitable[_wiki_pb2.GetPageResponse]]:
+        """Gets a page by its id, path or title, with its sections and links."""
+
+    @_abc_1.abstractmethod
+    def ListPages(
+        self,
+        request: _wiki_pb2.ListPagesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_wiki_pb2.ListPagesResponse, _abc.Awaitable[_wiki_pb2.ListPagesResponse]]:
+        """Lists the pages that are in use as summaries, oldest first."""
+
+    @_abc_1.abstractmethod
+    def PromoteToPage(
+        self,
+        request: _wiki_pb2.PromoteToPageRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_asset_pb2.Asset, _abc.Awaitable[_asset_pb2.Asset]]:
+        """Makes a page, or a section of one, from atoms, scenarios or turns."""
+
+    @_abc_1.abstractmethod
+    def ListPageFiles(
+        self,
+        request: _wiki_pb2.ListPageFilesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_wiki_pb2.ListPageFilesResponse, _abc.Awaitable[_wiki_pb2.ListPageFilesResponse]]:
+        """Lists the documents that the caller has imported from a machine. A sync begins with it."""
+
+    @_abc_1.abstractmethod
+    def MovePageFiles(
+        self,
+        request: _wiki_pb2.MovePageFilesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_wiki_pb2.MovePageFilesResponse, _abc.Awaitable[_wiki_pb2.MovePageFilesResponse]]:
+        """Says that files were moved, so that importing them at their new paths edits their pages."""
+
+    @_abc_1.abstractmethod
+    def RemovePageFiles(
+        self,
+        request: _wiki_pb2.RemovePageFilesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_wiki_pb2.FolderSync, _abc.Awaitable[_wiki_pb2.FolderSync]]:
+        """Says that files are gone. A page that has no other file is archived until one comes back."""
 
 def add_WikiServiceServicer_to_server(servicer: WikiServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -131,6 +131,7 @@ def upgrade() -> None:
     op.create_index(op.f("assets_session_key_ix"), "assets", ["session_key"], unique=False)
     op.create_index(op.f("assets_successor_ix"), "assets", ["successor"], unique=False)
     op.create_index(op.f("assets_task_id_ix"), "assets", ["task_id"], unique=False)
+    op.create_index(op.f("assets_thread_id_position_ix"), "assets", ["thread_id", "position"], unique=False)
     op.create_table(
         "audit",
         sa.Column(
@@ -221,6 +222,46 @@ def upgrade() -> None:
         sa.UniqueConstraint(
             "instance_id", "folded_name", name=op.f("directory_groups_instance_id_folded_name_uq")
         ),
+    )
+    op.create_table(
+        "distill_jobs",
+        sa.Column("thread_id", sa.BigInteger(), nullable=False),
+        sa.Column("team_id", sa.Text(), nullable=False),
+        sa.Column("owner_id", sa.Text(), nullable=False),
+        sa.Column("session_key", sa.BigInteger(), nullable=False),
+        sa.Column("bulk", sa.Boolean(), nullable=False),
+        sa.Column("queued_at", sa.BigInteger(), nullable=True),
+        sa.Column("trace", sa.Text(), nullable=False),
+        sa.Column("changed_at", sa.BigInteger(), nullable=False),
+        sa.Column("changed_from", sa.Integer(), nullable=True),
+        sa.Column("resume_at", sa.Integer(), nullable=True),
+        sa.Column("restored", sa.Integer(), nullable=False),
+        sa.Column("lease", sa.Text(), nullable=True),
+        sa.Column("replica", sa.Text(), nullable=False),
+        sa.Column("held_until", sa.BigInteger(), nullable=False),
+        sa.Column("attempts", sa.Integer(), nullable=False),
+        sa.Column("problem", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["thread_id"], ["threads.id"], name=op.f("distill_jobs_thread_id_fk"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("thread_id", name=op.f("distill_jobs_pk")),
+    )
+    op.create_index(
+        op.f("distill_jobs_bulk_owner_id_queued_at_ix"),
+        "distill_jobs",
+        ["bulk", "owner_id", "queued_at"],
+        unique=False,
+        sqlite_where=sa.text("queued_at IS NOT NULL"),
+        postgresql_where=sa.text("queued_at IS NOT NULL"),
+    )
+    op.create_index(op.f("distill_jobs_owner_id_ix"), "distill_jobs", ["owner_id"], unique=False)
+    op.create_index(
+        op.f("distill_jobs_owner_id_lease_ix"),
+        "distill_jobs",
+        ["owner_id", "lease"],
+        unique=False,
+        sqlite_where=sa.text("lease IS NOT NULL"),
+        postgresql_where=sa.text("lease IS NOT NULL"),
     )
     op.create_table(
         "index_epochs",
@@ -580,6 +621,22 @@ def upgrade() -> None:
     )
     op.create_index(op.f("directory_users_instance_id_ix"), "directory_users", ["instance_id"], unique=False)
     op.create_table(
+        "distill_results",
+        sa.Column("thread_id", sa.BigInteger(), nullable=False),
+        sa.Column("start", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("digest", sa.Text(), nullable=False),
+        sa.Column("over_cap", sa.Boolean(), nullable=False),
+        sa.Column("refused", sa.Integer(), nullable=False),
+        sa.Column("malformed", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["thread_id"],
+            ["distill_jobs.thread_id"],
+            name=op.f("distill_results_thread_id_fk"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("thread_id", "start", name=op.f("distill_results_pk")),
+    )
+    op.create_table(
         "events",
         sa.Column(
             "id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), autoincrement=True, nullable=False
@@ -720,6 +777,81 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("team_id", name=op.f("model_tokens_pk")),
     )
+    op.create_table(
+        "outlived",
+        sa.Column("asset_number", sa.BigInteger(), nullable=False),
+        sa.Column("session_key", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("owner_id", sa.Text(), autoincrement=False, nullable=False),
+        sa.ForeignKeyConstraint(
+            ["asset_number"], ["assets.number"], name=op.f("outlived_asset_number_fk"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("asset_number", "session_key", "owner_id", name=op.f("outlived_pk")),
+    )
+    op.create_index(op.f("outlived_session_key_ix"), "outlived", ["session_key"], unique=False)
+    op.create_table(
+        "page_files",
+        sa.Column("machine", sa.Text(), autoincrement=False, nullable=False),
+        sa.Column("key", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("asset_number", sa.BigInteger(), nullable=False),
+        sa.Column("owner_id", sa.Text(), nullable=False),
+        sa.Column("path", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("repository", sa.Text(), nullable=False),
+        sa.Column("draft_id", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["asset_number"], ["assets.number"], name=op.f("page_files_asset_number_fk"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("machine", "key", name=op.f("page_files_pk")),
+    )
+    op.create_index(op.f("page_files_asset_number_ix"), "page_files", ["asset_number"], unique=False)
+    op.create_index(
+        op.f("page_files_owner_id_machine_key_ix"), "page_files", ["owner_id", "machine", "key"], unique=False
+    )
+    op.create_table(
+        "page_names",
+        sa.Column("name", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("asset_number", sa.BigInteger(), nullable=False),
+        sa.Column("loose", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["asset_number"], ["assets.number"], name=op.f("page_names_asset_number_fk"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("name", "asset_number", name=op.f("page_names_pk")),
+        sqlite_with_rowid=False,
+    )
+    op.create_index(op.f("page_names_asset_number_ix"), "page_names", ["asset_number"], unique=False)
+    op.create_table(
+        "page_references",
+        sa.Column("asset_number", sa.BigInteger(), nullable=False),
+        sa.Column("position", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("rank", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("name", sa.BigInteger(), nullable=False),
+        sa.Column("loose", sa.Boolean(), nullable=False),
+        sa.Column("relation", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["asset_number"],
+            ["assets.number"],
+            name=op.f("page_references_asset_number_fk"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("asset_number", "position", "rank", name=op.f("page_references_pk")),
+        sqlite_with_rowid=False,
+    )
+    op.create_index(
+        op.f("page_references_name_relation_ix"), "page_references", ["name", "relation"], unique=False
+    )
+    op.create_table(
+        "pages",
+        sa.Column("asset_number", sa.BigInteger(), nullable=False),
+        sa.Column("status", sa.Integer(), nullable=False),
+        sa.Column("repository", sa.Text(), nullable=False),
+        sa.Column("file_key", sa.BigInteger(), nullable=False),
+        sa.Column("removed", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["asset_number"], ["assets.number"], name=op.f("pages_asset_number_fk"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("asset_number", name=op.f("pages_pk")),
+    )
+    op.create_index(op.f("pages_file_key_ix"), "pages", ["file_key"], unique=False)
     op.create_table(
         "past_files",
         sa.Column("graph_number", sa.BigInteger(), nullable=False),
