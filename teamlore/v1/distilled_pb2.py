@@ -22,13 +22,14 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 from teamlore.v1 import asset_pb2 as teamlore_dot_v1_dot_asset__pb2
 from teamlore.v1 import auth_pb2 as teamlore_dot_v1_dot_auth__pb2
 from teamlore.v1 import catalog_pb2 as teamlore_dot_v1_dot_catalog__pb2
 from teamlore.v1 import options_pb2 as teamlore_dot_v1_dot_options__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bteamlore/v1/distilled.proto\x12\x0bteamlore.v1\x1a\x17teamlore/v1/asset.proto\x1a\x16teamlore/v1/auth.proto\x1a\x19teamlore/v1/catalog.proto\x1a\x19teamlore/v1/options.proto\"f\n\x15StoreDistilledRequest\x12)\n\tprincipal\x18\x01 \x01(\x0b\x32\x16.teamlore.v1.Principal\x12\"\n\x06\x61ssets\x18\x02 \x03(\x0b\x32\x12.teamlore.v1.Asset\">\n\x16StoreDistilledResponse\x12$\n\x07results\x18\x01 \x03(\x0b\x32\x13.teamlore.v1.Stored2\x83\x01\n\x10\x44istilledService\x12\x62\n\x0eStoreDistilled\x12\".teamlore.v1.StoreDistilledRequest\x1a#.teamlore.v1.StoreDistilledResponse\"\x07\x90\x02\x02\x80\xaf\x1c\x02\x1a\x0b\x8a\xaf\x1c\x07\x63\x61talogb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bteamlore/v1/distilled.proto\x12\x0bteamlore.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17teamlore/v1/asset.proto\x1a\x16teamlore/v1/auth.proto\x1a\x19teamlore/v1/catalog.proto\x1a\x19teamlore/v1/options.proto\"\xfb\x01\n\x15StoreDistilledRequest\x12)\n\tprincipal\x18\x01 \x01(\x0b\x32\x16.teamlore.v1.Principal\x12\"\n\x06\x61ssets\x18\x02 \x03(\x0b\x32\x12.teamlore.v1.Asset\x12\x0f\n\x07retired\x18\x03 \x03(\t\x12,\n\x0brepetitions\x18\x04 \x03(\x0b\x32\x17.teamlore.v1.Repetition\x12,\n\x0bsuccessions\x18\x05 \x03(\x0b\x32\x17.teamlore.v1.Succession\x12\x17\n\nplanned_at\x18\x06 \x01(\x03H\x00\x88\x01\x01\x42\r\n\x0b_planned_at\";\n\nRepetition\x12\x0c\n\x04\x61tom\x18\x01 \x01(\t\x12\x0c\n\x04turn\x18\x02 \x01(\t\x12\x11\n\twithdrawn\x18\x03 \x01(\x08\"W\n\nSuccession\x12\x0c\n\x04\x61tom\x18\x01 \x01(\t\x12\x11\n\tsuccessor\x18\x02 \x01(\t\x12(\n\x04time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\">\n\x16StoreDistilledResponse\x12$\n\x07results\x18\x01 \x03(\x0b\x32\x13.teamlore.v1.Stored2\x83\x01\n\x10\x44istilledService\x12\x62\n\x0eStoreDistilled\x12\".teamlore.v1.StoreDistilledRequest\x1a#.teamlore.v1.StoreDistilledResponse\"\x07\x90\x02\x02\x80\xaf\x1c\x02\x1a\x0b\x8a\xaf\x1c\x07\x63\x61talogb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -39,10 +40,14 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_DISTILLEDSERVICE']._serialized_options = b'\212\257\034\007catalog'
   _globals['_DISTILLEDSERVICE'].methods_by_name['StoreDistilled']._loaded_options = None
   _globals['_DISTILLEDSERVICE'].methods_by_name['StoreDistilled']._serialized_options = b'\220\002\002\200\257\034\002'
-  _globals['_STOREDISTILLEDREQUEST']._serialized_start=147
-  _globals['_STOREDISTILLEDREQUEST']._serialized_end=249
-  _globals['_STOREDISTILLEDRESPONSE']._serialized_start=251
-  _globals['_STOREDISTILLEDRESPONSE']._serialized_end=313
-  _globals['_DISTILLEDSERVICE']._serialized_start=316
-  _globals['_DISTILLEDSERVICE']._serialized_end=447
+  _globals['_STOREDISTILLEDREQUEST']._serialized_start=181
+  _globals['_STOREDISTILLEDREQUEST']._serialized_end=432
+  _globals['_REPETITION']._serialized_start=434
+  _globals['_REPETITION']._serialized_end=493
+  _globals['_SUCCESSION']._serialized_start=495
+  _globals['_SUCCESSION']._serialized_end=582
+  _globals['_STOREDISTILLEDRESPONSE']._serialized_start=584
+  _globals['_STOREDISTILLEDRESPONSE']._serialized_end=646
+  _globals['_DISTILLEDSERVICE']._serialized_start=649
+  _globals['_DISTILLEDSERVICE']._serialized_end=780
 # @@protoc_insertion_point(module_scope)

@@ -6,6 +6,7 @@ isort:skip_file
 from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
 from teamlore.v1 import asset_pb2 as _asset_pb2
 from teamlore.v1 import auth_pb2 as _auth_pb2
@@ -29,27 +30,115 @@ class StoreDistilledRequest(_message.Message):
 
     PRINCIPAL_FIELD_NUMBER: _builtins.int
     ASSETS_FIELD_NUMBER: _builtins.int
+    RETIRED_FIELD_NUMBER: _builtins.int
+    REPETITIONS_FIELD_NUMBER: _builtins.int
+    SUCCESSIONS_FIELD_NUMBER: _builtins.int
+    PLANNED_AT_FIELD_NUMBER: _builtins.int
+    planned_at: _builtins.int
+    """Where the change log stood before this was planned. It fails if an atom of the owner's has changed since."""
     @_builtins.property
     def principal(self) -> _auth_pb2.Principal:
         """Their owner, acting in one team."""
 
     @_builtins.property
     def assets(self) -> _containers.RepeatedCompositeFieldContainer[_asset_pb2.Asset]:
-        """Each with a `source_key`, a `distiller` and the sources that it is `derived_from`, and without secrets."""
+        """Each with a `source_key`, a `distiller` and the sources that it is `derived_from`, and without secrets.
+        One whose visibility is private does not take its sources' readers, and may be a candidate.
+        """
+
+    @_builtins.property
+    def retired(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The ids of distilled assets that their sources no longer yield. They are archived."""
+
+    @_builtins.property
+    def repetitions(self) -> _containers.RepeatedCompositeFieldContainer[Global___Repetition]:
+        """More evidence for atoms of the owner's."""
+
+    @_builtins.property
+    def successions(self) -> _containers.RepeatedCompositeFieldContainer[Global___Succession]:
+        """Atoms of the owner's that later ones have changed."""
 
     def __init__(
         self,
         *,
         principal: _auth_pb2.Principal | None = ...,
         assets: _abc.Iterable[_asset_pb2.Asset] | None = ...,
+        retired: _abc.Iterable[_builtins.str] | None = ...,
+        repetitions: _abc.Iterable[Global___Repetition] | None = ...,
+        successions: _abc.Iterable[Global___Succession] | None = ...,
+        planned_at: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["principal", b"principal"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_planned_at", b"_planned_at", "planned_at", b"planned_at", "principal", b"principal"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["assets", b"assets", "principal", b"principal"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_planned_at", b"_planned_at", "assets", b"assets", "planned_at", b"planned_at", "principal", b"principal", "repetitions", b"repetitions", "retired", b"retired", "successions", b"successions"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__planned_at: _TypeAlias = _typing.Literal["planned_at"]  # noqa: Y015
+    _WhichOneofArgType__planned_at: _TypeAlias = _typing.Literal["_planned_at", b"_planned_at"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__planned_at) -> _WhichOneofReturnType__planned_at | None: ...
+
+Global___StoreDistilledRequest: _TypeAlias = StoreDistilledRequest  # noqa: Y015
+
+@_typing.final
+class Repetition(_message.Message):
+    """A turn that says again what an atom says."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ATOM_FIELD_NUMBER: _builtins.int
+    TURN_FIELD_NUMBER: _builtins.int
+    WITHDRAWN_FIELD_NUMBER: _builtins.int
+    atom: _builtins.str
+    """The atom's id."""
+    turn: _builtins.str
+    """The turn's id."""
+    withdrawn: _builtins.bool
+    """Whether the turn, read again, no longer counts."""
+    def __init__(
+        self,
+        *,
+        atom: _builtins.str = ...,
+        turn: _builtins.str = ...,
+        withdrawn: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["atom", b"atom", "turn", b"turn", "withdrawn", b"withdrawn"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___StoreDistilledRequest: _TypeAlias = StoreDistilledRequest  # noqa: Y015
+Global___Repetition: _TypeAlias = Repetition  # noqa: Y015
+
+@_typing.final
+class Succession(_message.Message):
+    """An atom, and the one that took its place."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ATOM_FIELD_NUMBER: _builtins.int
+    SUCCESSOR_FIELD_NUMBER: _builtins.int
+    TIME_FIELD_NUMBER: _builtins.int
+    atom: _builtins.str
+    """The earlier atom's id."""
+    successor: _builtins.str
+    """The later atom's id."""
+    @_builtins.property
+    def time(self) -> _timestamp_pb2.Timestamp:
+        """When the change was said."""
+
+    def __init__(
+        self,
+        *,
+        atom: _builtins.str = ...,
+        successor: _builtins.str = ...,
+        time: _timestamp_pb2.Timestamp | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["time", b"time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["atom", b"atom", "successor", b"successor", "time", b"time"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Succession: _TypeAlias = Succession  # noqa: Y015
 
 @_typing.final
 class StoreDistilledResponse(_message.Message):

@@ -65,6 +65,7 @@ def upgrade() -> None:
         "last_writes",
         sa.Column("author_id", sa.Text(), autoincrement=False, nullable=False),
         sa.Column("seq", sa.BigInteger(), nullable=False),
+        sa.Column("distilled_seq", sa.BigInteger(), nullable=False),
         sa.PrimaryKeyConstraint("author_id", name=op.f("last_writes_pk")),
     )
     op.create_table(
@@ -98,6 +99,9 @@ def upgrade() -> None:
         sa.Column("locked", sa.Boolean(), nullable=False),
         sa.Column("review_reason", sa.Integer(), nullable=False),
         sa.Column("successor", sa.Text(), nullable=False),
+        sa.Column("superseded_at", sa.BigInteger(), nullable=False),
+        sa.Column("distilled", sa.Boolean(), nullable=False),
+        sa.Column("follows", sa.Boolean(), nullable=False),
         sa.Column("helpful", sa.Integer(), nullable=False),
         sa.Column("rejections", sa.Integer(), nullable=False),
         sa.Column("successes", sa.Integer(), nullable=False),
@@ -495,6 +499,17 @@ def upgrade() -> None:
     )
     op.create_index(op.f("anchor_words_asset_number_ix"), "anchor_words", ["asset_number"], unique=False)
     op.create_table(
+        "atom_terms",
+        sa.Column("term", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("asset_number", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["asset_number"], ["assets.number"], name=op.f("atom_terms_asset_number_fk"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("term", "asset_number", name=op.f("atom_terms_pk")),
+        sqlite_with_rowid=False,
+    )
+    op.create_index(op.f("atom_terms_asset_number_ix"), "atom_terms", ["asset_number"], unique=False)
+    op.create_table(
         "code_branches",
         sa.Column("graph_number", sa.BigInteger(), nullable=False),
         sa.Column("branch", sa.Text(), autoincrement=False, nullable=False),
@@ -741,6 +756,9 @@ def upgrade() -> None:
         sa.Column("source_number", sa.BigInteger(), nullable=False),
         sa.Column("derived", sa.Boolean(), nullable=False),
         sa.Column("forked_at", sa.Integer(), nullable=True),
+        sa.Column("made_from", sa.Integer(), nullable=True),
+        sa.Column("dropped_at", sa.Integer(), nullable=True),
+        sa.Column("repeated", sa.Boolean(), nullable=False),
         sa.ForeignKeyConstraint(
             ["asset_number"], ["assets.number"], name=op.f("links_asset_number_fk"), ondelete="CASCADE"
         ),
