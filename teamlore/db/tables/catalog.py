@@ -33,6 +33,9 @@ assets = Table(
     column("locked", Boolean, default=False),
     column("review_reason", Integer, default=0),
     column("successor", default="", index=True),
+    column("superseded_at", BigInteger, default=0),  # when its successor was said. 0 if a person chose that
+    column("distilled", Boolean, default=False),  # Teamlore wrote its first version
+    column("follows", Boolean, default=False),  # it has its sources' readers, until its owner gives it others
     column("helpful", Integer, default=0),
     column("rejections", Integer, default=0),
     column("successes", Integer, default=0),
@@ -53,6 +56,7 @@ assets = Table(
     column("updated_at", BigInteger),
     Index(None, "instance_id", "number"),
     Index(None, "instance_id", "review_reason"),
+    Index(None, "thread_id", "position"),
     sqlite_autoincrement=True,  # a number used twice could make an index mistake one asset for another
 )
 
@@ -94,6 +98,19 @@ links = Table(
     parent("source_number", "assets.number", primary_key=True, index=True),
     column("derived", Boolean),  # made from the source, not just citing it
     column("forked_at", Integer, nullable=True),  # the version that a fork began from
+    # For what is distilled.
+    column("made_from", Integer, nullable=True),  # the source's version. None for a turn, which only grows
+    column("dropped_at", Integer, nullable=True),  # the first version that no longer comes from the source
+    column("repeated", Boolean, default=False),  # the source says it again, and no version names it
+)
+
+# Finds the atoms of one owner and scope that share words. See teamlore.db.atom_terms.
+atom_terms = Table(
+    "atom_terms",
+    metadata,
+    key("term", BigInteger),
+    parent("asset_number", "assets.number", primary_key=True, index=True),
+    sqlite_with_rowid=False,
 )
 
 events = Table(
@@ -159,4 +176,10 @@ change_counters = Table(
     column("seq", BigInteger),
 )
 
-last_writes = Table("last_writes", metadata, key("author_id"), column("seq", BigInteger))
+last_writes = Table(
+    "last_writes",
+    metadata,
+    key("author_id"),
+    column("seq", BigInteger),
+    column("distilled_seq", BigInteger, default=0),  # of what was made for them, which no search waits for
+)
