@@ -12,6 +12,7 @@ from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from teamlore.v1 import asset_pb2 as _asset_pb2
 from teamlore.v1 import auth_pb2 as _auth_pb2
+from teamlore.v1 import page_pb2 as _page_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -355,6 +356,7 @@ class Draft(_message.Message):
 
     ASSET_FIELD_NUMBER: _builtins.int
     REVISE_TIME_FIELD_NUMBER: _builtins.int
+    FILE_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def asset(self) -> _asset_pb2.Asset:
         """The content and its `source_key`."""
@@ -363,15 +365,20 @@ class Draft(_message.Message):
     def revise_time(self) -> _timestamp_pb2.Timestamp:
         """When it or its file was last edited. It dates a later version, and a turn said at just this time has no date of its own."""
 
+    @_builtins.property
+    def file(self) -> _page_pb2.PageFile:
+        """The document that a page was read from."""
+
     def __init__(
         self,
         *,
         asset: _asset_pb2.Asset | None = ...,
         revise_time: _timestamp_pb2.Timestamp | None = ...,
+        file: _page_pb2.PageFile | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["asset", b"asset", "revise_time", b"revise_time"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["asset", b"asset", "file", b"file", "revise_time", b"revise_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["asset", b"asset", "revise_time", b"revise_time"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["asset", b"asset", "file", b"file", "revise_time", b"revise_time"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -434,6 +434,8 @@ class FileHeader(_message.Message):
     SCOPE_FIELD_NUMBER: _builtins.int
     SIZE_FIELD_NUMBER: _builtins.int
     LABELS_FIELD_NUMBER: _builtins.int
+    MACHINE_FIELD_NUMBER: _builtins.int
+    REPOSITORY_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """The name to show for it."""
     identity: _builtins.str
@@ -442,6 +444,10 @@ class FileHeader(_message.Message):
     """The IANA zone of times that are written without one. Default UTC."""
     size: _builtins.int
     """The file's length in bytes. If it is given, a stream that ends early fails instead of storing half a page."""
+    machine: _builtins.str
+    """Tells the sender's machine from their others, so that a sync removes only its own pages. At most 100 characters."""
+    repository: _builtins.str
+    """The repository that the file lies in. A sync of another one at the same path leaves its page alone."""
     @_builtins.property
     def modify_time(self) -> _timestamp_pb2.Timestamp:
         """When it was last changed. It dates content that has no date of its own."""
@@ -469,10 +475,12 @@ class FileHeader(_message.Message):
         scope: _asset_pb2.Scope | None = ...,
         size: _builtins.int = ...,
         labels: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
+        machine: _builtins.str = ...,
+        repository: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["access", b"access", "modify_time", b"modify_time", "scope", b"scope"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["access", b"access", "identity", b"identity", "labels", b"labels", "modify_time", b"modify_time", "name", b"name", "scope", b"scope", "size", b"size", "time_zone", b"time_zone"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["access", b"access", "identity", b"identity", "labels", b"labels", "machine", b"machine", "modify_time", b"modify_time", "name", b"name", "repository", b"repository", "scope", b"scope", "size", b"size", "time_zone", b"time_zone"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

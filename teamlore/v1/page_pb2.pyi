@@ -255,7 +255,7 @@ class PageFile(_message.Message):
     path: _builtins.str
     """The file's whole path."""
     repository: _builtins.str
-    """The repository that the imported folder is in, if any."""
+    """The repository that it is in, if any."""
     def __init__(
         self,
         *,

@@ -338,7 +338,7 @@ class ImportedFile(_message.Message):
     path: _builtins.str
     """The file's whole path."""
     repository: _builtins.str
-    """The repository that the imported folder was in."""
+    """The repository that it was in."""
     def __init__(
         self,
         *,
