@@ -8,7 +8,7 @@ _LONGEST = 4000
 _LONGEST_READ = 300
 _QUOTED = re.compile(r"""'[^']*+'|"(?:[^"\\]++|\\.)*+\"""", re.DOTALL)
 _PART = re.compile(rf"(?:{_QUOTED.pattern}|\\.|[<>]&|&>|[^;&|\n])++", re.DOTALL)
-_OPENING_CD = re.compile(r"""\s*cd\s+(?:"[^"]*"|'[^']*'|[^\s;&]+)\s*(?:&&|;|\n)""")
+_OPENING_CD = re.compile(r"""\s*cd\s+("[^"]*"|'[^']*'|[^\s;&]+)\s*(?:&&|;|\n)""")
 _HARMLESS_REDIRECTION = re.compile(r"[\d&]?> ?(?:&\d|/dev/null)")
 _LOOKS = re.compile(
     r"""(?x)(?:
@@ -36,6 +36,11 @@ _ALTERS = re.compile(r">| -(?:delete|exec)\b")
 def without_cd(command: str) -> str:
     opening = _OPENING_CD.match(command)
     return command[opening.end() if opening else 0 :].strip()
+
+
+def folder_entered(command: str) -> str:
+    opening = _OPENING_CD.match(command)
+    return opening[1].strip("\"'") if opening else ""
 
 
 def effect_of(command: str) -> tuple[pb.Activity.ValueType, list[str]]:

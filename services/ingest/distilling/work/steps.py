@@ -9,9 +9,9 @@ from functools import cached_property
 from teamlore.failures.lines import error_lines, recognised_errors
 from teamlore.failures.signatures import signature
 from teamlore.services.ingest.distilling.work.edits import Edit, edits_of
-from teamlore.services.ingest.distilling.work.programs import Program, Purpose
+from teamlore.programs import Program, Purpose
 from teamlore.services.ingest.short_term import commands
-from teamlore.services.ingest.short_term.calls import describe_call
+from teamlore.services.ingest.short_term.calls import describe_call, fields_of, storable_text
 from teamlore.services.ingest.short_term.outcomes import DECLINED, describe_outcome, has_verdict, unwrapped
 from teamlore.transcripts import recalls_memory
 from teamlore.v1 import short_term_pb2 as pb
@@ -64,6 +64,15 @@ class Step:
     def is_check(self) -> bool:
         """Whether it tests, lints or builds."""
         return any(program.is_check for program in self.programs)
+
+    @cached_property
+    def folder(self) -> str:
+        """Where its command ran, from the working directory. Empty for that one itself."""
+        fields = fields_of(self.call.arguments)
+        given = commands.folder_entered(storable_text(fields.get("command", self.call.arguments)))
+        return relative(f"{(given or storable_text(fields.get('workdir'))).rstrip('/')}/", self.turn).rstrip(
+            "/"
+        )
 
     @cached_property
     def errors(self) -> list[str]:

@@ -15,18 +15,20 @@ _LAUNCHER = re.compile(
     )\ (?=\S)"""
 )
 _SPELLINGS = {"pip3": "pip", "python3": "python", "gradlew": "gradle", "mvnw": "mvn", "py.test": "pytest"}
+_SPELLINGS["docker-compose"] = "docker compose"
 _SCRIPT_RUNNER = re.compile(r"npm|pnpm|yarn|bun|mise|composer|deno")
 # The word after one of these says what it does.
 _WITH_A_VERB = re.compile(
     rf"""(?x) {_SCRIPT_RUNNER.pattern}|git|go|cargo|make|just|task|rake|mix|dotnet|gradle|mvn|docker|podman
-    | docker-compose|kubectl|helm|terraform|pulumi|pip|uv|poetry|pipenv|conda|apt|apt-get|brew|dnf|yum|apk|gem
+    | docker\ compose|kubectl|helm|terraform|pulumi|pip|uv|poetry|pipenv|conda|apt|apt-get|brew|dnf|yum|apk|gem
     | bundle|rails|alembic|ruff|bazel|swift|flutter|gh|systemctl|rustup|nvm|pyenv|asdf|prisma|playwright
     | python|node|bash|sh|ruby|php|django-admin|next|vite|nx|turbo|pod"""
 )
 _WITH_ANOTHER_VERB = re.compile(r"compose|mod|manage\.py|artisan|pr|release|rollout|submodule")
+_VERB = re.compile(r"[a-z][a-z:_-]*")
 _TAKES_A_VALUE = re.compile(r"-[CfFnw]|--(?:file|filter|prefix|dir|cwd|namespace|context|profile)")
 
-_TESTS = re.compile(r"test|\b(?:r?spec|jest|mocha|tox|nox|phpunit|cypress|e2e)\b")
+_TESTS = re.compile(r"(?<!la)(?<!at)test|\b(?:r?spec|jest|mocha|tox|nox|phpunit|cypress|e2e)\b")
 _LINTS = re.compile(
     r"lint|fmt|\b(?:format|ruff|flake8|black|isort|prettier|vet|clippy|credo|rubocop|biome)\b"
 )
@@ -38,6 +40,12 @@ _INSTALLS = re.compile(
     r"^\S+ (?:install|i|ci|add|remove|uninstall|update|upgrade|sync|lock|get|require|rebuild|dedupe|deps\S*"
     r"|mod \w+)$|^(?:yarn|bundle)$"
 )
+_PROBES = re.compile(
+    r"""(?x) ^(?:curl|http|wget|ping|dig|nslookup|nc|lsof|ss|netstat|pg_isready|openssl\ (?:s_client|verify))\b
+    | (?<![a-z])(?:status|health\w*|smoke|ps|current|show\w*|describe|logs?|list|ls|info|inspect|ping|wait)\b
+    | ^kubectl\ get"""
+)
+_SENDS = re.compile(r" (?:-X ?(?:POST|PUT|PATCH|DELETE)|-d|--data\S*|-[oOT])\b")
 _HOUSEKEEPING = re.compile(
     r"mkdir|rm|cp|mv|touch|chmod|chown|ln|export|unset|source|\.|set|p?kill|killall|wait|test|\[|\w+=.*"
 )
@@ -48,6 +56,7 @@ class Purpose(Enum):
     LINT = auto()
     BUILD = auto()  # also a check of types or settings
     INSTALL = auto()
+    PROBE = auto()  # asks a running system how it is
     HOUSEKEEPING = auto()  # files, variables and processes
     OTHER = auto()
 
@@ -83,10 +92,23 @@ class Program:
             return Purpose.HOUSEKEEPING
         if self.name.startswith(("git ", "gh ")) or "<<" in self.text:
             return Purpose.OTHER
+        if self.arguments[:1] in (("--version",), ("--help",), ("-h",)):
+            return Purpose.OTHER
+        if _PROBES.search(self.name if _TESTS.search(self.name) else self.action) and not _SENDS.search(
+            self.text
+        ):
+            return Purpose.PROBE
         kinds = (_INSTALLS, _TESTS, _LINTS, _BUILDS)
         purposes = (Purpose.INSTALL, Purpose.TEST, Purpose.LINT, Purpose.BUILD)
         found = (purpose for kind, purpose in zip(kinds, purposes, strict=True) if kind.search(self.name))
         return next(found, Purpose.OTHER)
+
+    @property
+    def action(self) -> str:
+        """Its name, and for a program that is not known here the plain word that follows, as in `vault write`."""
+        following = self.arguments[0] if self.arguments and " " not in self.name else ""
+        is_verb = "." not in self.name and _VERB.fullmatch(following)
+        return f"{self.name} {following}" if is_verb else self.name
 
     @property
     def is_check(self) -> bool:

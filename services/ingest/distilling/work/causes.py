@@ -1,0 +1,38 @@
+"""The sentence in which an agent says why something failed."""
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from teamlore.services.ingest.distilling.tasks.prompts import is_prompt, own_words
+from teamlore.v1.asset_pb2 import Asset
+
+_SHORTEST, _LONGEST = 12, 300
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|(?<=[。！？])|\n+")
+_EXPLAINS = re.compile(
+    r"""(?xi) \b(?:because|caused\ by|due\ to|(?:root\ )?cause(?::|\ is|\ was)|(?:issue|problem|reason)\ (?:is|was)
+    | (?:is|are|was|were)\ (?:missing|stale|outdated|out\ of|not|never|still|too|only)|requires|expects|needs|lacks
+    | no\ longer|(?:was|were|been)\ (?:removed|renamed|dropped|moved)|dropped|conflicts\ with|defaults\ to
+    | (?:does|do|did|is|are|has|have)(?:n['’]t|\ not)|can(?:['’]t|not))(?![\w-])
+    | 因为|原因|由于|导致|缺少|缺失|没有|没装|未安装|不支持|不兼容|不再|需要|要求"""
+)
+_GUESSES_OR_PLANS = re.compile(
+    r"""(?xi) \b(?:maybe|perhaps|probably|possibly|likely|might|may|could|seems?|looks\ like|suspect|guess|if|whether
+    | let(?:\ me|['’]s)|I|we|reproduc\w+|still\ fail\w*|(?:that|this|it)\ did(?:n['’]t|\ not))\b | [?？]
+    | 可能|也许|大概|或许|估计|似乎|好像|试试|复现|我|如果|是否|没有?(?:用|效|解决)"""
+)
+
+
+class Cause(NamedTuple):
+    turn: Asset
+    text: str
+
+
+def cause_in(turns: Iterable[Asset]) -> Cause | None:
+    for turn in turns:
+        for piece in [] if is_prompt(turn) else _SENTENCE_END.split(own_words(turn.text)):
+            sentence = piece.strip(" -*>:：")
+            fits = _SHORTEST <= len(sentence.encode()) and len(sentence) <= _LONGEST and sentence in turn.text
+            if fits and _EXPLAINS.search(sentence) and not _GUESSES_OR_PLANS.search(sentence):
+                return Cause(turn, sentence)
+    return None
