@@ -1,7 +1,28 @@
-"""Finds what is worth keeping in what people and models said, with no LLM."""
+"""Finds what is worth keeping in what people and models said, with no LLM. See docs/statements.md."""
 
 from teamlore.services.ingest.distilling.model import Finding, Task
+from teamlore.services.ingest.distilling.statements.causes import find_causes
+from teamlore.services.ingest.distilling.statements.decisions import decision_of
+from teamlore.services.ingest.distilling.statements.discussions import find_discussions
+from teamlore.services.ingest.distilling.statements.exchanges import Exchange, exchanges_of
+from teamlore.services.ingest.distilling.statements.sentences import Sentence
+from teamlore.services.ingest.distilling.statements.told import find_told
 
 
 def find_statements(task: Task) -> list[Finding]:
-    return []
+    """In the order in which they were last spoken of."""
+    exchanges = exchanges_of(task.turns)
+    findings: list[Finding] = []
+    decided: set[Exchange] = set()
+    for discussion in find_discussions(exchanges):
+        if decision := decision_of(discussion):
+            findings.append(decision)
+            decided.update(discussion.exchanges)
+    request: list[Sentence] = []
+    for exchange in exchanges:
+        if exchange not in decided:
+            findings += find_told(exchange, exchange.said, request)
+        request = request or exchange.said
+    findings += find_causes(exchanges)
+    places = {turn.id: place for place, turn in enumerate(task.turns)}
+    return sorted(findings, key=lambda each: max(places[quote.source] for quote in each.statement.quotes))
