@@ -43,7 +43,8 @@ class StoreDistilledRequest(_message.Message):
     @_builtins.property
     def assets(self) -> _containers.RepeatedCompositeFieldContainer[_asset_pb2.Asset]:
         """Each with a `source_key`, a `distiller` and the sources that it is `derived_from`, and without secrets.
-        One whose visibility is private does not take its sources' readers, and may be a candidate.
+        One whose visibility is private does not take its sources' readers. A Skill is a private candidate,
+        and sending it again only adds its evidence.
         """
 
     @_builtins.property

@@ -22,10 +22,13 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
+from teamlore.v1 import asset_pb2 as teamlore_dot_v1_dot_asset__pb2
 from teamlore.v1 import options_pb2 as teamlore_dot_v1_dot_options__pb2
+from teamlore.v1 import retrieval_pb2 as teamlore_dot_v1_dot_retrieval__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19teamlore/v1/insight.proto\x12\x0bteamlore.v1\x1a\x19teamlore/v1/options.proto\"\x14\n\x12GetInsightsRequest\"\n\n\x08Insights2l\n\x0eInsightService\x12N\n\x0bGetInsights\x12\x1f.teamlore.v1.GetInsightsRequest\x1a\x15.teamlore.v1.Insights\"\x07\x90\x02\x01\x80\xaf\x1c\x01\x1a\n\x8a\xaf\x1c\x06ingestb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19teamlore/v1/insight.proto\x12\x0bteamlore.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17teamlore/v1/asset.proto\x1a\x19teamlore/v1/options.proto\x1a\x1bteamlore/v1/retrieval.proto\"\xce\x02\n\x10\x43onversationTask\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05title\x18\x02 \x01(\t\x12\x0f\n\x07session\x18\x03 \x01(\t\x12\r\n\x05owner\x18\x04 \x01(\t\x12\x0c\n\x04team\x18\x05 \x01(\t\x12\x12\n\nrepository\x18\x06 \x01(\t\x12\x0e\n\x06\x62ranch\x18\x07 \x01(\t\x12.\n\nstart_time\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08\x65nd_time\x18\t \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x1a\n\x12utc_offset_minutes\x18\n \x01(\x05\x12)\n\x07outcome\x18\x0b \x01(\x0e\x32\x18.teamlore.v1.TaskOutcome\x12(\n\x07\x61nchors\x18\x0c \x03(\x0b\x32\x17.teamlore.v1.TaskAnchor\"V\n\nTaskAnchor\x12)\n\x04kind\x18\x01 \x01(\x0e\x32\x1b.teamlore.v1.TaskAnchorKind\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\x0f\n\x07turn_id\x18\x03 \x01(\t\"\x98\x01\n\x0cTaskRelation\x12.\n\x07\x65\x61rlier\x18\x01 \x01(\x0b\x32\x1d.teamlore.v1.ConversationTask\x12,\n\x05types\x18\x02 \x03(\x0e\x32\x1d.teamlore.v1.TaskRelationType\x12*\n\x07\x61nchors\x18\x03 \x03(\x0b\x32\x19.teamlore.v1.SharedAnchor\"`\n\x0cSharedAnchor\x12(\n\x07\x65\x61rlier\x18\x01 \x01(\x0b\x32\x17.teamlore.v1.TaskAnchor\x12&\n\x05later\x18\x02 \x01(\x0b\x32\x17.teamlore.v1.TaskAnchor\"\xe4\x01\n\nStuckPoint\x12$\n\x04kind\x18\x01 \x01(\x0e\x32\x16.teamlore.v1.StuckKind\x12+\n\x04task\x18\x02 \x01(\x0b\x32\x1d.teamlore.v1.ConversationTask\x12,\n\x08\x65vidence\x18\x03 \x03(\x0b\x32\x1a.teamlore.v1.StuckEvidence\x12(\n\x04time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12+\n\nprevention\x18\x05 \x01(\x0b\x32\x17.teamlore.v1.Prevention\".\n\rStuckEvidence\x12\x0f\n\x07turn_id\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\"\xb6\x01\n\nPrevention\x12\x10\n\x08\x61sset_id\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\x05\x12\x1f\n\x04kind\x18\x03 \x01(\x0e\x32\x11.teamlore.v1.Kind\x12-\n\tsaid_time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\'\n\x03tie\x18\x05 \x01(\x0e\x32\x1a.teamlore.v1.PreventionTie\x12\x0c\n\x04text\x18\x06 \x01(\t\"\xaa\x01\n\x16\x43onversationTaskFilter\x12\x0f\n\x07session\x18\x01 \x01(\t\x12\x12\n\nrepository\x18\x02 \x01(\t\x12\r\n\x05owner\x18\x03 \x01(\t\x12.\n\nstart_time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x08\x65nd_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"\x96\x01\n\x12GetInsightsRequest\x12\x33\n\x06\x66ilter\x18\x01 \x01(\x0b\x32#.teamlore.v1.ConversationTaskFilter\x12$\n\x04kind\x18\x02 \x01(\x0e\x32\x16.teamlore.v1.StuckKind\x12\x11\n\tpage_size\x18\x03 \x01(\x05\x12\x12\n\npage_token\x18\x04 \x01(\t\"\xb2\x01\n\x08Insights\x12\r\n\x05tasks\x18\x01 \x01(\x05\x12\'\n\x06\x63ounts\x18\x02 \x03(\x0b\x32\x17.teamlore.v1.StuckCount\x12-\n\x0cstuck_points\x18\x03 \x03(\x0b\x32\x17.teamlore.v1.StuckPoint\x12\x17\n\x0fnext_page_token\x18\x04 \x01(\t\x12&\n\x08warnings\x18\x05 \x03(\x0b\x32\x14.teamlore.v1.Warning\"A\n\nStuckCount\x12$\n\x04kind\x18\x01 \x01(\x0e\x32\x16.teamlore.v1.StuckKind\x12\r\n\x05\x63ount\x18\x02 \x01(\x05\"z\n\x1cListConversationTasksRequest\x12\x33\n\x06\x66ilter\x18\x01 \x01(\x0b\x32#.teamlore.v1.ConversationTaskFilter\x12\x11\n\tpage_size\x18\x02 \x01(\x05\x12\x12\n\npage_token\x18\x03 \x01(\t\"f\n\x1dListConversationTasksResponse\x12,\n\x05tasks\x18\x01 \x03(\x0b\x32\x1d.teamlore.v1.ConversationTask\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"z\n\x18ListTaskRelationsRequest\x12\n\n\x02id\x18\x01 \x01(\t\x12+\n\x04type\x18\x02 \x01(\x0e\x32\x1d.teamlore.v1.TaskRelationType\x12\x11\n\tpage_size\x18\x03 \x01(\x05\x12\x12\n\npage_token\x18\x04 \x01(\t\"\xb7\x01\n\x19ListTaskRelationsResponse\x12+\n\x04task\x18\x01 \x01(\x0b\x32\x1d.teamlore.v1.ConversationTask\x12,\n\trelations\x18\x02 \x03(\x0b\x32\x19.teamlore.v1.TaskRelation\x12\x17\n\x0fnext_page_token\x18\x03 \x01(\t\x12&\n\x08warnings\x18\x04 \x03(\x0b\x32\x14.teamlore.v1.Warning*\xc4\x01\n\x0bTaskOutcome\x12\x1c\n\x18TASK_OUTCOME_UNSPECIFIED\x10\x00\x12\x15\n\x11TASK_OUTCOME_OPEN\x10\x01\x12\x19\n\x15TASK_OUTCOME_ANSWERED\x10\x02\x12\x1a\n\x16TASK_OUTCOME_UNCHECKED\x10\x03\x12\x17\n\x13TASK_OUTCOME_PASSED\x10\x04\x12\x17\n\x13TASK_OUTCOME_FAILED\x10\x05\x12\x17\n\x13TASK_OUTCOME_UNDONE\x10\x06*\xc0\x01\n\x0eTaskAnchorKind\x12 \n\x1cTASK_ANCHOR_KIND_UNSPECIFIED\x10\x00\x12\x1b\n\x17TASK_ANCHOR_KIND_TICKET\x10\x01\x12\x1a\n\x16TASK_ANCHOR_KIND_ERROR\x10\x02\x12\x19\n\x15TASK_ANCHOR_KIND_FILE\x10\x03\x12\x1a\n\x16TASK_ANCHOR_KIND_CHECK\x10\x04\x12\x1c\n\x18TASK_ANCHOR_KIND_COMMAND\x10\x05*\xd0\x01\n\x10TaskRelationType\x12\"\n\x1eTASK_RELATION_TYPE_UNSPECIFIED\x10\x00\x12%\n!TASK_RELATION_TYPE_SAME_WORK_ITEM\x10\x01\x12#\n\x1fTASK_RELATION_TYPE_SAME_PROBLEM\x10\x02\x12)\n%TASK_RELATION_TYPE_REUSABLE_PROCEDURE\x10\x03\x12!\n\x1dTASK_RELATION_TYPE_BACKGROUND\x10\x04*\xba\x01\n\tStuckKind\x12\x1a\n\x16STUCK_KIND_UNSPECIFIED\x10\x00\x12\x15\n\x11STUCK_KIND_REWORK\x10\x01\x12\x1e\n\x1aSTUCK_KIND_MISSING_CONTEXT\x10\x02\x12\x1e\n\x1aSTUCK_KIND_INTENT_MISMATCH\x10\x03\x12\x1f\n\x1bSTUCK_KIND_REPEATED_FAILURE\x10\x04\x12\x19\n\x15STUCK_KIND_LOST_STATE\x10\x05*x\n\rPreventionTie\x12\x1e\n\x1aPREVENTION_TIE_UNSPECIFIED\x10\x00\x12#\n\x1fPREVENTION_TIE_QUOTES_THE_ERROR\x10\x01\x12\"\n\x1ePREVENTION_TIE_STATES_THE_SAME\x10\x02\x32\xd2\x02\n\x0eInsightService\x12N\n\x0bGetInsights\x12\x1f.teamlore.v1.GetInsightsRequest\x1a\x15.teamlore.v1.Insights\"\x07\x90\x02\x01\x80\xaf\x1c\x01\x12w\n\x15ListConversationTasks\x12).teamlore.v1.ListConversationTasksRequest\x1a*.teamlore.v1.ListConversationTasksResponse\"\x07\x90\x02\x01\x80\xaf\x1c\x01\x12k\n\x11ListTaskRelations\x12%.teamlore.v1.ListTaskRelationsRequest\x1a&.teamlore.v1.ListTaskRelationsResponse\"\x07\x90\x02\x01\x80\xaf\x1c\x01\x1a\n\x8a\xaf\x1c\x06ingestb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -36,10 +39,50 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_INSIGHTSERVICE']._serialized_options = b'\212\257\034\006ingest'
   _globals['_INSIGHTSERVICE'].methods_by_name['GetInsights']._loaded_options = None
   _globals['_INSIGHTSERVICE'].methods_by_name['GetInsights']._serialized_options = b'\220\002\001\200\257\034\001'
-  _globals['_GETINSIGHTSREQUEST']._serialized_start=69
-  _globals['_GETINSIGHTSREQUEST']._serialized_end=89
-  _globals['_INSIGHTS']._serialized_start=91
-  _globals['_INSIGHTS']._serialized_end=101
-  _globals['_INSIGHTSERVICE']._serialized_start=103
-  _globals['_INSIGHTSERVICE']._serialized_end=211
+  _globals['_INSIGHTSERVICE'].methods_by_name['ListConversationTasks']._loaded_options = None
+  _globals['_INSIGHTSERVICE'].methods_by_name['ListConversationTasks']._serialized_options = b'\220\002\001\200\257\034\001'
+  _globals['_INSIGHTSERVICE'].methods_by_name['ListTaskRelations']._loaded_options = None
+  _globals['_INSIGHTSERVICE'].methods_by_name['ListTaskRelations']._serialized_options = b'\220\002\001\200\257\034\001'
+  _globals['_TASKOUTCOME']._serialized_start=2411
+  _globals['_TASKOUTCOME']._serialized_end=2607
+  _globals['_TASKANCHORKIND']._serialized_start=2610
+  _globals['_TASKANCHORKIND']._serialized_end=2802
+  _globals['_TASKRELATIONTYPE']._serialized_start=2805
+  _globals['_TASKRELATIONTYPE']._serialized_end=3013
+  _globals['_STUCKKIND']._serialized_start=3016
+  _globals['_STUCKKIND']._serialized_end=3202
+  _globals['_PREVENTIONTIE']._serialized_start=3204
+  _globals['_PREVENTIONTIE']._serialized_end=3324
+  _globals['_CONVERSATIONTASK']._serialized_start=157
+  _globals['_CONVERSATIONTASK']._serialized_end=491
+  _globals['_TASKANCHOR']._serialized_start=493
+  _globals['_TASKANCHOR']._serialized_end=579
+  _globals['_TASKRELATION']._serialized_start=582
+  _globals['_TASKRELATION']._serialized_end=734
+  _globals['_SHAREDANCHOR']._serialized_start=736
+  _globals['_SHAREDANCHOR']._serialized_end=832
+  _globals['_STUCKPOINT']._serialized_start=835
+  _globals['_STUCKPOINT']._serialized_end=1063
+  _globals['_STUCKEVIDENCE']._serialized_start=1065
+  _globals['_STUCKEVIDENCE']._serialized_end=1111
+  _globals['_PREVENTION']._serialized_start=1114
+  _globals['_PREVENTION']._serialized_end=1296
+  _globals['_CONVERSATIONTASKFILTER']._serialized_start=1299
+  _globals['_CONVERSATIONTASKFILTER']._serialized_end=1469
+  _globals['_GETINSIGHTSREQUEST']._serialized_start=1472
+  _globals['_GETINSIGHTSREQUEST']._serialized_end=1622
+  _globals['_INSIGHTS']._serialized_start=1625
+  _globals['_INSIGHTS']._serialized_end=1803
+  _globals['_STUCKCOUNT']._serialized_start=1805
+  _globals['_STUCKCOUNT']._serialized_end=1870
+  _globals['_LISTCONVERSATIONTASKSREQUEST']._serialized_start=1872
+  _globals['_LISTCONVERSATIONTASKSREQUEST']._serialized_end=1994
+  _globals['_LISTCONVERSATIONTASKSRESPONSE']._serialized_start=1996
+  _globals['_LISTCONVERSATIONTASKSRESPONSE']._serialized_end=2098
+  _globals['_LISTTASKRELATIONSREQUEST']._serialized_start=2100
+  _globals['_LISTTASKRELATIONSREQUEST']._serialized_end=2222
+  _globals['_LISTTASKRELATIONSRESPONSE']._serialized_start=2225
+  _globals['_LISTTASKRELATIONSRESPONSE']._serialized_end=2408
+  _globals['_INSIGHTSERVICE']._serialized_start=3327
+  _globals['_INSIGHTSERVICE']._serialized_end=3665
 # @@protoc_insertion_point(module_scope)

@@ -3,8 +3,14 @@
 isort:skip_file
 """
 
+from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf import timestamp_pb2 as _timestamp_pb2
+from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from teamlore.v1 import asset_pb2 as _asset_pb2
+from teamlore.v1 import retrieval_pb2 as _retrieval_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -16,18 +22,531 @@ else:
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
+class _TaskOutcome:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _TaskOutcomeEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_TaskOutcome.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    TASK_OUTCOME_UNSPECIFIED: _TaskOutcome.ValueType  # 0
+    """The caller may not read the turn that shows it."""
+    TASK_OUTCOME_OPEN: _TaskOutcome.ValueType  # 1
+    """A prompt or a question has no reply yet."""
+    TASK_OUTCOME_ANSWERED: _TaskOutcome.ValueType  # 2
+    """It changed no file and ran no check."""
+    TASK_OUTCOME_UNCHECKED: _TaskOutcome.ValueType  # 3
+    """It changed files, and no check followed."""
+    TASK_OUTCOME_PASSED: _TaskOutcome.ValueType  # 4
+    """The checks after its last change passed."""
+    TASK_OUTCOME_FAILED: _TaskOutcome.ValueType  # 5
+    """One of them failed."""
+    TASK_OUTCOME_UNDONE: _TaskOutcome.ValueType  # 6
+    """Its last change was taken back."""
+
+class TaskOutcome(_TaskOutcome, metaclass=_TaskOutcomeEnumTypeWrapper):
+    """How a task ended, as far as its turns show."""
+
+TASK_OUTCOME_UNSPECIFIED: TaskOutcome.ValueType  # 0
+"""The caller may not read the turn that shows it."""
+TASK_OUTCOME_OPEN: TaskOutcome.ValueType  # 1
+"""A prompt or a question has no reply yet."""
+TASK_OUTCOME_ANSWERED: TaskOutcome.ValueType  # 2
+"""It changed no file and ran no check."""
+TASK_OUTCOME_UNCHECKED: TaskOutcome.ValueType  # 3
+"""It changed files, and no check followed."""
+TASK_OUTCOME_PASSED: TaskOutcome.ValueType  # 4
+"""The checks after its last change passed."""
+TASK_OUTCOME_FAILED: TaskOutcome.ValueType  # 5
+"""One of them failed."""
+TASK_OUTCOME_UNDONE: TaskOutcome.ValueType  # 6
+"""Its last change was taken back."""
+Global___TaskOutcome: _TypeAlias = TaskOutcome  # noqa: Y015
+
+class _TaskAnchorKind:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _TaskAnchorKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_TaskAnchorKind.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    TASK_ANCHOR_KIND_UNSPECIFIED: _TaskAnchorKind.ValueType  # 0
+    """Not set."""
+    TASK_ANCHOR_KIND_TICKET: _TaskAnchorKind.ValueType  # 1
+    """A ticket's id in a prompt, a branch or a commit message."""
+    TASK_ANCHOR_KIND_ERROR: _TaskAnchorKind.ValueType  # 2
+    """An error that a command gave or a person pasted."""
+    TASK_ANCHOR_KIND_FILE: _TaskAnchorKind.ValueType  # 3
+    """A file that was changed."""
+    TASK_ANCHOR_KIND_CHECK: _TaskAnchorKind.ValueType  # 4
+    """A test, lint or build that passed."""
+    TASK_ANCHOR_KIND_COMMAND: _TaskAnchorKind.ValueType  # 5
+    """Another command that succeeded."""
+
+class TaskAnchorKind(_TaskAnchorKind, metaclass=_TaskAnchorKindEnumTypeWrapper):
+    """The sorts of anchor."""
+
+TASK_ANCHOR_KIND_UNSPECIFIED: TaskAnchorKind.ValueType  # 0
+"""Not set."""
+TASK_ANCHOR_KIND_TICKET: TaskAnchorKind.ValueType  # 1
+"""A ticket's id in a prompt, a branch or a commit message."""
+TASK_ANCHOR_KIND_ERROR: TaskAnchorKind.ValueType  # 2
+"""An error that a command gave or a person pasted."""
+TASK_ANCHOR_KIND_FILE: TaskAnchorKind.ValueType  # 3
+"""A file that was changed."""
+TASK_ANCHOR_KIND_CHECK: TaskAnchorKind.ValueType  # 4
+"""A test, lint or build that passed."""
+TASK_ANCHOR_KIND_COMMAND: TaskAnchorKind.ValueType  # 5
+"""Another command that succeeded."""
+Global___TaskAnchorKind: _TypeAlias = TaskAnchorKind  # noqa: Y015
+
+class _TaskRelationType:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _TaskRelationTypeEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_TaskRelationType.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    TASK_RELATION_TYPE_UNSPECIFIED: _TaskRelationType.ValueType  # 0
+    """Any, in a filter."""
+    TASK_RELATION_TYPE_SAME_WORK_ITEM: _TaskRelationType.ValueType  # 1
+    """They name the same ticket."""
+    TASK_RELATION_TYPE_SAME_PROBLEM: _TaskRelationType.ValueType  # 2
+    """They met the same error."""
+    TASK_RELATION_TYPE_REUSABLE_PROCEDURE: _TaskRelationType.ValueType  # 3
+    """They changed the same files and ran the same commands, and the earlier one did not fail."""
+    TASK_RELATION_TYPE_BACKGROUND: _TaskRelationType.ValueType  # 4
+    """They are merely alike."""
+
+class TaskRelationType(_TaskRelationType, metaclass=_TaskRelationTypeEnumTypeWrapper):
+    """The sorts of relation."""
+
+TASK_RELATION_TYPE_UNSPECIFIED: TaskRelationType.ValueType  # 0
+"""Any, in a filter."""
+TASK_RELATION_TYPE_SAME_WORK_ITEM: TaskRelationType.ValueType  # 1
+"""They name the same ticket."""
+TASK_RELATION_TYPE_SAME_PROBLEM: TaskRelationType.ValueType  # 2
+"""They met the same error."""
+TASK_RELATION_TYPE_REUSABLE_PROCEDURE: TaskRelationType.ValueType  # 3
+"""They changed the same files and ran the same commands, and the earlier one did not fail."""
+TASK_RELATION_TYPE_BACKGROUND: TaskRelationType.ValueType  # 4
+"""They are merely alike."""
+Global___TaskRelationType: _TypeAlias = TaskRelationType  # noqa: Y015
+
+class _StuckKind:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _StuckKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_StuckKind.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    STUCK_KIND_UNSPECIFIED: _StuckKind.ValueType  # 0
+    """Any, in a filter."""
+    STUCK_KIND_REWORK: _StuckKind.ValueType  # 1
+    """Work was taken back or done again."""
+    STUCK_KIND_MISSING_CONTEXT: _StuckKind.ValueType  # 2
+    """The agent lacked something that the person knew."""
+    STUCK_KIND_INTENT_MISMATCH: _StuckKind.ValueType  # 3
+    """The agent did something other than what was meant."""
+    STUCK_KIND_REPEATED_FAILURE: _StuckKind.ValueType  # 4
+    """The same failure came again."""
+    STUCK_KIND_LOST_STATE: _StuckKind.ValueType  # 5
+    """What had been said or done was forgotten."""
+
+class StuckKind(_StuckKind, metaclass=_StuckKindEnumTypeWrapper):
+    """The sorts of stuck point."""
+
+STUCK_KIND_UNSPECIFIED: StuckKind.ValueType  # 0
+"""Any, in a filter."""
+STUCK_KIND_REWORK: StuckKind.ValueType  # 1
+"""Work was taken back or done again."""
+STUCK_KIND_MISSING_CONTEXT: StuckKind.ValueType  # 2
+"""The agent lacked something that the person knew."""
+STUCK_KIND_INTENT_MISMATCH: StuckKind.ValueType  # 3
+"""The agent did something other than what was meant."""
+STUCK_KIND_REPEATED_FAILURE: StuckKind.ValueType  # 4
+"""The same failure came again."""
+STUCK_KIND_LOST_STATE: StuckKind.ValueType  # 5
+"""What had been said or done was forgotten."""
+Global___StuckKind: _TypeAlias = StuckKind  # noqa: Y015
+
+class _PreventionTie:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _PreventionTieEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_PreventionTie.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    PREVENTION_TIE_UNSPECIFIED: _PreventionTie.ValueType  # 0
+    """Not set."""
+    PREVENTION_TIE_QUOTES_THE_ERROR: _PreventionTie.ValueType  # 1
+    """It quotes the same error."""
+    PREVENTION_TIE_STATES_THE_SAME: _PreventionTie.ValueType  # 2
+    """It states what the person had to say."""
+
+class PreventionTie(_PreventionTie, metaclass=_PreventionTieEnumTypeWrapper):
+    """How memory bears on a stuck point."""
+
+PREVENTION_TIE_UNSPECIFIED: PreventionTie.ValueType  # 0
+"""Not set."""
+PREVENTION_TIE_QUOTES_THE_ERROR: PreventionTie.ValueType  # 1
+"""It quotes the same error."""
+PREVENTION_TIE_STATES_THE_SAME: PreventionTie.ValueType  # 2
+"""It states what the person had to say."""
+Global___PreventionTie: _TypeAlias = PreventionTie  # noqa: Y015
+
+@_typing.final
+class ConversationTask(_message.Message):
+    """A run of turns about one piece of work."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    TITLE_FIELD_NUMBER: _builtins.int
+    SESSION_FIELD_NUMBER: _builtins.int
+    OWNER_FIELD_NUMBER: _builtins.int
+    TEAM_FIELD_NUMBER: _builtins.int
+    REPOSITORY_FIELD_NUMBER: _builtins.int
+    BRANCH_FIELD_NUMBER: _builtins.int
+    START_TIME_FIELD_NUMBER: _builtins.int
+    END_TIME_FIELD_NUMBER: _builtins.int
+    UTC_OFFSET_MINUTES_FIELD_NUMBER: _builtins.int
+    OUTCOME_FIELD_NUMBER: _builtins.int
+    ANCHORS_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    """The id of its first turn."""
+    title: _builtins.str
+    """The start of its request. Empty if it has none that the caller may read."""
+    session: _builtins.str
+    """The conversation's id."""
+    owner: _builtins.str
+    """The name of its owner."""
+    team: _builtins.str
+    """The name of its team."""
+    repository: _builtins.str
+    """The repository of its turns."""
+    branch: _builtins.str
+    """The branch on which it began."""
+    utc_offset_minutes: _builtins.int
+    """The speaker's offset from UTC at its start."""
+    outcome: Global___TaskOutcome.ValueType
+    """How it ended, or stands so far."""
+    @_builtins.property
+    def start_time(self) -> _timestamp_pb2.Timestamp:
+        """When its first turn was said."""
+
+    @_builtins.property
+    def end_time(self) -> _timestamp_pb2.Timestamp:
+        """When its last turn was said, if the caller may read that one."""
+
+    @_builtins.property
+    def anchors(self) -> _containers.RepeatedCompositeFieldContainer[Global___TaskAnchor]:
+        """What it can be recognised by."""
+
+    def __init__(
+        self,
+        *,
+        id: _builtins.str = ...,
+        title: _builtins.str = ...,
+        session: _builtins.str = ...,
+        owner: _builtins.str = ...,
+        team: _builtins.str = ...,
+        repository: _builtins.str = ...,
+        branch: _builtins.str = ...,
+        start_time: _timestamp_pb2.Timestamp | None = ...,
+        end_time: _timestamp_pb2.Timestamp | None = ...,
+        utc_offset_minutes: _builtins.int = ...,
+        outcome: Global___TaskOutcome.ValueType = ...,
+        anchors: _abc.Iterable[Global___TaskAnchor] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["end_time", b"end_time", "start_time", b"start_time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["anchors", b"anchors", "branch", b"branch", "end_time", b"end_time", "id", b"id", "outcome", b"outcome", "owner", b"owner", "repository", b"repository", "session", b"session", "start_time", b"start_time", "team", b"team", "title", b"title", "utc_offset_minutes", b"utc_offset_minutes"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ConversationTask: _TypeAlias = ConversationTask  # noqa: Y015
+
+@_typing.final
+class TaskAnchor(_message.Message):
+    """Something in a task that anyone can look up."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    KIND_FIELD_NUMBER: _builtins.int
+    TEXT_FIELD_NUMBER: _builtins.int
+    TURN_ID_FIELD_NUMBER: _builtins.int
+    kind: Global___TaskAnchorKind.ValueType
+    """What sort of thing it is."""
+    text: _builtins.str
+    """Such as `PAY-4417`, an error line, a path or a command."""
+    turn_id: _builtins.str
+    """The id of the first turn that has it."""
+    def __init__(
+        self,
+        *,
+        kind: Global___TaskAnchorKind.ValueType = ...,
+        text: _builtins.str = ...,
+        turn_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["kind", b"kind", "text", b"text", "turn_id", b"turn_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TaskAnchor: _TypeAlias = TaskAnchor  # noqa: Y015
+
+@_typing.final
+class TaskRelation(_message.Message):
+    """How an earlier task bears on a later one."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    EARLIER_FIELD_NUMBER: _builtins.int
+    TYPES_FIELD_NUMBER: _builtins.int
+    ANCHORS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def earlier(self) -> Global___ConversationTask:
+        """The earlier task."""
+
+    @_builtins.property
+    def types(self) -> _containers.RepeatedScalarFieldContainer[Global___TaskRelationType.ValueType]:
+        """All that hold, strongest first. Background stands alone."""
+
+    @_builtins.property
+    def anchors(self) -> _containers.RepeatedCompositeFieldContainer[Global___SharedAnchor]:
+        """What both have. None if they only have similar requests."""
+
+    def __init__(
+        self,
+        *,
+        earlier: Global___ConversationTask | None = ...,
+        types: _abc.Iterable[Global___TaskRelationType.ValueType] | None = ...,
+        anchors: _abc.Iterable[Global___SharedAnchor] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["earlier", b"earlier"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["anchors", b"anchors", "earlier", b"earlier", "types", b"types"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TaskRelation: _TypeAlias = TaskRelation  # noqa: Y015
+
+@_typing.final
+class SharedAnchor(_message.Message):
+    """One anchor, as each of two tasks has it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    EARLIER_FIELD_NUMBER: _builtins.int
+    LATER_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def earlier(self) -> Global___TaskAnchor:
+        """In the earlier task, where it was said first."""
+
+    @_builtins.property
+    def later(self) -> Global___TaskAnchor:
+        """In the later one."""
+
+    def __init__(
+        self,
+        *,
+        earlier: Global___TaskAnchor | None = ...,
+        later: Global___TaskAnchor | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["earlier", b"earlier", "later", b"later"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["earlier", b"earlier", "later", b"later"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SharedAnchor: _TypeAlias = SharedAnchor  # noqa: Y015
+
+@_typing.final
+class StuckPoint(_message.Message):
+    """A place where a task lost time."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    KIND_FIELD_NUMBER: _builtins.int
+    TASK_FIELD_NUMBER: _builtins.int
+    EVIDENCE_FIELD_NUMBER: _builtins.int
+    TIME_FIELD_NUMBER: _builtins.int
+    PREVENTION_FIELD_NUMBER: _builtins.int
+    kind: Global___StuckKind.ValueType
+    """What sort it is."""
+    @_builtins.property
+    def task(self) -> Global___ConversationTask:
+        """Its task, without the anchors."""
+
+    @_builtins.property
+    def evidence(self) -> _containers.RepeatedCompositeFieldContainer[Global___StuckEvidence]:
+        """The words that show it, in the order in which they were said. The last are where it got stuck."""
+
+    @_builtins.property
+    def time(self) -> _timestamp_pb2.Timestamp:
+        """When it got stuck."""
+
+    @_builtins.property
+    def prevention(self) -> Global___Prevention:
+        """Set if earlier memory that the caller may read could have prevented it."""
+
+    def __init__(
+        self,
+        *,
+        kind: Global___StuckKind.ValueType = ...,
+        task: Global___ConversationTask | None = ...,
+        evidence: _abc.Iterable[Global___StuckEvidence] | None = ...,
+        time: _timestamp_pb2.Timestamp | None = ...,
+        prevention: Global___Prevention | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["prevention", b"prevention", "task", b"task", "time", b"time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["evidence", b"evidence", "kind", b"kind", "prevention", b"prevention", "task", b"task", "time", b"time"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___StuckPoint: _TypeAlias = StuckPoint  # noqa: Y015
+
+@_typing.final
+class StuckEvidence(_message.Message):
+    """Words from a turn."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TURN_ID_FIELD_NUMBER: _builtins.int
+    TEXT_FIELD_NUMBER: _builtins.int
+    turn_id: _builtins.str
+    """The turn's id."""
+    text: _builtins.str
+    """From its text or one of its tool calls, exactly as they stand there."""
+    def __init__(
+        self,
+        *,
+        turn_id: _builtins.str = ...,
+        text: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["text", b"text", "turn_id", b"turn_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___StuckEvidence: _TypeAlias = StuckEvidence  # noqa: Y015
+
+@_typing.final
+class Prevention(_message.Message):
+    """Memory from before a stuck point, which the task's owner could have been given."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ASSET_ID_FIELD_NUMBER: _builtins.int
+    VERSION_FIELD_NUMBER: _builtins.int
+    KIND_FIELD_NUMBER: _builtins.int
+    SAID_TIME_FIELD_NUMBER: _builtins.int
+    TIE_FIELD_NUMBER: _builtins.int
+    TEXT_FIELD_NUMBER: _builtins.int
+    asset_id: _builtins.str
+    """The memory's id."""
+    version: _builtins.int
+    """Its version at the time."""
+    kind: _asset_pb2.Kind.ValueType
+    """What sort of memory it is."""
+    tie: Global___PreventionTie.ValueType
+    """How it bears on the stuck point."""
+    text: _builtins.str
+    """The words of it that do."""
+    @_builtins.property
+    def said_time(self) -> _timestamp_pb2.Timestamp:
+        """When that version was said."""
+
+    def __init__(
+        self,
+        *,
+        asset_id: _builtins.str = ...,
+        version: _builtins.int = ...,
+        kind: _asset_pb2.Kind.ValueType = ...,
+        said_time: _timestamp_pb2.Timestamp | None = ...,
+        tie: Global___PreventionTie.ValueType = ...,
+        text: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["said_time", b"said_time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["asset_id", b"asset_id", "kind", b"kind", "said_time", b"said_time", "text", b"text", "tie", b"tie", "version", b"version"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Prevention: _TypeAlias = Prevention  # noqa: Y015
+
+@_typing.final
+class ConversationTaskFilter(_message.Message):
+    """Chooses among the tasks that a caller may read. An empty field excludes nothing."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SESSION_FIELD_NUMBER: _builtins.int
+    REPOSITORY_FIELD_NUMBER: _builtins.int
+    OWNER_FIELD_NUMBER: _builtins.int
+    START_TIME_FIELD_NUMBER: _builtins.int
+    END_TIME_FIELD_NUMBER: _builtins.int
+    session: _builtins.str
+    """Only this conversation's."""
+    repository: _builtins.str
+    """Only those in this repository: a git remote in any form, or a name."""
+    owner: _builtins.str
+    """Only this user's or agent's."""
+    @_builtins.property
+    def start_time(self) -> _timestamp_pb2.Timestamp:
+        """Only tasks that began, and points at which they got stuck, at this time or later."""
+
+    @_builtins.property
+    def end_time(self) -> _timestamp_pb2.Timestamp:
+        """Only those before this time."""
+
+    def __init__(
+        self,
+        *,
+        session: _builtins.str = ...,
+        repository: _builtins.str = ...,
+        owner: _builtins.str = ...,
+        start_time: _timestamp_pb2.Timestamp | None = ...,
+        end_time: _timestamp_pb2.Timestamp | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["end_time", b"end_time", "start_time", b"start_time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["end_time", b"end_time", "owner", b"owner", "repository", b"repository", "session", b"session", "start_time", b"start_time"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ConversationTaskFilter: _TypeAlias = ConversationTaskFilter  # noqa: Y015
+
 @_typing.final
 class GetInsightsRequest(_message.Message):
     """The request of GetInsights."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    FILTER_FIELD_NUMBER: _builtins.int
+    KIND_FIELD_NUMBER: _builtins.int
+    PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    kind: Global___StuckKind.ValueType
+    """Only stuck points of this kind."""
+    page_size: _builtins.int
+    """At most this many stuck points. Default 20, at most 100."""
+    page_token: _builtins.str
+    """The `next_page_token` of the previous page."""
+    @_builtins.property
+    def filter(self) -> Global___ConversationTaskFilter:
+        """Which tasks."""
+
     def __init__(
         self,
+        *,
+        filter: Global___ConversationTaskFilter | None = ...,
+        kind: Global___StuckKind.ValueType = ...,
+        page_size: _builtins.int = ...,
+        page_token: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter", "kind", b"kind", "page_size", b"page_size", "page_token", b"page_token"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -39,13 +558,200 @@ class Insights(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    TASKS_FIELD_NUMBER: _builtins.int
+    COUNTS_FIELD_NUMBER: _builtins.int
+    STUCK_POINTS_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    WARNINGS_FIELD_NUMBER: _builtins.int
+    tasks: _builtins.int
+    """How many tasks match the filter. On the first page only."""
+    next_page_token: _builtins.str
+    """Empty on the last page."""
+    @_builtins.property
+    def counts(self) -> _containers.RepeatedCompositeFieldContainer[Global___StuckCount]:
+        """How many stuck points match, for each kind that was asked for. On the first page only."""
+
+    @_builtins.property
+    def stuck_points(self) -> _containers.RepeatedCompositeFieldContainer[Global___StuckPoint]:
+        """One page."""
+
+    @_builtins.property
+    def warnings(self) -> _containers.RepeatedCompositeFieldContainer[_retrieval_pb2.Warning]:
+        """What the search for earlier memory lacked."""
+
     def __init__(
         self,
+        *,
+        tasks: _builtins.int = ...,
+        counts: _abc.Iterable[Global___StuckCount] | None = ...,
+        stuck_points: _abc.Iterable[Global___StuckPoint] | None = ...,
+        next_page_token: _builtins.str = ...,
+        warnings: _abc.Iterable[_retrieval_pb2.Warning] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["counts", b"counts", "next_page_token", b"next_page_token", "stuck_points", b"stuck_points", "tasks", b"tasks", "warnings", b"warnings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Insights: _TypeAlias = Insights  # noqa: Y015
+
+@_typing.final
+class StuckCount(_message.Message):
+    """How often work got stuck in one way."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    KIND_FIELD_NUMBER: _builtins.int
+    COUNT_FIELD_NUMBER: _builtins.int
+    kind: Global___StuckKind.ValueType
+    """The way."""
+    count: _builtins.int
+    """On all pages."""
+    def __init__(
+        self,
+        *,
+        kind: Global___StuckKind.ValueType = ...,
+        count: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["count", b"count", "kind", b"kind"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___StuckCount: _TypeAlias = StuckCount  # noqa: Y015
+
+@_typing.final
+class ListConversationTasksRequest(_message.Message):
+    """The request of ListConversationTasks."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FILTER_FIELD_NUMBER: _builtins.int
+    PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    page_size: _builtins.int
+    """At most this many. Default 20, at most 100."""
+    page_token: _builtins.str
+    """The `next_page_token` of the previous page."""
+    @_builtins.property
+    def filter(self) -> Global___ConversationTaskFilter:
+        """Which tasks."""
+
+    def __init__(
+        self,
+        *,
+        filter: Global___ConversationTaskFilter | None = ...,
+        page_size: _builtins.int = ...,
+        page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["filter", b"filter", "page_size", b"page_size", "page_token", b"page_token"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListConversationTasksRequest: _TypeAlias = ListConversationTasksRequest  # noqa: Y015
+
+@_typing.final
+class ListConversationTasksResponse(_message.Message):
+    """The reply of ListConversationTasks."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TASKS_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    next_page_token: _builtins.str
+    """Empty on the last page."""
+    @_builtins.property
+    def tasks(self) -> _containers.RepeatedCompositeFieldContainer[Global___ConversationTask]:
+        """One page."""
+
+    def __init__(
+        self,
+        *,
+        tasks: _abc.Iterable[Global___ConversationTask] | None = ...,
+        next_page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["next_page_token", b"next_page_token", "tasks", b"tasks"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListConversationTasksResponse: _TypeAlias = ListConversationTasksResponse  # noqa: Y015
+
+@_typing.final
+class ListTaskRelationsRequest(_message.Message):
+    """The request of ListTaskRelations."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    TYPE_FIELD_NUMBER: _builtins.int
+    PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    """The task's id."""
+    type: Global___TaskRelationType.ValueType
+    """Only relations of this type."""
+    page_size: _builtins.int
+    """At most this many. Default 20, at most 100."""
+    page_token: _builtins.str
+    """The `next_page_token` of the previous page."""
+    def __init__(
+        self,
+        *,
+        id: _builtins.str = ...,
+        type: Global___TaskRelationType.ValueType = ...,
+        page_size: _builtins.int = ...,
+        page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "page_size", b"page_size", "page_token", b"page_token", "type", b"type"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListTaskRelationsRequest: _TypeAlias = ListTaskRelationsRequest  # noqa: Y015
+
+@_typing.final
+class ListTaskRelationsResponse(_message.Message):
+    """The reply of ListTaskRelations."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TASK_FIELD_NUMBER: _builtins.int
+    RELATIONS_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    WARNINGS_FIELD_NUMBER: _builtins.int
+    next_page_token: _builtins.str
+    """Empty on the last page."""
+    @_builtins.property
+    def task(self) -> Global___ConversationTask:
+        """The task itself."""
+
+    @_builtins.property
+    def relations(self) -> _containers.RepeatedCompositeFieldContainer[Global___TaskRelation]:
+        """One page. An anchor reaches the 100 latest tasks that have it, and at most 10 relations are background."""
+
+    @_builtins.property
+    def warnings(self) -> _containers.RepeatedCompositeFieldContainer[_retrieval_pb2.Warning]:
+        """What the search for similar requests lacked."""
+
+    def __init__(
+        self,
+        *,
+        task: Global___ConversationTask | None = ...,
+        relations: _abc.Iterable[Global___TaskRelation] | None = ...,
+        next_page_token: _builtins.str = ...,
+        warnings: _abc.Iterable[_retrieval_pb2.Warning] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["task", b"task"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["next_page_token", b"next_page_token", "relations", b"relations", "task", b"task", "warnings", b"warnings"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListTaskRelationsResponse: _TypeAlias = ListTaskRelationsResponse  # noqa: Y015

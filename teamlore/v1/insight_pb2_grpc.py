@@ -26,7 +26,7 @@ if _version_not_supported:
 
 
 class InsightServiceStub:
-    """The tasks that conversations hold, how they are related, and where they got stuck.
+    """The tasks that conversations hold, how they are related, and where they got stuck. Each exists only for callers who may read its turns.
     """
 
     def __init__(self, channel):
@@ -40,14 +40,38 @@ class InsightServiceStub:
                 request_serializer=teamlore_dot_v1_dot_insight__pb2.GetInsightsRequest.SerializeToString,
                 response_deserializer=teamlore_dot_v1_dot_insight__pb2.Insights.FromString,
                 _registered_method=True)
+        self.ListConversationTasks = channel.unary_unary(
+                '/teamlore.v1.InsightService/ListConversationTasks',
+                request_serializer=teamlore_dot_v1_dot_insight__pb2.ListConversationTasksRequest.SerializeToString,
+                response_deserializer=teamlore_dot_v1_dot_insight__pb2.ListConversationTasksResponse.FromString,
+                _registered_method=True)
+        self.ListTaskRelations = channel.unary_unary(
+                '/teamlore.v1.InsightService/ListTaskRelations',
+                request_serializer=teamlore_dot_v1_dot_insight__pb2.ListTaskRelationsRequest.SerializeToString,
+                response_deserializer=teamlore_dot_v1_dot_insight__pb2.ListTaskRelationsResponse.FromString,
+                _registered_method=True)
 
 
 class InsightServiceServicer:
-    """The tasks that conversations hold, how they are related, and where they got stuck.
+    """The tasks that conversations hold, how they are related, and where they got stuck. Each exists only for callers who may read its turns.
     """
 
     def GetInsights(self, request, context):
-        """Reports the stuck points of the tasks that the caller may read.
+        """Reports stuck points, newest first, and the earlier memory that could have prevented them.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListConversationTasks(self, request, context):
+        """Lists the tasks of conversations, newest first.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListTaskRelations(self, request, context):
+        """Lists the earlier tasks that one is related to, newest first.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -61,6 +85,16 @@ def add_InsightServiceServicer_to_server(servicer, server):
                     request_deserializer=teamlore_dot_v1_dot_insight__pb2.GetInsightsRequest.FromString,
                     response_serializer=teamlore_dot_v1_dot_insight__pb2.Insights.SerializeToString,
             ),
+            'ListConversationTasks': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListConversationTasks,
+                    request_deserializer=teamlore_dot_v1_dot_insight__pb2.ListConversationTasksRequest.FromString,
+                    response_serializer=teamlore_dot_v1_dot_insight__pb2.ListConversationTasksResponse.SerializeToString,
+            ),
+            'ListTaskRelations': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListTaskRelations,
+                    request_deserializer=teamlore_dot_v1_dot_insight__pb2.ListTaskRelationsRequest.FromString,
+                    response_serializer=teamlore_dot_v1_dot_insight__pb2.ListTaskRelationsResponse.SerializeToString,
+            ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
             'teamlore.v1.InsightService', rpc_method_handlers)
@@ -70,7 +104,7 @@ def add_InsightServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class InsightService:
-    """The tasks that conversations hold, how they are related, and where they got stuck.
+    """The tasks that conversations hold, how they are related, and where they got stuck. Each exists only for callers who may read its turns.
     """
 
     @staticmethod
@@ -90,6 +124,60 @@ class InsightService:
             '/teamlore.v1.InsightService/GetInsights',
             teamlore_dot_v1_dot_insight__pb2.GetInsightsRequest.SerializeToString,
             teamlore_dot_v1_dot_insight__pb2.Insights.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListConversationTasks(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/teamlore.v1.InsightService/ListConversationTasks',
+            teamlore_dot_v1_dot_insight__pb2.ListConversationTasksRequest.SerializeToString,
+            teamlore_dot_v1_dot_insight__pb2.ListConversationTasksResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListTaskRelations(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/teamlore.v1.InsightService/ListTaskRelations',
+            teamlore_dot_v1_dot_insight__pb2.ListTaskRelationsRequest.SerializeToString,
+            teamlore_dot_v1_dot_insight__pb2.ListTaskRelationsResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -27,25 +27,33 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class InsightServiceStub:
-    """The tasks that conversations hold, how they are related, and where they got stuck."""
+    """The tasks that conversations hold, how they are related, and where they got stuck. Each exists only for callers who may read its turns."""
 
     @_typing.overload
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> InsightServiceAsyncStub: ...
     GetInsights: _grpc.UnaryUnaryMultiCallable[_insight_pb2.GetInsightsRequest, _insight_pb2.Insights]
-    """Reports the stuck points of the tasks that the caller may read."""
+    """Reports stuck points, newest first, and the earlier memory that could have prevented them."""
+    ListConversationTasks: _grpc.UnaryUnaryMultiCallable[_insight_pb2.ListConversationTasksRequest, _insight_pb2.ListConversationTasksResponse]
+    """Lists the tasks of conversations, newest first."""
+    ListTaskRelations: _grpc.UnaryUnaryMultiCallable[_insight_pb2.ListTaskRelationsRequest, _insight_pb2.ListTaskRelationsResponse]
+    """Lists the earlier tasks that one is related to, newest first."""
 
 @_typing.type_check_only
 class InsightServiceAsyncStub(InsightServiceStub):
-    """The tasks that conversations hold, how they are related, and where they got stuck."""
+    """The tasks that conversations hold, how they are related, and where they got stuck. Each exists only for callers who may read its turns."""
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     GetInsights: _aio.UnaryUnaryMultiCallable[_insight_pb2.GetInsightsRequest, _insight_pb2.Insights]  # type: ignore[assignment]
-    """Reports the stuck points of the tasks that the caller may read."""
+    """Reports stuck points, newest first, and the earlier memory that could have prevented them."""
+    ListConversationTasks: _aio.UnaryUnaryMultiCallable[_insight_pb2.ListConversationTasksRequest, _insight_pb2.ListConversationTasksResponse]  # type: ignore[assignment]
+    """Lists the tasks of conversations, newest first."""
+    ListTaskRelations: _aio.UnaryUnaryMultiCallable[_insight_pb2.ListTaskRelationsRequest, _insight_pb2.ListTaskRelationsResponse]  # type: ignore[assignment]
+    """Lists the earlier tasks that one is related to, newest first."""
 
 class InsightServiceServicer(metaclass=_abc_1.ABCMeta):
-    """The tasks that conversations hold, how they are related, and where they got stuck."""
+    """The tasks that conversations hold, how they are related, and where they got stuck. Each exists only for callers who may read its turns."""
 
     @_abc_1.abstractmethod
     def GetInsights(
@@ -53,6 +61,22 @@ class InsightServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _insight_pb2.GetInsightsRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_insight_pb2.Insights, _abc.Awaitable[_insight_pb2.Insights]]:
-        """Reports the stuck points of the tasks that the caller may read."""
+        """Reports stuck points, newest first, and the earlier memory that could have prevented them."""
+
+    @_abc_1.abstractmethod
+    def ListConversationTasks(
+        self,
+        request: _insight_pb2.ListConversationTasksRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_insight_pb2.ListConversationTasksResponse, _abc.Awaitable[_insight_pb2.ListConversationTasksResponse]]:
+        """Lists the tasks of conversations, newest first."""
+
+    @_abc_1.abstractmethod
+    def ListTaskRelations(
+        self,
+        request: _insight_pb2.ListTaskRelationsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_insight_pb2.ListTaskRelationsResponse, _abc.Awaitable[_insight_pb2.ListTaskRelationsResponse]]:
+        """Lists the earlier tasks that one is related to, newest first."""
 
 def add_InsightServiceServicer_to_server(servicer: InsightServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -382,6 +382,42 @@ def upgrade() -> None:
         sqlite_with_rowid=False,
     )
     op.create_table(
+        "summaries",
+        sa.Column("id", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("instance_id", sa.Text(), nullable=False),
+        sa.Column("team_id", sa.Text(), nullable=False),
+        sa.Column("owner_id", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Integer(), nullable=False),
+        sa.Column("asset_number", sa.BigInteger(), nullable=True),
+        sa.Column("is_withdrawn", sa.Boolean(), nullable=False),
+        sa.Column("due_at", sa.BigInteger(), nullable=True),
+        sa.Column("queued_at", sa.BigInteger(), nullable=False),
+        sa.Column("marks", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["instance_id"], ["instances.id"], name=op.f("summaries_instance_id_fk"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("summaries_pk")),
+    )
+    op.create_index(op.f("summaries_asset_number_ix"), "summaries", ["asset_number"], unique=False)
+    op.create_index(op.f("summaries_due_at_ix"), "summaries", ["due_at"], unique=False)
+    op.create_index(
+        op.f("summaries_instance_id_due_at_ix"), "summaries", ["instance_id", "due_at"], unique=False
+    )
+    op.create_table(
+        "summary_progress",
+        sa.Column("instance_id", sa.Text(), nullable=False),
+        sa.Column("seq", sa.BigInteger(), nullable=False),
+        sa.Column("holder", sa.Text(), nullable=False),
+        sa.Column("leased_until", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["instance_id"],
+            ["instances.id"],
+            name=op.f("summary_progress_instance_id_fk"),
+            ondelete="CASCADE",
+        ),
+        sa.PrimaryKeyConstraint("instance_id", name=op.f("summary_progress_pk")),
+    )
+    op.create_table(
         "teams",
         sa.Column("id", sa.Text(), autoincrement=False, nullable=False),
         sa.Column("instance_id", sa.Text(), nullable=False),
@@ -614,6 +650,23 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("graph_number", "model", "digest", name=op.f("code_vectors_pk")),
     )
     op.create_table(
+        "conversation_tasks",
+        sa.Column("number", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("instance_id", sa.Text(), nullable=False),
+        sa.Column("said_at", sa.BigInteger(), nullable=False),
+        sa.Column("place", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["number"], ["assets.number"], name=op.f("conversation_tasks_number_fk"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("number", name=op.f("conversation_tasks_pk")),
+    )
+    op.create_index(
+        op.f("conversation_tasks_instance_id_place_ix"),
+        "conversation_tasks",
+        ["instance_id", "place"],
+        unique=False,
+    )
+    op.create_table(
         "directory_users",
         sa.Column("id", sa.Text(), nullable=False),
         sa.Column("instance_id", sa.Text(), nullable=False),
@@ -707,6 +760,23 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("asset_number", "holder", "version", name=op.f("guards_pk")),
         sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "habits",
+        sa.Column("number", sa.BigInteger(), nullable=False),
+        sa.Column("persona_id", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("support", sa.Integer(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["number"], ["assets.number"], name=op.f("habits_number_fk"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("number", "persona_id", name=op.f("habits_pk")),
+        sqlite_with_rowid=False,
+    )
+    op.create_index(
+        op.f("habits_persona_id_support_number_ix"),
+        "habits",
+        ["persona_id", "support", "number"],
+        unique=False,
     )
     op.create_table(
         "identities",
@@ -934,6 +1004,39 @@ def upgrade() -> None:
         ),
         sa.PrimaryKeyConstraint("asset_number", "person_id", name=op.f("successes_pk")),
     )
+    op.create_table(
+        "summary_atoms",
+        sa.Column("number", sa.BigInteger(), nullable=False),
+        sa.Column("instance_id", sa.Text(), nullable=False),
+        sa.Column("owner_id", sa.Text(), nullable=False),
+        sa.Column("due_at", sa.BigInteger(), nullable=True),
+        sa.Column("queued_at", sa.BigInteger(), nullable=False),
+        sa.Column("marks", sa.Integer(), nullable=False),
+        sa.Column("group_id", sa.BigInteger(), nullable=True),
+        sa.Column("shelf", sa.BigInteger(), nullable=False),
+        sa.Column("version_id", sa.BigInteger(), nullable=False),
+        sa.Column("traits", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["number"], ["assets.number"], name=op.f("summary_atoms_number_fk"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("number", name=op.f("summary_atoms_pk")),
+    )
+    op.create_index(op.f("summary_atoms_due_at_ix"), "summary_atoms", ["due_at"], unique=False)
+    op.create_index(op.f("summary_atoms_group_id_ix"), "summary_atoms", ["group_id"], unique=False)
+    op.create_index(
+        op.f("summary_atoms_instance_id_due_at_ix"), "summary_atoms", ["instance_id", "due_at"], unique=False
+    )
+    op.create_table(
+        "summary_cues",
+        sa.Column("cue", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("number", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["number"], ["assets.number"], name=op.f("summary_cues_number_fk"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("cue", "number", name=op.f("summary_cues_pk")),
+        sqlite_with_rowid=False,
+    )
+    op.create_index(op.f("summary_cues_number_ix"), "summary_cues", ["number"], unique=False)
     op.create_table(
         "tasks",
         sa.Column("id", sa.Text(), autoincrement=False, nullable=False),
@@ -1286,6 +1389,71 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("rollout_rules_pk")),
     )
     op.create_index(op.f("rollout_rules_instance_id_ix"), "rollout_rules", ["instance_id"], unique=False)
+    op.create_table(
+        "stuck_points",
+        sa.Column(
+            "id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), autoincrement=True, nullable=False
+        ),
+        sa.Column("task_number", sa.BigInteger(), nullable=False),
+        sa.Column("instance_id", sa.Text(), nullable=False),
+        sa.Column("place", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Integer(), nullable=False),
+        sa.Column("said_at", sa.BigInteger(), nullable=False),
+        sa.Column("version_id", sa.BigInteger(), nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.Column("is_error", sa.Boolean(), nullable=False),
+        sa.Column("earlier_version_id", sa.BigInteger(), nullable=False),
+        sa.Column("earlier_text", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["earlier_version_id"],
+            ["versions.id"],
+            name=op.f("stuck_points_earlier_version_id_fk"),
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(
+            ["task_number"],
+            ["conversation_tasks.number"],
+            name=op.f("stuck_points_task_number_fk"),
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(
+            ["version_id"], ["versions.id"], name=op.f("stuck_points_version_id_fk"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("stuck_points_pk")),
+    )
+    op.create_index(
+        op.f("stuck_points_earlier_version_id_ix"), "stuck_points", ["earlier_version_id"], unique=False
+    )
+    op.create_index(
+        op.f("stuck_points_instance_id_place_ix"), "stuck_points", ["instance_id", "place"], unique=False
+    )
+    op.create_index(op.f("stuck_points_task_number_ix"), "stuck_points", ["task_number"], unique=False)
+    op.create_index(op.f("stuck_points_version_id_ix"), "stuck_points", ["version_id"], unique=False)
+    op.create_table(
+        "task_marks",
+        sa.Column(
+            "id", sa.BigInteger().with_variant(sa.Integer(), "sqlite"), autoincrement=True, nullable=False
+        ),
+        sa.Column("task_number", sa.BigInteger(), nullable=False),
+        sa.Column("version_id", sa.BigInteger(), nullable=False),
+        sa.Column("kind", sa.Integer(), nullable=False),
+        sa.Column("value", sa.BigInteger(), nullable=False),
+        sa.Column("text", sa.Text(), nullable=False),
+        sa.Column("said_at", sa.BigInteger(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["task_number"],
+            ["conversation_tasks.number"],
+            name=op.f("task_marks_task_number_fk"),
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(
+            ["version_id"], ["versions.id"], name=op.f("task_marks_version_id_fk"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("task_marks_pk")),
+    )
+    op.create_index(op.f("task_marks_task_number_ix"), "task_marks", ["task_number"], unique=False)
+    op.create_index(op.f("task_marks_value_said_at_ix"), "task_marks", ["value", "said_at"], unique=False)
+    op.create_index(op.f("task_marks_version_id_ix"), "task_marks", ["version_id"], unique=False)
     op.create_table(
         "vectors",
         sa.Column("version_id", sa.BigInteger(), nullable=False),
