@@ -76,6 +76,7 @@ class Statement(_message.Message):
     PATHS_FIELD_NUMBER: _builtins.int
     ERROR_SIGNATURE_FIELD_NUMBER: _builtins.int
     EVENT_DATE_FIELD_NUMBER: _builtins.int
+    AMENDS_FIELD_NUMBER: _builtins.int
     type: Global___StatementType.ValueType
     """What sort of thing it says."""
     reason: _builtins.str
@@ -84,6 +85,8 @@ class Statement(_message.Message):
     """For a fix or a failed path, the error without what differs from run to run."""
     event_date: _builtins.str
     """The day of the event that it tells of, on the speaker's calendar, such as `2026-04-09`."""
+    amends: _builtins.bool
+    """Whether its speaker said that it changes something earlier."""
     @_builtins.property
     def quotes(self) -> _containers.RepeatedCompositeFieldContainer[Global___Quote]:
         """The words that it rests on, in the order in which they were said."""
@@ -106,10 +109,11 @@ class Statement(_message.Message):
         paths: _abc.Iterable[_builtins.str] | None = ...,
         error_signature: _builtins.str = ...,
         event_date: _builtins.str = ...,
+        amends: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["error_signature", b"error_signature", "event_date", b"event_date", "paths", b"paths", "quotes", b"quotes", "reason", b"reason", "rejected", b"rejected", "type", b"type"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["amends", b"amends", "error_signature", b"error_signature", "event_date", b"event_date", "paths", b"paths", "quotes", b"quotes", "reason", b"reason", "rejected", b"rejected", "type", b"type"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
