@@ -28,13 +28,20 @@ def fetch_page(
     parameters: Mapping[str, Any] | None = None,
 ) -> tuple[list[Row[Any]], str]:
     """The rows after the request's token in order of `key`, and the next token."""
-    if request.page_size < 0:
-        raise invalid("page_size must not be negative")
+    check_page(request, key)
     size = min(request.page_size or DEFAULT_PAGE_SIZE, MAX_PAGE_SIZE)
     if request.page_token:
         query = query.where(key > _last_key(request.page_token, key))
     rows = list(connection.execute(query.order_by(key).limit(size + 1), parameters))
     return rows[:size], token_after(rows[size - 1]._mapping[key]) if len(rows) > size else ""
+
+
+def check_page(request: PageRequest, key: Column[Any]) -> None:
+    """For a method that has much to do before it fetches its page."""
+    if request.page_size < 0:
+        raise invalid("page_size must not be negative")
+    if request.page_token:
+        _last_key(request.page_token, key)
 
 
 def token_after(key: str | int) -> str:

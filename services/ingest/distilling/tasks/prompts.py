@@ -3,13 +3,14 @@
 import re
 import unicodedata
 
-from teamlore.services.retrieval.terms import is_unspaced, telling_terms
+from teamlore.terms import is_unspaced, telling_terms
 from teamlore.v1.asset_pb2 import TURN_ROLE_TASK, TURN_ROLE_USER, Asset
 from teamlore.words import PARTICLES
 
 _END_SIZE = 1500  # people put the request before or after what they paste
 _OPENING = 160
 _CLOSING = 300
+PASSAGE_LENGTH = 400
 
 _FENCED = re.compile(r"^ {0,3}(```|~~~).*?(?:^ {0,3}\1|\Z)", re.DOTALL | re.MULTILINE)
 _COURTESY = re.compile(
@@ -59,6 +60,7 @@ _ASKS_FOR_WORK = re.compile(
 _QUESTION = re.compile(r"(?:how|what|which|where|when|who|is\ there|are\ there|can\ i|do\ we)\b")
 _QUESTION_IN_CHINESE = re.compile(r"怎么|怎样|如何|什么|哪|有没有|[吗呢]$")
 _SENTENCE_END = re.compile(r"[.!?;]\s|[。!?;\n]")
+_BETWEEN_SENTENCES = re.compile(r"(?<=[.!?])\s+|(?<=[。！？\n])")
 _OFFER = re.compile(
     r"""(?x)anything\ else|something\ else|what(?:'s|\ is)?\ next|how\ (?:can|may)\ i|(?:want|like|need)\ me\ to
     | would\ you\ like|还有(?:什么|其他|别的)|还需要|需要我|要我"""
@@ -78,6 +80,16 @@ def is_prompt(turn: Asset) -> bool:
 def own_words(text: str) -> str:
     """The two ends of a message, without the code that was pasted into it."""
     return _FENCED.sub("", _ends(text)).strip()
+
+
+def sentences(text: str) -> list[str]:
+    return [sentence for each in _BETWEEN_SENTENCES.split(text) if (sentence := each.strip())]
+
+
+def passage(text: str, start: str) -> str:
+    """The paragraph of a text from those words on, for a quotation."""
+    at = max(text.find(start), 0)
+    return text[at : at + PASSAGE_LENGTH].replace("\r\n\r\n", "\n\n").partition("\n\n")[0].strip()
 
 
 def plain(text: str) -> str:
