@@ -42,3 +42,4 @@ class Finding:
     covers: list[str] = field(default_factory=list)
     amends: bool = False  # its speaker says that it changes something earlier
     distiller: str = RULES
+    how_to_verify: str = ""  # the check that showed it
