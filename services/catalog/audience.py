@@ -2,22 +2,26 @@
 
 While an asset is under review, those who were given it keep the versions that they had, reviewers may read
 it too, and nobody else gains it. A version that is written meanwhile is held until it is accepted.
+What was distilled from an asset follows it in the same transaction.
 """
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
-from sqlalchemy import Connection, delete, select, update
+from sqlalchemy import Connection, Row, delete, select, update
 
 from teamlore.access import owner_token, role_token
 from teamlore.db.dialects import one_of, upsert
 from teamlore.db.tables.catalog import audiences, versions
-from teamlore.services.catalog.changing import Change
+from teamlore.services.catalog import followed
+from teamlore.services.catalog.changing import Change, newest_row
 from teamlore.v1 import asset_pb2
 from teamlore.v1.asset_pb2 import REVIEW_REASON_PROPOSED, STATE_ACTIVE, STATE_CANDIDATE, STATE_REJECTED
 from teamlore.v1.auth_pb2 import ResolveAccessResponse
 
 UNDER_REVIEW = (STATE_CANDIDATE, STATE_REJECTED)
+PRIVATE = asset_pb2.Access(visibility=asset_pb2.VISIBILITY_PRIVATE).SerializeToString()
 
 Grants = Mapping[str, bool]  # each token, and whether it opens held versions too
 
@@ -75,6 +79,64 @@ def enforce(change: Change) -> None:
     is_waiting = bool(row.shared_with and (is_limited or row.pending_version))
     grants = grants_for(row.team_id, row.owner_id, readers, is_waiting=is_waiting)
     set_grants(change.connection, row.number, grants, row.version)
+    for number in followed.followers_of(change.connection, row.number):
+        follow(change.other(newest_row(change.connection, number)))
+
+
+def follow(change: Change, *, is_fresh: bool = False) -> None:
+    """Gives a distilled asset the readers that all its sources have. A fresh one has just been distilled."""
+    row = change.row
+    sources = followed.sources_of(change.connection, row.number)
+    current = [source for source in sources if source.row.dropped_at is None]
+    choices = [row, *(source.row for source in current)]
+    if not _may_widen(change, current, is_fresh=is_fresh):
+        choices = [each for each in choices if _is_within(each.shared_with, row)]
+    widest = followed.widest_allowed(choices, current)
+    readers = Readers(widest.access, widest.shared_with) if widest else Readers(PRIVATE, [])
+    if readers.tokens != row.shared_with:
+        change.set(access=readers.access, shared_with=readers.tokens)
+        if change.team.require_review and not _is_within(readers.tokens, row):
+            hold(change)
+            await_review(change)
+        elif row.state == STATE_CANDIDATE and not readers.tokens:
+            go_live(change)
+        else:
+            enforce(change)
+    for source in sources:
+        if source.row.dropped_at and (
+            closed := [each for each in readers.tokens if not source.opens_to(each)]
+        ):
+            _close_versions_before(change, source.row.dropped_at, closed)
+
+
+def _may_widen(change: Change, sources: Collection[followed.Source], *, is_fresh: bool) -> bool:
+    """Not with words that a person put in, or that came from a source which has since expired."""
+    row, provenance = change.row, change.asset().provenance
+    is_open = row.state in (STATE_ACTIVE, STATE_CANDIDATE) or (
+        row.state == asset_pb2.STATE_SUPERSEDED and not change.team.require_review
+    )
+    is_as_distilled = provenance.distiller and not row.pending_version and not row.locked
+    has_all = {source.row.id for source in sources} == set(provenance.derived_from)
+    return bool(is_open and is_as_distilled and has_all and (is_fresh or row.kind == asset_pb2.KIND_ATOM))
+
+
+def _is_within(tokens: Collection[str], asset: Row[Any]) -> bool:
+    return asset.instance_id in asset.shared_with or set(tokens) <= set(asset.shared_with)
+
+
+def _close_versions_before(change: Change, version: int, tokens: Collection[str]) -> None:
+    grants = (audiences.c.holder == change.row.number) & one_of(audiences.c.token, tokens)
+    closing = update(audiences).where(grants, audiences.c.since_version < version)
+    if change.connection.execute(closing.values(since_version=version)).rowcount:
+        change.set()
+        enforce(change)
+
+
+def hold(change: Change) -> None:
+    """Only its owner and reviewers read the newest version, whatever state the asset goes on to."""
+    change.connection.execute(
+        update(versions).where(versions.c.id == change.row.version_id).values(held=True)
+    )
 
 
 def go_live(change: Change) -> None:

@@ -14,6 +14,7 @@ from teamlore.errors import TeamloreError, not_found
 from teamlore.repositories import without_host
 from teamlore.services.catalog.changing import log_events, update_assets
 from teamlore.services.catalog.reading import cited_ids
+from teamlore.services.catalog.succession import restore_predecessors
 from teamlore.v1.asset_pb2 import (
     REVIEW_REASON_SOURCE_GONE,
     STATE_ACTIVE,
@@ -57,7 +58,9 @@ def find_sources(
     return Sources(derived, [row for row in rows if row.id not in provenance.derived_from])
 
 
-def link(connection: Connection, number: int, owner_id: str, sources: Sources) -> None:
+def link(
+    connection: Connection, number: int, owner_id: str, sources: Sources, *, is_guarded: bool = True
+) -> None:
     rows = [
         {"asset_number": number, "source_number": source.number, "derived": derived}
         for derived, group in ((True, sources.derived), (False, sources.cited))
@@ -67,7 +70,9 @@ def link(connection: Connection, number: int, owner_id: str, sources: Sources) -
         connection.execute(upsert(connection, links).on_conflict_do_nothing(), rows)
     # An owner may share what they made from their own sources. Others' sources keep their say.
     others = [
-        Guard(source.number, source.version) for source in sources.derived if source.owner_id != owner_id
+        Guard(source.number, source.version)
+        for source in sources.derived
+        if is_guarded and source.owner_id != owner_id
     ]
     inherited = guards_of(connection, [source.number for source in sources.derived])
     add_guards(connection, ((number, guard) for guard in {*others, *inherited}))
@@ -117,11 +122,15 @@ def with_descendants(connection: Connection, numbers: Collection[int]) -> set[in
 
 
 def flag_dependants(connection: Connection, gone: Collection[int], actor: str) -> set[int]:
-    """Queues a review of the live assets that rest on these. Returns their numbers."""
+    """Queues a review of the live assets that rest on these, and restores what they superseded.
+
+    Returns the numbers of both.
+    """
     dependants = select(links.c.asset_number).join(assets, assets.c.number == links.c.asset_number)
     dependants = dependants.where(one_of(links.c.source_number, gone), assets.c.state == STATE_ACTIVE)
+    dependants = dependants.where(~links.c.repeated, links.c.dropped_at.is_(None))
     numbers = set(connection.scalars(dependants)) - set(gone)
     if numbers:
         update_assets(connection, numbers, review_reason=REVIEW_REASON_SOURCE_GONE)
         log_events(connection, numbers, "lost a source", actor)
-    return numbers
+    return numbers | restore_predecessors(connection, gone, actor)

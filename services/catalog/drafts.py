@@ -7,6 +7,7 @@ from typing import Any
 from sqlalchemy import Row
 
 from teamlore import clock, ids
+from teamlore.errors import invalid
 from teamlore.messages import overlaid
 from teamlore.services.catalog.versions import content_of
 from teamlore.v1 import asset_pb2
@@ -37,6 +38,11 @@ class Prepared:
         return bool(self.draft.asset.id)
 
     @property
+    def is_exported_summary(self) -> bool:
+        is_summary = self.kind in (asset_pb2.KIND_SCENARIO, asset_pb2.KIND_PERSONA)
+        return is_summary and self.is_exported and bool(self.draft.asset.provenance.distiller)
+
+    @property
     def is_page_file(self) -> bool:
         """Not a fork or an export's page, which have the words of another page on purpose."""
         return (
@@ -47,8 +53,12 @@ class Prepared:
 
 
 def prepare(draft: Draft, author: Principal, team_id: str) -> Prepared:
+    """Nobody can claim that Teamlore wrote it, or that a source has these words."""
     asset = draft.asset
     content = content_of(asset)
+    content.provenance.distiller = ""
+    if content.statement.quotes:
+        content.statement.ClearField("quotes")
     # Not the provenance or scope: the same words from a renamed or touched file are the same content.
     messages = (content.usage, *content.turn.tool_calls, *content.resources)
     parts = (part.SerializeToString(deterministic=True) for part in messages)
@@ -58,6 +68,16 @@ def prepare(draft: Draft, author: Principal, team_id: str) -> Prepared:
     )
     return Prepared(
         draft, ids.derived_id("ast", team_id, author.id, asset.source_key), content, digest, thread_id
+    )
+
+
+def prepare_distilled(asset: Asset, owner: Principal, team_id: str) -> Prepared:
+    if not (asset.source_key and asset.provenance.distiller and asset.provenance.derived_from):
+        raise invalid("a distilled asset needs a source_key, a distiller and sources")
+    content = content_of(asset)
+    digest = ids.fingerprint("distilled", content.SerializeToString(deterministic=True))
+    return Prepared(
+        Draft(asset=asset), ids.derived_id("ast", team_id, owner.id, asset.source_key), content, digest, 0
     )
 
 

@@ -14,6 +14,7 @@ from teamlore.services.catalog.changing import Change
 from teamlore.services.catalog.storing import OPEN_TO_CHANGE
 from teamlore.services.catalog.versions import add_version, content_of, drop_pending
 from teamlore.v1.asset_pb2 import KIND_CODE_GRAPH, KIND_TURN, TIER_WEAK, Asset
+from teamlore.v1.statement_pb2 import Statement
 
 EDITABLE = ("title", "text", "scope", "usage", "resources")
 
@@ -62,12 +63,24 @@ def write_version(change: Change, asset: Asset) -> bool:
     if row.kind == KIND_TURN and (content.text, content.title) != (before.text, before.title):
         raise TeamloreError("WRONG_STATE", "a turn records what was said, so its words cannot be changed")
     content.provenance.CopyFrom(before.provenance)
+    _restate(content, Asset.FromString(change.working.content))
     said_at = row.said_at if row.kind == KIND_TURN else max(clock.now(), row.said_at + 1)
     if said_at != row.said_at:
         content.provenance.utc_offset_minutes = 0
     is_context = row.kind in (KIND_TURN, KIND_CODE_GRAPH)
     add_version(change, content, min(row.tier, TIER_WEAK) if is_context else TIER_WEAK, said_at)
     return True
+
+
+def _restate(content: Asset, before: Asset) -> None:
+    """A person's words are no longer the distiller's, and what they took out must not live on beside them."""
+    if not before.HasField("statement") and not before.provenance.distiller:
+        return
+    content.statement.CopyFrom(before.statement)
+    if (content.text, content.title) != (before.text, before.title):
+        content.provenance.distiller = ""
+        paths = [path for path in before.statement.paths if path in content.text]
+        content.statement.CopyFrom(Statement(type=before.statement.type, paths=paths))
 
 
 def _are_alike(one: Asset, other: Asset) -> bool:
@@ -81,7 +94,7 @@ def expire(change: Change, valid_to: int) -> Asset:
     change.require_state(*OPEN_TO_CHANGE)
     if change.row.pending_version:
         raise _edit_is_pending()
-    row, content = change.row, content_of(change.asset())
+    row, content = change.row, Asset.FromString(change.row.content)
     scope = content.scope
     if scope.HasField("valid_to") and scope.valid_to.ToMicroseconds() <= valid_to:
         raise TeamloreError("WRONG_STATE", "it ends by then already; to make it last longer, edit its scope")

@@ -13,6 +13,7 @@ from teamlore.db.paging import PAGE_BYTES, PageRequest, fetch_page, token_after
 from teamlore.db.tables.catalog import assets, versions
 from teamlore.errors import not_found
 from teamlore.names import fold
+from teamlore.services.catalog.evidence import with_evidence
 from teamlore.summaries import summary_of
 from teamlore.v1 import catalog_pb2 as pb
 from teamlore.v1.asset_pb2 import (
@@ -63,7 +64,7 @@ def get_asset(connection: Connection, principal: Principal, request: pb.GetAsset
 def _with_code_changes(connection: Connection, principal: Principal, rows: Sequence[Row[Any]]) -> list[Asset]:
     """Changed code is a reason for review only to those who may read it, and gives way to any other."""
     marks = code_changes_anywhere(connection, principal, [row.number for row in rows])
-    found = list(map(to_asset, rows))
+    found = with_evidence(connection, principal, rows)
     for row, asset in zip(rows, found, strict=True):
         if row.number in marks and row.version >= row.newest_version:
             asset.code_changes.extend(marks[row.number])
@@ -119,8 +120,7 @@ def export_assets(
         request,
     )
     reply = pb.ExportAssetsResponse(next_page_token=token)
-    for row in rows:
-        asset = to_asset(row)
+    for row, asset in zip(rows, with_evidence(connection, principal, rows), strict=True):
         asset.ClearField("standing")  # earned here, and no import can bring it along
         # Two owners can have the same source, such as a file's path, with different content.
         asset.source_key = row.source_key if row.owner_id == principal.id else ids.fingerprint(row.id)

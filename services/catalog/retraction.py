@@ -34,7 +34,7 @@ def retract(change: Change) -> pb.RetractAssetResponse:
         change.set(state=STATE_RETRACTED, review_reason=0)
         change.log("retracted")
     change.touched |= dict.fromkeys(retract_derived(connection, reached - {root}, change.actor.name))
-    derivation.flag_dependants(connection, reached, change.actor.name)
+    change.touched |= dict.fromkeys(derivation.flag_dependants(connection, reached, change.actor.name))
     # Others' private forks are retracted too, but that they exist is not for the caller to learn.
     known = readable_ids(connection, change.actor, reached)
     return pb.RetractAssetResponse(

@@ -4,6 +4,7 @@ from sqlalchemy import Connection, select
 
 from teamlore.db.assets import IS_NEWEST, READABLE, VERSIONS, readable_by
 from teamlore.db.dialects import one_of
+from teamlore.db.distilled import REINSTATED
 from teamlore.db.tables.catalog import assets
 from teamlore.errors import invalid, not_allowed
 from teamlore.names import fold
@@ -11,14 +12,16 @@ from teamlore.services.catalog import audience
 from teamlore.services.catalog.audience import UNDER_REVIEW, Readers
 from teamlore.services.catalog.change_log import record_changes
 from teamlore.services.catalog.changing import Change
-from teamlore.services.catalog.versions import release_pending
+from teamlore.services.catalog.versions import note_terms, release_pending
 from teamlore.v1 import catalog_pb2 as pb
 from teamlore.v1.asset_pb2 import (
+    KIND_ATOM,
     REVIEW_REASON_PROPOSED,
     STATE_ACTIVE,
     STATE_ARCHIVED,
     STATE_CANDIDATE,
     STATE_REJECTED,
+    STATE_SUPERSEDED,
     Asset,
 )
 from teamlore.v1.auth_pb2 import Principal, ResolveMemberResponse
@@ -36,7 +39,7 @@ def set_readers(change: Change, readers: Readers) -> None:
     if is_wider:
         change.require_state(STATE_ACTIVE, *UNDER_REVIEW)
     state = change.row.state
-    change.set(access=readers.access, shared_with=readers.tokens)
+    change.set(access=readers.access, shared_with=readers.tokens, follows=False)
     if is_wider and (change.team.require_review or state == STATE_REJECTED):
         audience.await_review(change)
     elif state in UNDER_REVIEW:
@@ -59,7 +62,7 @@ def propose(change: Change, readers: Readers | None, the_team: Readers) -> Asset
         change.set(review_reason=row.review_reason or REVIEW_REASON_PROPOSED)  # it stays live meanwhile
     else:
         change.require_unlocked()
-        change.set(access=readers.access, shared_with=readers.tokens)
+        change.set(access=readers.access, shared_with=readers.tokens, follows=False)
         audience.await_review(change)
     change.log("proposed")
     return change.asset()
@@ -73,7 +76,11 @@ def _reviewers_can_read(change: Change) -> bool:
 
 def publish(change: Change) -> Asset:
     change.require_say("publish it")
-    change.require_state(STATE_ACTIVE, STATE_CANDIDATE, STATE_ARCHIVED)
+    is_replaced = (
+        change.row.state == STATE_SUPERSEDED and change.row.superseded_at and change.row.kind == KIND_ATOM
+    )
+    if not is_replaced:  # by Teamlore, which can be wrong
+        change.require_state(STATE_ACTIVE, STATE_CANDIDATE, STATE_ARCHIVED)
     is_an_edit = change.row.state == STATE_ACTIVE
     if is_an_edit and not change.row.pending_version:
         return change.asset()
@@ -83,8 +90,10 @@ def publish(change: Change) -> Asset:
     if is_an_edit:
         change.require_unlocked()
         release_pending(change)
+    if change.row.successor and change.row.kind == KIND_ATOM:
+        change.set(successor="", superseded_at=0)
     audience.go_live(change)
-    change.log("published")
+    change.log(REINSTATED if is_replaced else "published")
     return change.asset()
 
 
@@ -100,10 +109,13 @@ def reassign(
     # Only what the new owner can already read moves, or reassigning would be a way in.
     readable = VERSIONS.where(left_behind, IS_NEWEST, READABLE, assets.c.state.not_in(UNDER_REVIEW))
     rows = connection.execute(readable, readable_by(found.member)).all()
+    touched: dict[int, None] = {}
     for row in rows:
         change = Change(connection, admin, row, found.team, f"from {row.owner} to {found.member.name}")
+        change.touched = touched
         change.set(owner_id=found.member.id, owner=found.member.name)
         audience.enforce(change)
         change.log("reassigned")
-    record_changes(connection, admin, [row.number for row in rows], bulk=True)
+        note_terms(connection, [row.number])
+    record_changes(connection, admin, touched, bulk=True)
     return pb.ReassignAssetsResponse(count=len(rows))

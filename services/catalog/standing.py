@@ -32,7 +32,8 @@ def review(change: Change, decision: Decision.ValueType, edited: Asset | None) -
         change.set(state=asset_pb2.STATE_REJECTED, review_reason=0, pending_version=0)
         change.set_tier(min(change.row.tier, asset_pb2.TIER_WEAK))
         audience.enforce(change)
-        derivation.flag_dependants(change.connection, [change.row.number], change.actor.name)
+        affected = derivation.flag_dependants(change.connection, [change.row.number], change.actor.name)
+        change.touched |= dict.fromkeys(affected)
         change.log("rejected")
         return change.asset()
     if is_own_mark:

@@ -10,6 +10,7 @@ from sqlalchemy import Connection, Row, insert, select
 from teamlore import clock, ids
 from teamlore.db.assets import IS_NEWEST, READABLE, VERSIONS, readable_by
 from teamlore.db.dialects import one_of, upsert
+from teamlore.db.distilling import mark_restored
 from teamlore.db.erasure import hold_off_erasure
 from teamlore.db.tables.catalog import assets, threads
 from teamlore.errors import TeamloreError
@@ -30,7 +31,7 @@ from teamlore.services.catalog.versions import NewVersion, add_version, insert_v
 from teamlore.v1 import asset_pb2
 from teamlore.v1 import catalog_pb2 as pb
 from teamlore.v1.asset_pb2 import STATE_ACTIVE, STATE_CANDIDATE
-from teamlore.v1.auth_pb2 import Team
+from teamlore.v1.auth_pb2 import Principal, Team
 
 OPEN_TO_CHANGE = (STATE_ACTIVE, *UNDER_REVIEW)
 
@@ -39,6 +40,38 @@ def store_assets(
     connection: Connection, request: pb.StoreAssetsRequest, team: Team, readers: Readers
 ) -> pb.StoreAssetsResponse:
     return _Batch(connection, request, team, readers).store()
+
+
+def first_row(
+    draft: Prepared, owner: Principal, team: Team, readers: Readers, state: asset_pb2.State.ValueType
+) -> dict[str, Any]:
+    """For `assets`, with no place in a conversation."""
+    now = clock.now()
+    return {
+        "id": draft.id,
+        "instance_id": owner.instance_id,
+        "team_id": team.id,
+        "team": team.name,
+        "owner_id": owner.id,
+        "owner": owner.name,
+        "kind": draft.kind,
+        "state": state,
+        "review_reason": asset_pb2.REVIEW_REASON_PROPOSED if state == STATE_CANDIDATE else 0,
+        "access": readers.access,
+        "shared_with": readers.tokens,
+        "name": draft.draft.asset.name,
+        "labels": dict(draft.draft.asset.labels),
+        "task_id": owner.task_id,
+        "source_key": draft.draft.asset.source_key,
+        "thread_id": 0,
+        "session_key": 0,
+        "position": 0,
+        "newest_version": 1,
+        "digest": draft.digest,
+        "revision": 1,
+        "created_at": now,
+        "updated_at": now,
+    }
 
 
 class _Batch:
@@ -119,36 +152,19 @@ class _Batch:
         """An export's asset that was withdrawn stays so."""
         if draft.draft.asset.state not in (asset_pb2.STATE_UNSPECIFIED, STATE_ACTIVE, STATE_CANDIDATE):
             return draft.draft.asset.state
+        if draft.is_exported_summary:
+            return asset_pb2.STATE_ARCHIVED  # nothing would keep it up with its atoms
         waits = self._readers.tokens and (self._team.require_review or self._request.propose)
         return STATE_CANDIDATE if waits else STATE_ACTIVE
 
     def _insert(self, drafts: Sequence[Prepared]) -> None:
         connection, author, now = self._connection, self._author, clock.now()
         rows = [
-            {
-                "id": draft.id,
-                "instance_id": author.instance_id,
-                "team_id": self._team.id,
-                "team": self._team.name,
-                "owner_id": author.id,
-                "owner": author.name,
-                "kind": draft.kind,
-                "state": (state := self._first_state(draft)),
-                "review_reason": asset_pb2.REVIEW_REASON_PROPOSED if state == STATE_CANDIDATE else 0,
-                "access": self._readers.access,
-                "shared_with": self._readers.tokens,
-                "name": draft.draft.asset.name,
-                "labels": dict(draft.draft.asset.labels),
-                "task_id": author.task_id,
-                "source_key": draft.draft.asset.source_key,
+            first_row(draft, author, self._team, self._readers, self._first_state(draft))
+            | {
                 "thread_id": thread_id,
                 "session_key": thread_id and ids.derived_number(draft.content.turn.session),
                 "position": position,
-                "newest_version": 1,
-                "digest": draft.digest,
-                "revision": 1,
-                "created_at": now,
-                "updated_at": now,
             }
             for draft, (thread_id, position) in zip(drafts, self._places(drafts), strict=True)
         ]
@@ -172,6 +188,7 @@ class _Batch:
             for each in drafts
         ]
         insert_versions(connection, author, first)
+        mark_restored(connection, [numbers[each.id] for each in drafts if each.is_exported])
         self._changed |= dict.fromkeys(numbers.values())
 
     def _is_held(self, draft: Prepared) -> bool:

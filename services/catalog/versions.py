@@ -1,18 +1,28 @@
 """Writes versions. Their content never changes afterwards."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from sqlalchemy import Connection, func, insert, select, update
+from sqlalchemy import Connection, delete, func, insert, select, update
 
 from teamlore import clock, ids
-from teamlore.db.dialects import upsert
+from teamlore.db.assets import IS_NEWEST, VERSIONS
+from teamlore.db.atom_terms import shelf_of, term_keys
+from teamlore.db.dialects import one_of, upsert
 from teamlore.db.erasure import hold_off_erasure
-from teamlore.db.tables.catalog import scopes, versions
+from teamlore.db.tables.catalog import assets, atom_terms, scopes, versions
 from teamlore.services.catalog import audience, repositories
 from teamlore.services.catalog.changing import Change
 from teamlore.services.catalog.derivation import add_guards, pass_guards_on, repository_guard
-from teamlore.v1.asset_pb2 import KIND_TURN, REVIEW_REASON_PROPOSED, STATE_ACTIVE, Asset, Scope, Tier
+from teamlore.v1.asset_pb2 import (
+    KIND_ATOM,
+    KIND_TURN,
+    REVIEW_REASON_PROPOSED,
+    STATE_ACTIVE,
+    Asset,
+    Scope,
+    Tier,
+)
 from teamlore.v1.auth_pb2 import Principal
 
 
@@ -60,6 +70,10 @@ def insert_versions(connection: Connection, author: Principal, new: Sequence[New
     ]
     connection.execute(upsert(connection, scopes).on_conflict_do_nothing(), known)
     connection.execute(insert(versions), rows)
+    note_terms(
+        connection,
+        [each.asset_number for each in new if each.version == 1 and not each.content.HasField("turn")],
+    )
     # A guard outlives the scope that brought it, so an edit cannot lift a repository's restriction.
     scoped = (each for each in new if each.content.scope.repository)
     add_guards(
@@ -118,6 +132,24 @@ def _make_newest(change: Change, version: int, said_at: int) -> None:
     reason = change.row.review_reason if change.row.shared_with else 0
     change.set(newest_version=version, review_reason=reason, helpful=0, rejections=0, used_at=clock.now())
     change.confirm()
+    if change.row.kind == KIND_ATOM:
+        note_terms(change.connection, [change.row.number])
+
+
+def note_terms(connection: Connection, numbers: Collection[int]) -> None:
+    """Of those that are atoms, so that the same thing said again finds them."""
+    if not numbers:
+        return
+    connection.execute(delete(atom_terms).where(one_of(atom_terms.c.asset_number, numbers)))
+    atoms = VERSIONS.where(one_of(assets.c.number, numbers), assets.c.kind == KIND_ATOM, IS_NEWEST)
+    if rows := [
+        {"term": key, "asset_number": row.number}
+        for row in connection.execute(atoms).all()
+        for key in term_keys(
+            shelf_of(row.team_id, row.owner_id, row.scope_id, row.labels), Asset.FromString(row.content).text
+        )
+    ]:
+        connection.execute(insert(atom_terms), rows)
 
 
 def _update_version(change: Change, version: int, **values: object) -> None:

@@ -90,6 +90,11 @@ class Outset:
         return asset.id not in self.bound and self.suppressions.hides(asset)
 
 
+def read_last_distilled(connection: Connection, owner_id: str) -> int:
+    """The last change that Teamlore made for this owner. Their searches do not wait for it."""
+    return connection.scalar(select(last_writes.c.distilled_seq).filter_by(author_id=owner_id)) or 0
+
+
 def read_head(connection: Connection, principal: Principal) -> Row[Any] | None:
     parameters = {
         "instance_id": principal.instance_id,

@@ -12,7 +12,7 @@ from teamlore.services.retrieval import explain, metrics
 from teamlore.services.retrieval.embedder import Embedder
 from teamlore.services.retrieval.erasure import IndexErasureService
 from teamlore.services.retrieval.indexer import Indexer, raise_epoch
-from teamlore.services.retrieval.outset import asks_only_for_fixes, read_head
+from teamlore.services.retrieval.outset import asks_only_for_fixes, read_head, read_last_distilled
 from teamlore.services.retrieval.recall import Recall
 from teamlore.services.retrieval.receipts.service import ReceiptService
 from teamlore.services.retrieval.receipts.writing import receipt_of, records_of
@@ -84,10 +84,11 @@ class RetrievalService(Service):
             return pb.IndexStatus(caller_searchable=True, model=self._embedder.model)
         build = await self._indexer.serving(head)
         caller_id = call.principal.id
+        last_write = max(head.last_write, await self._database.look_up(read_last_distilled, caller_id))
         is_loading = self._embedder.model.state == MODEL_STATE_LOADING
         return pb.IndexStatus(
             caller_searchable=not (
-                build.position < head.last_write or is_loading or build.lacks_vectors(caller_id)
+                build.position < last_write or is_loading or build.lacks_vectors(caller_id)
             ),
             caller_pending_vectors=build.pending_vectors(caller_id),
             pending_changes=max(head.seq - build.position, 0),

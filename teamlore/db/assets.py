@@ -8,7 +8,7 @@ from teamlore import clock
 from teamlore.access import audiences_of
 from teamlore.db.dialects import one_of
 from teamlore.db.tables.catalog import assets, audiences, guards, restricted_repositories, versions
-from teamlore.v1.asset_pb2 import KIND_TURN, STATE_ACTIVE, STATE_CANDIDATE, Asset, Standing
+from teamlore.v1.asset_pb2 import KIND_ATOM, KIND_TURN, STATE_ACTIVE, STATE_CANDIDATE, Asset, Standing
 from teamlore.v1.auth_pb2 import Principal
 
 # As an expression, so that SQLite reads an asset's few tokens instead of seeking each of the caller's many.
@@ -107,4 +107,8 @@ def to_asset(row: Row[Any]) -> Asset:
         asset.usage.verify_time.FromMicroseconds(row.verified_at)
     if row.kind == KIND_TURN:
         asset.turn.position = row.position
+    elif row.kind == KIND_ATOM and row.distilled and not row.follows:
+        # Its readers may not be its sources'. Catalog gives these back to those who are.
+        for words in ("quotes", "reason", "rejected"):
+            asset.statement.ClearField(words)
     return asset

@@ -10,6 +10,8 @@ from teamlore.db.tables.catalog import assets, audiences, guards, links, scopes,
 from teamlore.db.tables.erasure import scrubs_due
 from teamlore.services.catalog import derivation
 from teamlore.services.catalog.change_log import record_erasure
+from teamlore.services.catalog.distilled.unwanted import unwanted_marks
+from teamlore.services.catalog.erasure import tombstones
 from teamlore.services.catalog.sessions import ledger
 from teamlore.v1.auth_pb2 import Principal
 
@@ -21,6 +23,7 @@ def remove(
     these = one_of(assets.c.number, numbers)
     holders = {*numbers, *(guard.holder for guard in derivation.guards_of(connection, numbers))}
     turns = connection.execute(select(assets.c.thread_id, assets.c.session_key).where(these).distinct()).all()
+    tombstones.bury(connection, actor.instance_id, unwanted_marks(connection, numbers))
     remove_versions(connection, actor.instance_id, one_of(versions.c.asset_number, numbers))
     connection.execute(delete(assets).where(these))
     _remove_unused_audiences(connection, [holder for holder in holders if holder > 0])

@@ -1,0 +1,67 @@
+"""Whom the sources of a distilled asset let in."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import Connection, Row, func, select
+
+from teamlore.db.dialects import one_of
+from teamlore.db.tables.catalog import assets, audiences, links, versions
+
+_USED = (versions.c.asset_number == assets.c.number) & (
+    versions.c.version == func.coalesce(links.c.made_from, assets.c.newest_version)
+)
+_SOURCES = (
+    select(*assets.c["number", "id", "instance_id", "access", "shared_with"], links.c.dropped_at)
+    .add_columns(versions.c.version, versions.c.held)
+    .join_from(links, assets, assets.c.number == links.c.source_number)
+    .join(versions, _USED)
+    .where(links.c.derived)
+)
+
+
+@dataclass(frozen=True)
+class Source:
+    row: Row[Any]
+    tokens: frozenset[str]  # besides its owner's, those that open the version that was used
+
+    def opens_to(self, token: str) -> bool:
+        return token in self.tokens or self.row.instance_id in self.tokens
+
+
+def sources_of(connection: Connection, number: int) -> list[Source]:
+    """Those of every version."""
+    rows = connection.execute(_SOURCES.where(links.c.asset_number == number)).all()
+    since: dict[int, dict[str, int]] = defaultdict(dict)
+    if shared := [row.number for row in rows if row.shared_with and not row.held]:
+        given = select(audiences).where(one_of(audiences.c.holder, shared), ~audiences.c.sees_held)
+        for grant in connection.execute(given):
+            since[grant.holder][grant.token] = grant.since_version
+    return [
+        Source(row, frozenset(token for token, first in since[row.number].items() if first <= row.version))
+        for row in rows
+    ]
+
+
+def widest_allowed(choices: Collection[Row[Any]], sources: Collection[Source]) -> Row[Any] | None:
+    """Of these assets, the one with most readers, none of whom any of the sources keeps out."""
+    distinct = {row.access: row for row in choices if row.shared_with}
+    allowed = (
+        row
+        for row in distinct.values()
+        if all(source.opens_to(token) for source in sources for token in row.shared_with)
+    )
+    return max(allowed, key=_reach, default=None)
+
+
+def followers_of(connection: Connection, number: int) -> list[int]:
+    """Locks them."""
+    made = select(links.c.asset_number).where(links.c.source_number == number, links.c.derived)
+    query = select(assets.c.number).where(assets.c.number.in_(made), assets.c.follows)
+    return list(connection.scalars(query.order_by(assets.c.id).with_for_update()))
+
+
+def _reach(row: Row[Any]) -> tuple[bool, int, bytes]:
+    return row.instance_id in row.shared_with, len(row.shared_with), row.access

@@ -1,0 +1,88 @@
+"""Refuses a finding that does not quote its sources, whichever distiller proposed it."""
+
+import copy
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+
+from teamlore.services.ingest.distilling.model import Finding, Task
+from teamlore.services.ingest.echoes import MARK
+from teamlore.terms import has_subject, terms
+from teamlore.transcripts import recalls_memory, without_injected
+from teamlore.v1.asset_pb2 import Asset
+from teamlore.v1.statement_pb2 import Quote
+
+LONGEST_TEXT = 4000
+LONGEST_QUOTE = 2000  # the start of a longer one is kept
+LONGEST_PART = 500
+MOST_QUOTES = 40
+MOST_PARTS = 20
+
+_ONE_MARK = str.maketrans(dict.fromkeys("'`‘’‚‛“”„‟«»‹›「」『』＂＇", '"'))
+
+
+class Sources:
+    """The words of a task that a finding may rest on."""
+
+    def __init__(self, task: Task) -> None:
+        self.turns = {turn.id: turn for turn in task.turns}
+        self._texts: dict[str, list[tuple[str, str]]] = {}
+
+    def checked(self, finding: Finding) -> Finding | None:
+        """A copy whose quotes are the sources' own words, in order, and whose parts are bounded."""
+        quotes, text = finding.statement.quotes, finding.text.strip()
+        if not 0 < len(text) <= LONGEST_TEXT or not 0 < len(quotes) <= MOST_QUOTES or MARK in text:
+            return None
+        found = [(quote.source, self._own_words(quote)) for quote in quotes]
+        # "Yes" may confirm a quoted proposal, but alone it would bear out any claim.
+        if not all(words for _, words in found) or not any(has_subject(terms(words)) for _, words in found):
+            return None
+        statement = copy.copy(finding.statement)
+        del statement.quotes[:]
+        in_order = sorted(dict.fromkeys(found), key=lambda each: self.turns[each[0]].turn.position)
+        statement.quotes.extend(
+            Quote(source=source, text=words[:LONGEST_QUOTE]) for source, words in in_order
+        )
+        for parts in (statement.rejected, statement.paths):
+            parts[:] = [part for part in parts if 0 < len(part) <= LONGEST_PART][:MOST_PARTS]
+        statement.reason = statement.reason[:LONGEST_QUOTE]
+        statement.error_signature = statement.error_signature[:LONGEST_QUOTE]
+        statement.amends |= finding.amends
+        return replace(
+            finding,
+            text=text,
+            statement=statement,
+            title=" ".join(finding.title.split())[:LONGEST_PART],
+            covers=[each for each in finding.covers if each in self.turns],
+            how_to_verify=finding.how_to_verify if len(finding.how_to_verify) <= LONGEST_QUOTE else "",
+        )
+
+    def _own_words(self, quote: Quote) -> str:
+        """Empty if the turn does not have them. Only white space and quotation marks may differ."""
+        wanted = _squeezed(quote.text)
+        if quote.source not in self.turns or not wanted or MARK in wanted:
+            return ""
+        if quote.source not in self._texts:
+            self._texts[quote.source] = [
+                (text, _squeezed(text)) for text in _said_in(self.turns[quote.source])
+            ]
+        for text, squeezed in self._texts[quote.source]:
+            if quote.text in text:
+                return quote.text.strip()
+            if (start := squeezed.find(wanted)) >= 0:
+                places = (place for place, character in enumerate(text) if not character.isspace())
+                span = list(islice(places, start, start + len(wanted)))
+                return text[span[0] : span[-1] + 1]
+        return ""
+
+
+def _said_in(turn: Asset) -> Iterator[str]:
+    """Without what Teamlore itself put there."""
+    yield without_injected(turn.text)
+    for call in turn.turn.tool_calls:
+        if not recalls_memory(call.name, call.arguments):
+            yield from (without_injected(call.arguments), without_injected(call.result))
+
+
+def _squeezed(text: str) -> str:
+    return "".join(text.split()).translate(_ONE_MARK)
