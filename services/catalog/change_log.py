@@ -1,10 +1,11 @@
-"""The log that indexes follow."""
+"""The log that indexes follow. A turn in it also makes its conversation due for distilling."""
 
 from collections.abc import Collection
 
 from sqlalchemy import Connection, insert, select
 
 from teamlore.db.dialects import upsert
+from teamlore.db.distilling import mark_due
 from teamlore.db.tables.catalog import change_counters, changes, last_writes
 from teamlore.db.tables.erasure import last_erasures
 from teamlore.v1.auth_pb2 import Principal
@@ -16,6 +17,7 @@ def record_changes(
     """Call it last. The counter's row stays locked until the commit, so commit order is number order."""
     if not asset_numbers:
         return
+    mark_due(connection, asset_numbers, bulk=bulk)
     count = len(asset_numbers)
     last = connection.execute(
         upsert(connection, change_counters)

@@ -8,19 +8,21 @@ from pathlib import Path
 
 import click
 
+from teamlore.cli.distilling import in_words, what_is_left
 from teamlore.cli.options import access_options, scope_options
 from teamlore.cli.output import note, say
-from teamlore.cli.progress import progress_bars, wait_until_searchable
+from teamlore.cli.progress import progress_bars, wait_until_distilled
 from teamlore.cli.session import Session, acting
 from teamlore.client import Client
 from teamlore.client.requests import Storing
 from teamlore.client.uploads import as_text
 from teamlore.labels import counted
 from teamlore.v1.asset_pb2 import Access
+from teamlore.v1.distill_pb2 import DistillStatus, GetDistillStatusRequest
 from teamlore.v1.ingest_pb2 import ImportFileResponse, Problem
 
 COUNTS = ("added", "updated", "known", "skipped", "prompts", "redactions", "shortened", "candidates")
-DOCUMENTS = ("markdown", "text")
+DOCUMENTS = ("markdown", "text", "rst", "html", "pdf", "word")
 PROBLEMS_SHOWN = 30
 
 
@@ -38,7 +40,9 @@ class File:
 )
 @access_options
 @scope_options
-@click.option("--no-wait", is_flag=True, help="Return once it is stored, before it is all searchable.")
+@click.option(
+    "--no-wait", is_flag=True, help="Return once it is stored, before it is searchable and distilled."
+)
 @acting
 def import_files(
     session: Session, sources: tuple[Path, ...], access: Access, scope: Storing, no_wait: bool
@@ -49,6 +53,9 @@ def import_files(
     """
     scope["visibility"] = access
     files = [file for source in sources for file in _files_in(source)]
+    before = after = DistillStatus()
+    if not no_wait:
+        before = session.client.distilling.GetDistillStatus(GetDistillStatusRequest())
     with progress_bars() as bars:
         bar = bars.add_task("Reading", total=sum(file.size for file in files))
         replies = [_send(session.client, file, scope, partial(bars.advance, bar)) for file in files]
@@ -60,7 +67,7 @@ def import_files(
                     replies[place] = _send(session.client, files[place], scope)
         formats = [reply.format for reply in replies if reply.format]
         if formats and not no_wait:
-            wait_until_searchable(session.client, bars)
+            after = wait_until_distilled(session.client, bars)
     total = ImportFileResponse()
     for file, reply in zip(files, replies, strict=True):
         _add(total, reply, file)
@@ -74,6 +81,10 @@ def import_files(
     total.format = ", ".join(sorted(set(formats)))
     if not session.printed_json(total):
         _print_summary(total, len(formats))
+        if made := in_words(after.made, before.made):
+            say(f"Distilled {made}.")
+    if not no_wait and (left := what_is_left(after)):
+        note(f"warning: {left}.")
 
 
 def _send(

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from teamlore.cli.output import note
 from teamlore.client import Client
+from teamlore.v1.distill_pb2 import DistillStatus
 from teamlore.v1.embedding_pb2 import MODEL_STATE_MISSING
 from teamlore.v1.retrieval_pb2 import IndexStatus
 
@@ -34,3 +35,18 @@ def wait_until_searchable(client: Client, bars: "Progress") -> None:
     bars.remove_task(bar)
     if model.state == MODEL_STATE_MISSING:
         note(f"warning: it is searchable by keywords only. {model.detail}")
+
+
+def wait_until_distilled(client: Client, bars: "Progress") -> DistillStatus:
+    wait_until_searchable(client, bars)
+    bar = bars.add_task("Distilling", total=None)
+    most = 0
+
+    def show(status: DistillStatus) -> None:
+        nonlocal most
+        most = max(most, status.pending)
+        bars.update(bar, total=most or None, completed=most - status.pending)
+
+    status = client.wait_until_distilled(show)
+    bars.remove_task(bar)
+    return status

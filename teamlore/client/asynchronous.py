@@ -10,12 +10,14 @@ import httpx
 from teamlore.client import requests
 from teamlore.client.code import Indexing, LocalCode, fetch_request, is_done
 from teamlore.client.connection import POLL_SECONDS, RETRY_DELAYS, Connection, encode
+from teamlore.client.distilling import Patience
 from teamlore.client.requests import Asking, Packing, Remembering, Storing
 from teamlore.client.short_term import AsyncShortTerm
 from teamlore.client.stubs import stub
 from teamlore.client.uploads import upload
 from teamlore.errors import TeamloreError
 from teamlore.rpc.methods import Method
+from teamlore.v1.distill_pb2 import DistillStatus, FinishDistillingRequest
 from teamlore.v1.graph_pb2 import CodeSync, GetCodeFetchRequest
 from teamlore.v1.ingest_pb2 import CapturedTurn, CaptureResponse, ImportFileResponse, RememberResponse
 from teamlore.v1.retrieval_pb2 import Explanation, GetIndexStatusRequest, IndexStatus, Pack, SearchResponse
@@ -142,6 +144,15 @@ class AsyncClient:
             if status.caller_searchable:
                 return status
             await asyncio.sleep(POLL_SECONDS)
+
+    async def wait_until_distilled(self) -> DistillStatus:
+        await self.wait_until_searchable()
+        patience = Patience()
+        while True:
+            status: DistillStatus = await self.distilling.FinishDistilling(FinishDistillingRequest())
+            if not patience.lasts(status):
+                await self.wait_until_searchable()
+                return status
 
     async def close(self) -> None:
         await self._http.aclose()

@@ -20,6 +20,7 @@ from teamlore.rpc.methods import Method
 TIMEOUT = httpx.Timeout(120, connect=10)
 RETRY_DELAYS = (0.1, 0.4)
 POLL_SECONDS = 0.1
+POLLED = ("GetIndexStatus", "GetCodeFetch", "FinishDistilling")
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ class Connection:
         did_nothing = isinstance(error, httpx.ConnectError)
         if not isinstance(error, TeamloreError):
             error = unavailable(f"cannot reach Teamlore at {self.url}: {str(error) or type(error).__name__}")
-        if error.reason == "RATE_LIMITED" and method.name in ("GetIndexStatus", "GetCodeFetch"):
+        if error.reason == "RATE_LIMITED" and method.name in POLLED:
             return error.retry_seconds  # the client's own polling must not fail an import that is stored
         is_shed = error.reason == "OVERLOADED"
         is_safe = method.is_safe_to_repeat(request) or (

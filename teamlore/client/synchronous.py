@@ -11,12 +11,14 @@ import httpx
 from teamlore.client import requests
 from teamlore.client.code import Indexing, LocalCode, fetch_request, is_done
 from teamlore.client.connection import POLL_SECONDS, RETRY_DELAYS, Connection, encode
+from teamlore.client.distilling import Patience
 from teamlore.client.requests import Asking, Packing, Remembering, Storing
 from teamlore.client.short_term import ShortTerm
 from teamlore.client.stubs import stub
 from teamlore.client.uploads import upload
 from teamlore.errors import TeamloreError
 from teamlore.rpc.methods import Method
+from teamlore.v1.distill_pb2 import DistillStatus, FinishDistillingRequest
 from teamlore.v1.graph_pb2 import CodeSync, GetCodeFetchRequest
 from teamlore.v1.ingest_pb2 import CapturedTurn, CaptureResponse, ImportFileResponse, RememberResponse
 from teamlore.v1.retrieval_pb2 import Explanation, GetIndexStatusRequest, IndexStatus, Pack, SearchResponse
@@ -153,6 +155,19 @@ class Client:
             if on_status:
                 on_status(status)
             time.sleep(POLL_SECONDS)
+        return status
+
+    def wait_until_distilled(self, on_status: Callable[[DistillStatus], None] | None = None) -> DistillStatus:
+        """Waits until the caller's conversations are distilled, and they and what was made are searchable.
+
+        It also returns when distilling has failed or stalled, so look at `pending` and `failed`.
+        """
+        self.wait_until_searchable()
+        patience = Patience()
+        while patience.lasts(status := self.distilling.FinishDistilling(FinishDistillingRequest())):
+            if on_status:
+                on_status(status)
+        self.wait_until_searchable()
         return status
 
     def pages(self, list_method: Callable[[Any], Any], request: Any) -> Iterator[Any]:

@@ -3,13 +3,13 @@
 import copy
 from collections.abc import Collection
 
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import Connection, bindparam, null, select
 
 from teamlore.access import audiences_of
-from teamlore.db.tables.auth import agent_grants, agents, memberships, tasks
+from teamlore.db.tables.auth import agent_grants, agents, instances, memberships, tasks, teams, users
 from teamlore.errors import TeamloreError, not_allowed
 from teamlore.names import fold
-from teamlore.v1.auth_pb2 import Principal
+from teamlore.v1.auth_pb2 import Membership, Principal, Team
 
 _TASK = select(tasks.c.team_id, tasks.c.agents).where(tasks.c.id == bindparam("id"))
 _AGENT_NAME = select(agents.c.name).where(agents.c.id == bindparam("id"))
@@ -25,6 +25,22 @@ _EVERY_WAY = (
     select(memberships.c.team_id, memberships.c.role, agent_grants.c.agent_id)
     .outerjoin_from(memberships, agent_grants)
     .where(memberships.c.user_id == bindparam("user_id"))
+)
+_TEAM = (
+    select(teams, instances.c.name.label("instance"))
+    .join_from(teams, instances)
+    .where(teams.c.id == bindparam("team_id"))
+)
+_AS_USER = (
+    _TEAM.add_columns(users.c.name.label("member"), memberships.c.role)
+    .join(memberships, memberships.c.team_id == teams.c.id)
+    .join(users, users.c.id == memberships.c.user_id)
+    .where(users.c.id == bindparam("member_id"), ~users.c.deactivated)
+)
+_AS_AGENT = (
+    _TEAM.add_columns(agents.c.name.label("member"), null().label("role"))
+    .join(agents, agents.c.team_id == teams.c.id)
+    .where(agents.c.id == bindparam("member_id"))
 )
 
 
@@ -50,6 +66,23 @@ def agent_name(connection: Connection, principal: Principal) -> str:
     if principal.agent_id == principal.id:
         return principal.name
     return (principal.agent_id and connection.scalar(_AGENT_NAME, {"id": principal.agent_id})) or ""
+
+
+def member(connection: Connection, team_id: str, member_id: str) -> Principal | None:
+    """A user or an agent as they would act in that team now, for work with no key. None if they left."""
+    these = {"team_id": team_id, "member_id": member_id}
+    row = connection.execute(_AS_USER, these).first() or connection.execute(_AS_AGENT, these).first()
+    if not row:
+        return None
+    team = Team(**{name: getattr(row, name) for name in Team.DESCRIPTOR.fields_by_name if name in teams.c})
+    return Principal(
+        instance_id=row.instance_id,
+        instance=row.instance,
+        id=member_id,
+        name=row.member,
+        agent_id=member_id if row.role is None else "",
+        memberships=[Membership(team=team, role=row.role)],
+    )
 
 
 def in_team(principal: Principal, team_id: str) -> Principal:

@@ -2,7 +2,20 @@
 
 from typing import Any
 
-from sqlalchemy import ARRAY, JSON, BigInteger, Boolean, Connection, Integer, Table, TypeDecorator, bindparam
+from sqlalchemy import (
+    ARRAY,
+    JSON,
+    BigInteger,
+    Boolean,
+    Connection,
+    Integer,
+    Table,
+    TypeDecorator,
+    bindparam,
+    case,
+    func,
+    select,
+)
 from sqlalchemy import Text as PlainText
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.ext.compiler import compiles
@@ -27,6 +40,18 @@ class Text(TypeDecorator[str]):
 def upsert(connection: Connection, table: Table) -> sqlite.Insert | postgresql.Insert:
     """An INSERT that has `on_conflict_do_nothing` and `on_conflict_do_update`."""
     return sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
+
+
+def lesser(stored: ColumnElement[Any], other: Any) -> ColumnElement[Any]:
+    """`other` if `stored` is null."""
+    return case((stored < other, stored), else_=other)
+
+
+def take_turns(connection: Connection, number: int, *, shared: bool = False) -> None:
+    """Locks a number until the transaction ends. SQLite has one writer anyway."""
+    if connection.dialect.name == "postgresql":
+        lock = func.pg_advisory_xact_lock_shared if shared else func.pg_advisory_xact_lock
+        connection.execute(select(lock(number)))
 
 
 class _OneOf(FunctionElement[bool]):

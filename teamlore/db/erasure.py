@@ -6,10 +6,10 @@ a scope that is about to be used. SQLite has one writer anyway.
 
 from collections.abc import Iterable
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, select
 
 from teamlore import clock, ids
-from teamlore.db.dialects import one_of
+from teamlore.db.dialects import one_of, take_turns
 from teamlore.db.tables.erasure import retention, tombstones
 
 DAY = 86_400 * 10**6
@@ -33,14 +33,9 @@ def oldest_kept(connection: Connection, instance_id: str) -> int:
 
 def hold_off_erasure(connection: Connection, instance_id: str) -> None:
     """Until the transaction ends. Any number of writers may do so at once."""
-    _lock(connection, "pg_advisory_xact_lock_shared", instance_id)
+    take_turns(connection, ids.derived_number("erasure", instance_id), shared=True)
 
 
 def hold_off_writes(connection: Connection, instance_id: str) -> None:
     """Call it before locking any row."""
-    _lock(connection, "pg_advisory_xact_lock", instance_id)
-
-
-def _lock(connection: Connection, function: str, instance_id: str) -> None:
-    if connection.dialect.name == "postgresql":
-        connection.execute(select(getattr(func, function)(ids.derived_number("erasure", instance_id))))
+    take_turns(connection, ids.derived_number("erasure", instance_id))

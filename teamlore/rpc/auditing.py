@@ -26,7 +26,14 @@ log = logging.getLogger(__name__)
 
 OK = "OK"
 # Clients and imports poll these, and they return no memory.
-POLLED = {"GetCaller", "GetIndexStatus", "GetCodeGraph", "GetCodeFetch"}
+POLLED = {
+    "GetCaller",
+    "GetIndexStatus",
+    "GetCodeGraph",
+    "GetCodeFetch",
+    "GetDistillStatus",
+    "FinishDistilling",
+}
 CHANGES_OF_READERS = {
     "BindAsset",
     "UnbindAsset",

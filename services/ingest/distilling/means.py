@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from teamlore.db.database import Database
+from teamlore.errors import TeamloreError
 from teamlore.rpc.peers import Peers
-from teamlore.v1.embedding_pb2 import EmbedRequest
+from teamlore.v1.embedding_pb2 import MODEL_STATE_MISSING, EmbedRequest, GetModelRequest
 
 
 @dataclass(frozen=True)
@@ -18,5 +19,10 @@ class Means:
 
     async def embed(self, texts: Sequence[str]) -> tuple[str, NDArray[np.float32]] | None:
         """The model's identity and a unit vector for each text, or None if there is no model."""
-        reply = await self.peers.embedding.Embed(EmbedRequest(texts=texts, bulk=True))
-        return reply.model, np.frombuffer(reply.vectors, "<f4").reshape(len(texts), -1)
+        try:
+            reply = await self.peers.embedding.Embed(EmbedRequest(texts=texts, bulk=True))
+        except TeamloreError:
+            if (await self.peers.embedding.GetModel(GetModelRequest())).state == MODEL_STATE_MISSING:
+                return None
+            raise
+        return reply.model, np.frombuffer(reply.vectors, "<f4").reshape(len(texts), -1 if texts else 0)
