@@ -73,6 +73,17 @@ proxy:
   ca: ""  # trusted for both, besides the system's
   caFrom: {secret: "", key: ca.crt}
 
+# A model that distils conversations. Without one, rules do, and no conversation leaves the cluster for it.
+distill:
+  model: ""
+  api: openai  # or anthropic
+  url: ""  # as that SDK's base URL
+  key: ""
+  keyFrom: {secret: "", key: distill-key}
+  ca: ""
+  caFrom: {secret: "", key: ca.crt}
+  tokens: 1000000  # a day, for each team
+
 oidc:
   issuer: ""
   audience: ""

@@ -78,6 +78,9 @@ def test_it_passes_lint_and_has_the_packages_version():
         ("nebula.password", "hunter2", "nebula.url is not"),
         ("weaviate.keyFrom.secret", "own", "weaviate.url is not"),
         ("weaviate", {"url": "http://weaviate", "ca": PEM}, "https://"),
+        ("distill.model", "small", "both distill.model and distill.url"),
+        ("distill.key", "hunter2", "distill.url is not"),
+        ("distill", {"model": "small", "url": "https://me:hunter2@llm"}, "move its credentials"),
         ("oidc.issuer", "https://id.example", "oidc.audience"),
         ("ingress", {"http": {"host": "a.example"}, "grpc": {"host": "a.example"}}, "must differ"),
         ("defaults.env.TEAMLORE_DATABASE_CONNECTIONS", 50, "set services.NAME.connections"),
@@ -111,6 +114,8 @@ def test_each_pod_gets_only_the_secrets_that_it_needs():
         "nebula.password": {"graph"},
         "nebula.ca": {"graph"},
         "git.credentials": {"graph"},
+        "distill.key": {"ingest"},
+        "distill.ca": {"ingest"},
         "oidc.ca": {"auth"},
         "model.token": {"embedding"},
         "mesh.secret": set(SERVICES),
@@ -119,6 +124,7 @@ def test_each_pod_gets_only_the_secrets_that_it_needs():
     }
     texts = {path: f"sk-mem-{path.replace('.', ''):0<32}" + PEM * path.endswith(".ca") for path in needs}
     stores = {"weaviate": {"url": "https://weaviate"}, "nebula": {"url": "nebula://root@graphd?replicas=3"}}
+    stores["distill"] = {"model": "small", "url": "https://llm"}
     manifests = render(DATABASE, stores, *(nested(path, text) for path, text in texts.items()))
     secrets, variables = manifests.secrets(), environments(manifests)
     files = {

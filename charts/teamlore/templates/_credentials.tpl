@@ -7,6 +7,8 @@ holds it. A ca is a file, and `pathEnv` is the variable that names the file.
 {{- $database := "[auth, catalog, graph, ingest, retrieval, migrate]" -}}
 admin.key: {env: TEAMLORE_ADMIN_KEY, for: [auth]}
 git.ca: {pathEnv: GIT_SSL_CAINFO, for: [graph]}
+distill.ca: {pathEnv: SSL_CERT_FILE, for: [ingest]}
+distill.key: {env: TEAMLORE_DISTILL_KEY, for: [ingest]}
 git.credentials: {env: TEAMLORE_GIT_CREDENTIALS, for: [graph]}
 mesh.secret: {env: TEAMLORE_MESH_SECRET, for: {{ $services }}}
 model.token: {env: HF_TOKEN, for: [embedding]}

@@ -50,6 +50,11 @@ HF_HOME: /data/huggingface
 {{- else if eq $component "gateway" }}
 TEAMLORE_ANTHROPIC_URL: {{ toJson $values.proxy.anthropic.url }}
 TEAMLORE_OPENAI_URL: {{ toJson $values.proxy.openai.url }}
+{{- else if and (eq $component "ingest") $values.distill.model }}
+TEAMLORE_DISTILL_MODEL: {{ toJson $values.distill.model }}
+TEAMLORE_DISTILL_API: {{ toJson $values.distill.api }}
+TEAMLORE_DISTILL_URL: {{ toJson $values.distill.url }}
+TEAMLORE_DISTILL_TOKENS: {{ int64 $values.distill.tokens | quote }}
 {{- else if eq $component "graph" }}
 TEAMLORE_GIT_ALLOW: {{ join " " $values.git.allow | toJson }}
 TEAMLORE_NEBULA_URL: {{ include "teamlore.storeUrl" (list $root "nebula") | toJson }}

@@ -34,7 +34,7 @@ release. Without a cluster even the list of Secrets is empty, and nothing can be
   {{- fail (printf "postgresql.sslMode=%s needs postgresql.ca or postgresql.caFrom" .Values.postgresql.sslMode) -}}
 {{- end -}}
 
-{{- range $path, $_ := pick .credentials "nebula.ca" "nebula.password" "weaviate.ca" "weaviate.key" -}}
+{{- range $path, $_ := pick .credentials "distill.ca" "distill.key" "nebula.ca" "nebula.password" "weaviate.ca" "weaviate.key" -}}
   {{- $store := splitList "." $path | first -}}
   {{- if not (get $.Values $store).url -}}
     {{- fail (printf "%s is given, but %s.url is not" $path $store) -}}
@@ -48,6 +48,12 @@ release. Without a cluster even the list of Secrets is empty, and nothing can be
   {{- if regexMatch "^[^/]*//[^/]*@" $upstream.url -}}
     {{- fail (printf "proxy.%s.url is no secret: move its credentials to proxy.%s.key" $name $name) -}}
   {{- end -}}
+{{- end -}}
+
+{{- if ne (empty .Values.distill.model) (empty .Values.distill.url) -}}
+  {{- fail "give both distill.model and distill.url, or neither" -}}
+{{- else if regexMatch "^[^/]*//[^/]*@" .Values.distill.url -}}
+  {{- fail "distill.url is no secret: move its credentials to distill.key" -}}
 {{- end -}}
 
 {{- if and (hasKey .credentials "weaviate.ca") (hasPrefix "http://" .Values.weaviate.url) -}}

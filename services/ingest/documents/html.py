@@ -8,9 +8,8 @@ from markdownify import ATX, MarkdownConverter
 from teamlore.services.ingest.documents.converted import Converted, Refused
 
 _UNSEEN = "head, title, script, style, template, noscript, svg, iframe, button, select, [hidden]"
-_FURNITURE = (
-    "nav, body > footer, [role=navigation], [role=search], [role=contentinfo], a.headerlink, a.anchor:empty"
-)
+_FURNITURE = "nav, body > footer, [role=navigation], [role=search], [role=contentinfo]"
+_PERMALINK = re.compile(r"\A\s*[#¶§🔗\ue000-\uf8ff\u200b]\s*\Z")
 _DATES = "meta[name=date i], meta[name='dcterms.date' i], meta[property='article:published_time']"
 _TEMPLATE_TAG = re.compile(r"\{%-?\s*(?:extends|block|if|for|load|include)\b|<%[=@ ]")
 _BLANK_LINES = re.compile(r"\n(?:[ \t]*+\n){2,}")
@@ -28,7 +27,7 @@ def read(data: bytes) -> Converted:
         raise Refused("the file is a template for pages, and not a page")
     title, dated = page.title.get_text() if page.title else "", page.select_one(_DATES)
     date = str(dated.get("content", "")) if dated else ""
-    for unseen in page.select(f"{_UNSEEN}, {_FURNITURE}"):
+    for unseen in [*page.select(f"{_UNSEEN}, {_FURNITURE}"), *page.find_all("a", string=_PERMALINK)]:
         unseen.extract()
     return Converted(markdown_of(page.select_one("main, [role=main]") or page), title, date)
 

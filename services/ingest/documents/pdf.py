@@ -105,7 +105,7 @@ def _markdown(lines: Sequence[Line]) -> str:
         if a.size == b.size == body and a.height > b.height + 1
     )
     usual = min(steps[len(steps) // 4], 2 * body) if steps else body
-    longest = max(len(line.text) for line in lines if line.size == body)
+    longest = max(_width(line.text) for line in lines if line.size == body)
     parts = []
     for before, line in zip([None, *lines], lines, strict=False):
         text = _BULLET.sub("- ", line.text, 1) if _BULLET.match(line.text) else line.text
@@ -118,8 +118,12 @@ def _markdown(lines: Sequence[Line]) -> str:
             level = min(larger.index(line.size) + 1, 6) if is_heading else 0
             text = f"{'#' * level} {text}" if level else re.sub("^#", r"\\#", text)
             parts += ["\n\n", text]
-        elif line.size not in larger and (len(before.text) < longest / 2 or _ITEM.match(text)):
+        elif line.size not in larger and (_width(before.text) < longest / 2 or _ITEM.match(text)):
             parts += ["\n", re.sub("^#", r"\\#", text)]
         else:
             parts += ["" if _WIDE.match(before.text[-1]) and _WIDE.match(text) else " ", text]
     return "".join(parts).strip()
+
+
+def _width(text: str) -> int:
+    return len(text) + len(_WIDE.findall(text))

@@ -34,9 +34,11 @@ _OPTION = re.compile(r":[\w-]+:(?: |$)")
 _DATE = re.compile(r"^:date:(.*)", re.IGNORECASE | re.MULTILINE)
 _DATE_WITHIN = 2000
 _CODE = ("code", "code-block", "sourcecode", "doctest", "testcode", "testoutput")
-_UNSHOWN = ("contents", "index", "highlight", "currentmodule", "tabularcolumns", "testsetup")
-# Those that would change how later documents are read, or number and repeat the headings.
-_UNSHOWN += ("role", "default-role", "sectnum")
+_UNSHOWN = (
+    *("contents", "index", "highlight", "currentmodule", "tabularcolumns", "testsetup"),
+    # These would change how later documents are read, or number the headings.
+    *("role", "default-role", "sectnum"),
+)
 
 
 class _Sphinx(Directive):
@@ -64,7 +66,7 @@ class _Sphinx(Directive):
         return [shown]
 
 
-def _sphinx_role(name: str, raw: str, text: str, *_: Any, **__: Any) -> tuple[list[nodes.Node], list[Any]]:
+def _sphinx_role(name: str, raw: str, text: str, *_: Any, **__: Any) -> tuple[list[Any], list[Any]]:
     text = unescape(text)
     words, target = named.groups() if (named := _TARGET.fullmatch(text)) else (text, text)
     if name == "doc":
@@ -89,6 +91,8 @@ def read(data: bytes) -> Converted:
             (value.p or value).insert(0, f"{field.get_text()} ")
             value.name = "div"
             field.extract()
+    for literal in page.select("span.literal"):
+        literal.name = "code"
     for slip in page.select("a[href^='#system-message'], a.toc-backref"):
         slip.unwrap()
     dated = _DATE.search(text, 0, _DATE_WITHIN)

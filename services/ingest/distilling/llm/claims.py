@@ -49,7 +49,8 @@ SCHEMA = _object(
 
 _OPENING = re.compile(r'\{\s*"|\[\s*\{')
 _EMPTY_LIST = re.compile(r"\s*(?:```\w*\s*)?\[\s*\]\s*(?:```\s*)?")
-_END_OF_REASONING = re.compile(r"</think(?:ing)?>(?=\s*(?:[\n{\[`]|\Z))")
+# The tag, and not a mention of it in one of the answer's strings.
+_UP_TO_END_OF_REASONING = re.compile(r'(?>"(?:[^"\\\n]|\\.){0,2000}+"|.)*?</think>', re.DOTALL)
 
 
 class _Quote(msgspec.Struct):
@@ -90,8 +91,8 @@ def read_findings(answer: str, turns: Sequence[Asset], model: str) -> Written:
 def _claims_in(answer: str) -> list[Any]:
     """Servers that enforce no schema wrap it in reasoning, prose and fences."""
     answer = without_reasoning(answer)
-    if not _OPENING.match(answer.lstrip()):  # some chat templates open the reasoning in the prompt
-        answer = _END_OF_REASONING.split(answer, 1)[-1]
+    if reasoning := _UP_TO_END_OF_REASONING.match(answer):  # some chat templates open it in the prompt
+        answer = answer[reasoning.end() :]
     if _EMPTY_LIST.fullmatch(answer):
         return []
     for opening in islice(_OPENING.finditer(answer), MOST_OPENINGS):
