@@ -1,5 +1,6 @@
 """Loads an embedding model and turns texts into unit vectors."""
 
+import logging
 import os
 import subprocess
 import sys
@@ -24,6 +25,8 @@ from teamlore.services.embedding.layout import (
 
 _MAX_CHARACTERS = WINDOW * 16  # more than fills the window in any language
 _TRUNCATION = Truncation(WINDOW)
+
+_log = logging.getLogger(__name__)
 
 
 class Encoder:
@@ -71,10 +74,14 @@ def load_encoder(name: str, cache: Path, stop: threading.Event | None = None) ->
 
 
 def _prepare(name: str, folder: Path, stop: threading.Event) -> None:
+    _log.info(
+        "fetching and preparing the embedding model, which happens once", extra={"facts": {"model": name}}
+    )
     with subprocess.Popen(
         [sys.executable, "-P", "-m", f"{__package__}.prepare", name, folder],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,  # the libraries' warnings would break the JSON log
         text=True,
         env={**os.environ, "HF_HUB_DISABLE_TELEMETRY": "1"},
         start_new_session=True,  # Ctrl-C is for the server to handle

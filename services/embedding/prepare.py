@@ -1,6 +1,6 @@
 """Downloads and converts a model. It is a process of its own, so it can be stopped and its memory returns.
 
-Progress goes to standard error. After a failure, standard output holds the reason.
+After a failure, standard output holds the reason.
 """
 
 import os
@@ -44,7 +44,6 @@ def _download(name: str, downloads: Path) -> Path:
         with disable_progress_bars():
             folder = Path(snapshot_download(name, cache_dir=downloads, allow_patterns=_SETTINGS))
         read_architecture(folder)  # refuses an unsupported model before its weights are fetched
-        print(f"Downloading the embedding model {name}. This happens once.", file=sys.stderr)
         for file in (TOKENIZER, WEIGHTS):
             hf_hub_download(name, file, revision=folder.name, cache_dir=downloads)
     except ModelError:
