@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from teamlore.claims.judge import first_disagreement
+from teamlore.claims.reading import claims
 from teamlore.messages import word_for
-from teamlore.services.retrieval.conflicts.claims import claims
-from teamlore.services.retrieval.conflicts.judge import first_disagreement
 from teamlore.v1.conflict_pb2 import Difference
 
 

@@ -15,7 +15,7 @@ from teamlore.errors import TeamloreError
 from teamlore.services.catalog import audience, derivation
 from teamlore.services.catalog.change_log import record_changes
 from teamlore.services.catalog.changing import Change, newest_row
-from teamlore.services.catalog.distilled import lifecycle
+from teamlore.services.catalog.distilled import lifecycle, pruning
 from teamlore.services.catalog.drafts import Prepared, prepare_distilled
 from teamlore.services.catalog.reading import cited_ids
 from teamlore.services.catalog.storing import first_row
@@ -36,6 +36,7 @@ from teamlore.v1.catalog_pb2 import Stored
 _NEWEST = VERSIONS.add_columns(
     IS_PROTECTED.label("is_protected"), IS_REWRITABLE.label("is_rewritable")
 ).where(IS_NEWEST)
+_SUMMARIES = (asset_pb2.KIND_SCENARIO, asset_pb2.KIND_PERSONA)
 _NOBODY = audience.Readers(audience.PRIVATE, [])
 
 
@@ -87,7 +88,9 @@ class _Batch:
         return self._connection.execute(query.where(assets.c.team_id == self._team.id)).first()
 
     def change(self, row: Row[Any]) -> Change:
-        change = Change(self._connection, self._owner, row, self._team)
+        # A scenario or persona has only the words of atoms that its readers have been given.
+        team = Team(id=self._team.id, name=self._team.name) if row.kind in _SUMMARIES else self._team
+        change = Change(self._connection, self._owner, row, team)
         change.touched = self.touched
         return change
 
@@ -163,6 +166,8 @@ class _Batch:
             change.log(lifecycle.REWRITTEN, change.working.version)
         self._link(row.number, change.working.version, sources)
         derivation.pass_guards_on(self._connection, row.number)
+        if row.kind in _SUMMARIES and row.digest != draft.digest:
+            pruning.prune(self._connection, row.number, change.row.version)
         return change
 
     def _link(self, number: int, version: int, sources: derivation.Sources) -> None:

@@ -12,6 +12,8 @@ from prometheus_client import Counter
 from sqlalchemy import Connection, Row, select
 
 from teamlore import clock
+from teamlore.claims.judge import first_disagreement
+from teamlore.claims.reading import Claim, claims
 from teamlore.db.assets import VERSIONS
 from teamlore.db.conflicts import IS_LIVE
 from teamlore.db.database import Database
@@ -20,8 +22,6 @@ from teamlore.db.tables.catalog import scopes, versions
 from teamlore.errors import TeamloreError
 from teamlore.overlap import overlap, shared_end
 from teamlore.services.retrieval.conflicts import recording
-from teamlore.services.retrieval.conflicts.claims import Claim, claims
-from teamlore.services.retrieval.conflicts.judge import first_disagreement
 from teamlore.services.retrieval.conflicts.neighbours import KINDS, Neighbour, neighbours
 from teamlore.services.retrieval.conflicts.readers import Tokens, also_held
 from teamlore.services.retrieval.conflicts.recording import Found

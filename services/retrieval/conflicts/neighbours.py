@@ -3,8 +3,8 @@
 from dataclasses import replace
 from typing import NamedTuple
 
-from teamlore.services.retrieval.conflicts.claims import Claim
-from teamlore.services.retrieval.conflicts.tokens import FLAG
+from teamlore.claims.reading import Claim
+from teamlore.claims.tokens import FLAG
 from teamlore.services.retrieval.index.base import Filter, SearchIndex
 from teamlore.terms import is_minor, is_unspaced, terms
 from teamlore.v1.asset_pb2 import KIND_ATOM, KIND_SKILL, KIND_WIKI

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from sqlalchemy import Connection, select, update
 
 from teamlore import clock, ids
+from teamlore.claims.judge import Disagreement
 from teamlore.db.conflicts import IS_LIVE, IS_OPEN, SIDES
 from teamlore.db.dialects import one_of, upsert
 from teamlore.db.tables.catalog import assets, versions
 from teamlore.db.tables.conflicts import conflict_progress, conflicts
-from teamlore.services.retrieval.conflicts.judge import Disagreement
 
 # Of one version with one owner's assets. By owner, so that nobody's private notes use up the room.
 MOST_OPEN = 10

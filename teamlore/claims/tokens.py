@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from teamlore.services.retrieval.conflicts.vocabulary import NUMBERS, READ_AS, UNITS
+from teamlore.claims.vocabulary import NUMBERS, READ_AS, UNITS
 
 WORD, PATH, FLAG, NAME, COUNT = "word", "path", "flag", "name", "count"
 HAN = "\u3400-\u9fff"

@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from teamlore.services.retrieval.conflicts import vocabulary as known
-from teamlore.services.retrieval.conflicts.claims import Claim, weight
-from teamlore.services.retrieval.conflicts.tokens import COUNT, FLAG, NAME, PATH, Token
+from teamlore.claims import vocabulary as known
+from teamlore.claims.reading import Claim, weight
+from teamlore.claims.tokens import COUNT, FLAG, NAME, PATH, Token
 from teamlore.v1 import conflict_pb2 as pb
 
 

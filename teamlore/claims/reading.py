@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from teamlore.services.retrieval.conflicts import vocabulary as known
-from teamlore.services.retrieval.conflicts.tokens import COUNT, FLAG, HAN, NAME, PATH, WORD, Token, tokens
-from teamlore.services.retrieval.conflicts.vocabulary import stem
+from teamlore.claims import vocabulary as known
+from teamlore.claims.tokens import COUNT, FLAG, HAN, NAME, PATH, WORD, Token, tokens
+from teamlore.claims.vocabulary import stem
 
 LONGEST_STATEMENT = 240
 LONGEST_TEXT = 200_000

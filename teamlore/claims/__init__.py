@@ -1,0 +1,1 @@
+"""Takes statements apart, and judges whether two disagree. It needs no model."""
