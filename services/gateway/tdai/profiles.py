@@ -80,7 +80,8 @@ async def count_core(caller: Caller, body: Ids) -> Data:
 
 
 def _seen(caller: Caller, kind: Kind.ValueType, name: str = "", name_prefix: str = "") -> AssetFilter:
-    return AssetFilter(kinds=[kind], name=name, name_prefix=name_prefix, labels_if_set=caller.agent_labels)
+    """Only a distilled one has a user's label, and it is for those who see that user's atoms."""
+    return AssetFilter(kinds=[kind], name=name, name_prefix=name_prefix, labels_if_set=caller.labels)
 
 
 async def _core(caller: Caller) -> Asset | None:
@@ -90,7 +91,7 @@ async def _core(caller: Caller) -> Asset | None:
 async def _write(caller: Caller, kind: Kind.ValueType, name: str, text: str, **title: str) -> Data:
     """It never overwrites a teammate's, or one that other agents see. It stands before those instead."""
     asset = await store.named(caller, _seen(caller, kind, name=name))
-    if asset is not None and store.is_callers(caller, asset):
+    if asset is not None and store.is_callers(caller, asset) and not _stays_beside(asset):
         asset = await store.edit(caller, asset, text=text, **title)
     else:
         request = CreateAssetRequest(
@@ -102,6 +103,11 @@ async def _write(caller: Caller, kind: Kind.ValueType, name: str, text: str, **t
         "updated_at": times.written(asset.provenance.said_time),
         **store.review_of(asset),
     }
+
+
+def _stays_beside(asset: Asset) -> bool:
+    """A written core must not go when an atom is deleted, and what is written is for all the agent's users."""
+    return "of" in asset.labels or "user" in asset.labels
 
 
 def _file(asset: Asset | None) -> Data:

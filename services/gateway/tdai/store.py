@@ -79,9 +79,13 @@ async def query(
 
 
 async def by_name(caller: Caller, wanted: AssetFilter) -> dict[str, Asset]:
-    """Of namesakes, the one stored under the caller's very ids, else their own, else the newest."""
+    """Of namesakes, the one stored under the caller's very ids, else their own, else the newest.
+
+    One that a person wrote comes before any that was distilled.
+    """
     found, _ = await query(caller, wanted, sys.maxsize)
     found.sort(key=lambda each: (not is_callers(caller, each), each.owner != caller.principal.name))
+    found.sort(key=lambda each: bool(each.provenance.distiller))
     return {each.name: each for each in reversed(found) if each.name}
 
 
