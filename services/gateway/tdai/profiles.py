@@ -106,7 +106,7 @@ async def _write(caller: Caller, kind: Kind.ValueType, name: str, text: str, **t
 
 
 def _stays_beside(asset: Asset) -> bool:
-    """A written core must not go when an atom is deleted, and what is written is for all the agent's users."""
+    """A written core must outlast any atom, and what is written is for all the agent's users."""
     return "of" in asset.labels or "user" in asset.labels
 
 
