@@ -20,7 +20,9 @@ _TIES = {
     pb.PREVENTION_TIE_STATES_THE_SAME: "says the same",
 }
 
-_limit = click.option("--limit", type=click.IntRange(1), default=100, show_default=True, help="The newest so many.")
+_limit = click.option(
+    "--limit", type=click.IntRange(1), default=100, show_default=True, help="The newest so many."
+)
 
 
 def _filter_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -30,7 +32,11 @@ def _filter_options(command: Callable[..., None]) -> Callable[..., None]:
         click.option("--owner", default="", metavar="NAME", help="Only this user's or agent's."),
         click.option("--session", "conversation", default="", metavar="S", help="Only this conversation's."),
         click.option(
-            "--repo", type=repository_name, default="", metavar="R", help="A git remote, a name, or . for this checkout."
+            "--repo",
+            type=repository_name,
+            default="",
+            metavar="R",
+            help="A git remote, a name, or . for this checkout.",
         ),
     ):
         command = option(command)
@@ -43,7 +49,11 @@ def _filter(
     if since and until and since >= until:
         raise click.UsageError("--since must be before --until")
     return pb.ConversationTaskFilter(
-        repository=repo, session=conversation, owner=owner, start_time=timestamp(since), end_time=timestamp(until)
+        repository=repo,
+        session=conversation,
+        owner=owner,
+        start_time=timestamp(since),
+        end_time=timestamp(until),
     )
 
 
@@ -56,7 +66,10 @@ def insights(session: Session, kind: str | None, limit: int, **wanted: Any) -> N
     """Report where work got stuck, and what earlier memory could have prevented."""
     context = click.get_current_context()
     if context.invoked_subcommand:
-        if any(context.get_parameter_source(name) == click.core.ParameterSource.COMMANDLINE for name in context.params):
+        if any(
+            context.get_parameter_source(name) == click.core.ParameterSource.COMMANDLINE
+            for name in context.params
+        ):
             raise click.UsageError(f"give the options after `{context.invoked_subcommand}`")
         return
     request = pb.GetInsightsRequest(filter=_filter(**wanted), kind=enum_value(pb.StuckKind, kind))
@@ -102,7 +115,9 @@ def related(session: Session, task_id: str, sort: str | None, limit: int) -> Non
         say(f"\n{', '.join(_words(pb.TaskRelationType, each) for each in relation.types)}")
         say(f"  {_task_line(relation.earlier)}")
         for anchor in (each.earlier for each in relation.anchors):
-            say(f"  {word_for(pb.TaskAnchorKind, anchor.kind):8} {clip(anchor.text, 100)}  ({anchor.turn_id})")
+            say(
+                f"  {word_for(pb.TaskAnchorKind, anchor.kind):8} {clip(anchor.text, 100)}  ({anchor.turn_id})"
+            )
     _note_more(reply)
 
 
@@ -125,15 +140,22 @@ def _report(reply: pb.Insights) -> None:
     say(f"{counted(total, 'stuck point')} in {counted(reply.tasks, 'task')}.")
     if not total:
         return
-    by_kind = {each.kind: [point for point in reply.stuck_points if point.kind == each.kind] for each in reply.counts}
+    by_kind = {
+        each.kind: [point for point in reply.stuck_points if point.kind == each.kind] for each in reply.counts
+    }
     rows = (
-        (_words(pb.StuckKind, each.kind), each.count, sum(point.HasField("prevention") for point in by_kind[each.kind]))
+        (
+            _words(pb.StuckKind, each.kind),
+            each.count,
+            sum(point.HasField("prevention") for point in by_kind[each.kind]),
+        )
         for each in reply.counts
     )
     table(("KIND", "COUNT", "PREVENTABLE" + f" OF THE NEWEST {shown:,}" * (shown < total)), rows)
     for point in (point for points in by_kind.values() for point in points):
         task = point.task
-        say(f"\n{_words(pb.StuckKind, point.kind)}, {when(point.time, task.utc_offset_minutes)}, {clip(task.owner, 60)}")
+        time = when(point.time, task.utc_offset_minutes)
+        say(f"\n{_words(pb.StuckKind, point.kind)}, {time}, {task.owner}")
         say(f"  task     {task.id}  {clip(task.title, 100)}")
         for evidence in point.evidence:
             say(f"  turn     {evidence.turn_id}  {clip(evidence.text, 200)}")
@@ -144,7 +166,14 @@ def _report(reply: pb.Insights) -> None:
 
 
 def _task_line(task: pb.ConversationTask) -> str:
-    facts = [task.id, _began(task), task.owner, clip(task.repository, 60), _outcome(task), clip(task.title, 100)]
+    facts = [
+        task.id,
+        _began(task),
+        task.owner,
+        clip(task.repository, 60),
+        _outcome(task),
+        clip(task.title, 100),
+    ]
     return "  ".join(filter(None, facts))
 
 
@@ -157,7 +186,7 @@ def _outcome(task: pb.ConversationTask) -> str:
 
 
 def _words(enum: Any, value: int) -> str:
-    return word_for(enum, value).replace("-", " ").replace("_", " ")
+    return word_for(enum, value).replace("_", " ")
 
 
 def _note_more(reply: Any) -> None:

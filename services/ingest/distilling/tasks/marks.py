@@ -8,9 +8,9 @@ from typing import NamedTuple
 from teamlore import ids
 from teamlore.failures.lines import recognised_errors
 from teamlore.failures.signatures import signature
+from teamlore.programs import Purpose
 from teamlore.services.ingest.distilling.tasks import prompts
 from teamlore.services.ingest.distilling.tasks.tickets import tickets_in, tickets_of_branch
-from teamlore.programs import Purpose
 from teamlore.services.ingest.distilling.work.steps import Act, Outcome, Step
 from teamlore.services.ingest.short_term.wording import line_of, without_links
 from teamlore.shorten import shorten
@@ -53,7 +53,7 @@ def marks_of(turns: Sequence[Asset], steps: Sequence[Step], instance_id: str) ->
 
 
 def errors_in(text: str) -> dict[str, str]:
-    """The first error lines by their signatures. What a failed command merely said last is too loose a tie."""
+    """The first error lines, by signature. A failed command's mere last words are too loose a tie."""
     lines = recognised_errors(shorten(text, _PROMPT_READ))[:_ERRORS_OF_ONE_OUTPUT]
     return {signature(line): line for line in lines}
 

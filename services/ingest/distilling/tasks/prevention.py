@@ -53,7 +53,10 @@ def _tied(point: Point, found: Sequence[Item]) -> Iterator[pb.Prevention]:
             line_start = max(text.rfind("\n", 0, quote.start) + 1, quote.start - PASSAGE_LENGTH // 4)
             tie, words = pb.PREVENTION_TIE_QUOTES_THE_ERROR, text[line_start:]
         else:
-            tie, words = pb.PREVENTION_TIE_STATES_THE_SAME, "" if failures else stating_sentence(item.text, said)
+            tie, words = (
+                pb.PREVENTION_TIE_STATES_THE_SAME,
+                "" if failures else stating_sentence(item.text, said),
+            )
         if words:
             yield pb.Prevention(
                 asset_id=item.id,

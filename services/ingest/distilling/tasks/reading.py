@@ -24,7 +24,9 @@ _DEFAULT_PAGE_SIZE, _MOST_PAGE_SIZE = 20, 100
 
 def _turn_of(version_id: Column[int]) -> Select[Any]:
     """The id of that version's turn, if the caller may read it and it is in use."""
-    turn = select(assets.c.id).join_from(assets, versions).where(versions.c.id == version_id, READABLE, IN_USE)
+    turn = (
+        select(assets.c.id).join_from(assets, versions).where(versions.c.id == version_id, READABLE, IN_USE)
+    )
     return turn.correlate_except(assets, versions)
 
 
@@ -96,7 +98,9 @@ def read_insights(
             if kind and request.kind in (kind, pb.STUCK_KIND_UNSPECIFIED):
                 reply.counts.add(kind=kind, count=counts.get(kind, 0))
     its_task = load_tasks(connection, reader, {row.task_number for row in rows})
-    return reply, [_point(reply, row, its_task[row.task_number]) for row in rows if row.task_number in its_task]
+    return reply, [
+        _point(reply, row, its_task[row.task_number]) for row in rows if row.task_number in its_task
+    ]
 
 
 def load_tasks(
@@ -169,7 +173,10 @@ def _matching(
         name = canonical_repository(wanted.repository)
         known = connection.execute(select(scopes).where(scopes.c.instance_id == reader.instance_id))
         repositories = {row.id: Scope.FromString(row.scope).repository for row in known}
-        yield one_of(versions.c.scope_id, [key for key, its in repositories.items() if its and same_repository(name, its)])
+        yield one_of(
+            versions.c.scope_id,
+            [key for key, its in repositories.items() if its and same_repository(name, its)],
+        )
     if wanted.HasField("start_time"):
         yield table.c.place < place_of(wanted.start_time.ToMicroseconds() - 1)
     if wanted.HasField("end_time"):

@@ -32,7 +32,7 @@ class _Examined(NamedTuple):
 
 
 async def record_tasks(means: Means, conversation: Conversation) -> None:
-    """Replaces what was kept of these turns. Relations are found when asked for, so no order of import matters."""
+    """Replaces what was kept of these turns. Relations are found when asked for, in any order of import."""
     instance_id = conversation.owner.instance_id
     examined = await asyncio.to_thread(lambda: [_examine(task, instance_id) for task in conversation.tasks])
     await means.database.write(_store, instance_id, examined)
@@ -97,4 +97,7 @@ def _store(connection: Connection, instance_id: str, examined: Sequence[_Examine
 def _placed(turn: Asset, kind: int = 0) -> dict[str, object]:
     said_at = turn.provenance.said_time.ToMicroseconds()
     # Some histories give all turns of a conversation one time.
-    return {"said_at": said_at, "place": f"{place_of(said_at)}{2**31 - turn.turn.position:010}{kind}{turn.id}"}
+    return {
+        "said_at": said_at,
+        "place": f"{place_of(said_at)}{2**31 - turn.turn.position:010}{kind}{turn.id}",
+    }

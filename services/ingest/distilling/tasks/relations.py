@@ -35,7 +35,9 @@ _BACKGROUND = [pb.TASK_RELATION_TYPE_BACKGROUND]
 _EARLIER = TASKS.where(conversation_tasks.c.said_at < bindparam("began"))
 _HAD_IT_BEFORE = (
     _EARLIER.join(task_marks, task_marks.c.task_number == conversation_tasks.c.number)
-    .where(task_marks.c.value == bindparam("value"), task_marks.c.said_at < bindparam("said"), MARK_IS_READABLE)
+    .where(
+        task_marks.c.value == bindparam("value"), task_marks.c.said_at < bindparam("said"), MARK_IS_READABLE
+    )
     .order_by(task_marks.c.said_at.desc())
     .limit(_MOST_FOR_AN_ANCHOR)
 )
@@ -80,7 +82,8 @@ def list_relations(
     files = sum(mark.kind == pb.TASK_ANCHOR_KIND_FILE for mark in ours.values())
     types = {other: found for other in shared if (found := _types(shared[other], files, other in worked))}
     background = sorted(
-        {*shared, *similar} - types.keys(), key=lambda other: (other not in similar, -len(shared[other]), places[other])
+        {*shared, *similar} - types.keys(),
+        key=lambda other: (other not in similar, -len(shared[other]), places[other]),
     )
     types |= dict.fromkeys(background[:_MOST_BACKGROUND], _BACKGROUND)
 

@@ -10,7 +10,9 @@ from teamlore.terms import is_unspaced, telling_terms
 _CLAUSE_END = re.compile(r"[,;:()—]|\s-\s|\b(?=(?:but|not|never|instead of|rather than)\b)|(?=而不是)")
 _DENIAL = re.compile(r"\b(?:not|never|no|instead of|rather than|avoid|stop)\b|n't\b|不|别|禁止|勿")
 # They say where a rule holds or how firmly, which people word freely.
-_FRAMING = telling_terms("repo repository project codebase team remember rule 项目 仓库 团队 这里 这边 一直 记住 而是 不别禁止勿")
+_FRAMING = telling_terms(
+    "repo repository project codebase team remember rule 项目 仓库 团队 这里 这边 一直 记住 而是 不别禁止勿"
+)
 _FEWEST_SHARED = 2  # words, or twice as many Chinese characters
 _MOST_OF_IT = 0.8
 

@@ -38,7 +38,10 @@ class InsightService(Service):
         _, task = await self._database.read(relations.find_task, call.principal, request.id)
         warnings: list[Warning] = []
         alike: list[str] = []
-        if task.title and request.type in (pb.TASK_RELATION_TYPE_UNSPECIFIED, pb.TASK_RELATION_TYPE_BACKGROUND):
+        if task.title and request.type in (
+            pb.TASK_RELATION_TYPE_UNSPECIFIED,
+            pb.TASK_RELATION_TYPE_BACKGROUND,
+        ):
             before = Situation(repository=task.repository, as_of=task.start_time)
             search = SearchRequest(
                 query=task.title, limit=_TURNS_ALIKE, kinds=[KIND_TURN], situation=before, view=VIEW_SUMMARY
@@ -48,7 +51,9 @@ class InsightService(Service):
         reply.warnings.extend(warnings)
         return reply
 
-    async def _search(self, request: SearchRequest, call: Call, warnings: MutableSequence[Warning]) -> Sequence[Item]:
+    async def _search(
+        self, request: SearchRequest, call: Call, warnings: MutableSequence[Warning]
+    ) -> Sequence[Item]:
         reply = await self._peers.retrieval.Search(request, metadata=call.as_caller)
         warnings.extend([each for each in reply.warnings if each not in warnings])
         return list(reply.items)

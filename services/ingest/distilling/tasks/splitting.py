@@ -8,15 +8,17 @@ from collections.abc import Sequence
 
 from teamlore.services.ingest.distilling.model import Task
 from teamlore.services.ingest.distilling.tasks import prompts
+from teamlore.services.ingest.distilling.tasks.complaints import complaint_in
+from teamlore.services.ingest.distilling.tasks.marks import errors_in
 from teamlore.v1.asset_pb2 import Asset
 
 MOST_TURNS = 400
 MOST_BYTES = 4_000_000
 _PAUSE = 4 * 3600  # seconds
 
-_FEWEST_WORDS = 2  # of a prompt that could stand alone
+_ARGUMENTS_READ = 300  # a call names its file first
 # The share of a prompt's words that its task has used, from which on it is about the same thing.
-_SAME_AFTER_A_PAUSE, _SAME_AFTER_WORK, _SAME_IN_TALK = 0.5, 0.3, 0.1
+_SAME_AFTER_A_BREAK, _SAME_AFTER_WORK, _SAME_IN_TALK = 0.5, 0.3, 0.1
 
 
 def split_tasks(turns: Sequence[Asset]) -> list[Task]:
@@ -34,6 +36,7 @@ class _Growing:
         self.turns: list[Asset] = []
         self._bytes = 0
         self._words: set[str] = set()  # of its prompts, and of the replies that they followed
+        self._files: set[str] = set()  # that its prompts and tool calls name
         self._has_subject = False
         self._worked = False  # since the last prompt
         self._settling = False  # the last prompt answered or corrected the assistant
@@ -42,6 +45,7 @@ class _Growing:
         if prompts.is_prompt(turn):
             words, reply = prompts.subject_words(turn.text), self.turns[-1].text if self.turns else ""
             self._words |= words | prompts.subject_words(reply)
+            self._files |= prompts.file_names(turn.text)
             self._has_subject |= bool(words)
             self._worked = False
             self._settling = bool(self.turns) and (
@@ -49,6 +53,10 @@ class _Growing:
             )
         elif turn.turn.tool_calls:
             self._worked = self._has_subject = True
+            for call in turn.turn.tool_calls:
+                files = prompts.file_names(call.arguments[:_ARGUMENTS_READ]) - self._files
+                self._files |= files
+                self._words.update(*map(prompts.subject_words, files))
         self.turns.append(turn)
         self._bytes += _size(turn)
 
@@ -63,7 +71,9 @@ class _Growing:
         last, start = self.turns[-1], prompts.opening(prompt.text)
         is_announced = prompts.changes_subject(start)
         words = prompts.subject_words(prompt.text)
-        if not is_announced and (prompts.carries_on(start) or len(words) < _FEWEST_WORDS):
+        if not is_announced and (
+            prompts.carries_on(start) or not prompts.has_own_subject(words) or _complains(prompt)
+        ):
             return False
         known = prompts.share_known(words, self._words | prompts.subject_words(last.text))
         is_question = prompts.asks_a_question(start)
@@ -77,14 +87,26 @@ class _Growing:
             return is_finished or not (is_asked or self._settling) or is_strange
         before, now = last.provenance, prompt.provenance
         if now.said_time.seconds - before.said_time.seconds >= _PAUSE:
-            return known < _SAME_AFTER_A_PAUSE and (is_request or is_finished or (is_strange and not is_asked))
+            return known < _SAME_AFTER_A_BREAK and (
+                is_request or is_finished or (is_strange and not is_asked)
+            )
         if len({before.origin.branch, now.origin.branch} - {""}) > 1:
             return known < _SAME_AFTER_WORK and (is_request or not is_asked)
         if is_finished:
-            return is_long or known < (_SAME_AFTER_WORK if is_request else _SAME_IN_TALK)
+            files = prompts.file_names(prompt.text)
+            if files & self._files:
+                return is_long
+            same = _SAME_AFTER_A_BREAK if files and self._files else _SAME_AFTER_WORK
+            # A rule or an error that follows work is about that work, whatever its words.
+            is_remark = prompts.lays_down_a_rule(start) or bool(errors_in(prompt.text))
+            return is_long or (known < same if is_request else is_strange and not is_remark)
         if is_asked or not is_answered:
             return False
         return is_long or (is_question and not self._settling and is_strange)
+
+
+def _complains(prompt: Asset) -> bool:
+    return bool(complaint_in(prompt.text, after_work=True, after_question=False)[0])
 
 
 def _size(turn: Asset) -> int:

@@ -1,4 +1,4 @@
-"""Finds where a task got stuck. A test that fails once, or a proposal that is turned down, is ordinary work."""
+"""Finds where a task got stuck. One failed test, or a proposal turned down, is ordinary work."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -95,7 +95,10 @@ def _in_words(turns: Sequence[Asset], steps: Sequence[Step]) -> Iterator[Stuck]:
             if words := complaints.admits_forgetting(turn.text):
                 yield Stuck(pb.STUCK_KIND_LOST_STATE, Said(turn, words))
         elif turn.turn.role == TURN_ROLE_USER:
-            errors = {name: Said(turn, _as_it_stands(line, turn.text)) for name, line in errors_in(turn.text).items()}
+            errors = {
+                name: Said(turn, _as_it_stands(line, turn.text))
+                for name, line in errors_in(turn.text).items()
+            }
             again = next((name for name in errors if name in pasted), None)
             if last and not prompts.is_prompt(last):
                 if again and has_worked:

@@ -7,17 +7,24 @@ _MOST_IN_ONE_TEXT = 5  # a text that names more is a list, and is about none of 
 
 # Standards, algorithms, products and plain words that are written with a number.
 _NOT_A_PROJECT = re.compile(
-    r"""(?x) utf|ucs|sha|md|crc|aes|des|rsa|ecdsa|hmac|sm|tls|ssl|http|ipv|iso|iec|ieee|rfc|pep|jsr|jep|ecma|es|ansi
-    | fips|nist|pkcs|soc|pci|cwe|cve|bcp|gb|gbk|cp|windows|latin|koi|base|int|uint|float|fp|bf|rs|hs|utc|gmt|epsg
-    | gpt|glm|llama|claude|qwen|gemini|bert|resnet|covid|wcag|agpl|lgpl|gpl|bsd|mpl|epl|cc|by|apache|adr|x86|arm
-    | jdk|java|node|python|py|go|php|ruby|react|vue|angular|django|rails|postgres|pg|mysql|rhel|centos|ubuntu|debian
-    | ios|android|top|step|part|phase|stage|level|tier|round|day|week|sprint|q\d|v\d*|rc|beta|alpha|release|version
-    | ora|err|errno|east|west|north|south|central|worker|shard|zone|az|sku|test|patch|try|attempt|wip|tmp|temp"""
+    r"""(?x) utf|ucs|sha|md|crc|aes|des|rsa|ecdsa|hmac|sm|tls|ssl|http|ipv|iso|iec|ieee|rfc|pep|jsr|jep|ecma
+        |es|ansi
+    | fips|nist|pkcs|soc|pci|cwe|cve|bcp|gb|gbk|cp|windows|latin|koi|base|int|uint|float|fp|bf|rs|hs|utc|gmt
+        |epsg
+    | gpt|glm|llama|claude|qwen|gemini|bert|resnet|covid|wcag|agpl|lgpl|gpl|bsd|mpl|epl|cc|by|apache|adr|x86
+        |arm
+    | jdk|java|node|python|py|go|php|ruby|react|vue|angular|django|rails|postgres|pg|mysql|rhel|centos
+        |ubuntu|debian
+    | ios|android|top|step|part|phase|stage|level|tier|round|day|week|sprint|q\d|v\d*|rc|beta|alpha|release
+        |version
+    | ora|err|errno|east|west|north|south|central|worker|shard|zone|az|sku|test|patch|try|attempt|wip|tmp
+        |temp"""
 )
 _TICKET_WORD = r"(?i:tickets?|issues?|bugs?|story|pull\ request|pr|mr|jira|工单|需求|缺陷)"
 _IN_PROSE = re.compile(
     rf"""(?x)
-      https?://(?P<remote>[\w.-]{{1,100}}+(?:/[\w.-]{{1,100}}){{2,6}}?)(?:/-)?/(?:issues|pull)/(?P<linked>\d{{1,8}})\b
+      https?://(?P<remote>[\w.-]{{1,100}}+(?:/[\w.-]{{1,100}}){{2,6}}?)(?:/-)?/(?:issues
+        |pull)/(?P<linked>\d{{1,8}})\b
     | (?<![\w./-])(?P<path>[\w.-]{{1,100}}+/[\w.-]{{1,100}}+)\#(?P<elsewhere>\d{{1,8}})\b
     | (?<!\w){_TICKET_WORD}[\ :：]{{0,3}}
       (?:(?P<named>[A-Za-z][A-Za-z\d]{{1,9}}-\d{{1,8}})|\#(?P<number>\d{{1,8}}))(?!\w|\.\d)
@@ -29,7 +36,8 @@ _IN_PROSE = re.compile(
 _CLOSES = re.compile(r"(?i)(?:\b(?:fix(?:e[sd])?|close[sd]?|resolve[sd]?|refs?)|修复|解决|关闭):? ?$")
 # `#333` is a colour there, and `#10` one of several things just listed.
 _COUNTS_OR_COLOURS = re.compile(
-    r"""(?ix)(?:\b(?:option|step|item|point|task|question|rule|line|row|order|invoice|attempt|try|run|build|job|frame
+    r"""(?ix)(?:\b(?:option|step|item|point|task|question|rule|line|row|order|invoice|attempt|try|run|build
+        |job|frame
     |case|test|comment|finding|user|customer|worker|number|no\.)s?|方案|步骤|选项|订单|第)\ ?$
     |(?:colou?r|background|border|fill|stroke|solid|色)[^\n]{0,25}$"""
 )
