@@ -27,9 +27,11 @@ from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__
 from teamlore.v1 import asset_pb2 as teamlore_dot_v1_dot_asset__pb2
 from teamlore.v1 import embedding_pb2 as teamlore_dot_v1_dot_embedding__pb2
 from teamlore.v1 import options_pb2 as teamlore_dot_v1_dot_options__pb2
+from teamlore.v1 import page_pb2 as teamlore_dot_v1_dot_page__pb2
+from teamlore.v1 import statement_pb2 as teamlore_dot_v1_dot_statement__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bteamlore/v1/retrieval.proto\x12\x0bteamlore.v1\x1a\x1bgoogle/protobuf/empty.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17teamlore/v1/asset.proto\x1a\x1bteamlore/v1/embedding.proto\x1a\x19teamlore/v1/options.proto\"\xf3\x01\n\tSituation\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x0e\n\x06\x62ranch\x18\x02 \x01(\t\x12\r\n\x05paths\x18\x03 \x03(\t\x12\x13\n\x0b\x65nvironment\x18\x04 \x01(\t\x12>\n\x0ctechnologies\x18\x05 \x03(\x0b\x32(.teamlore.v1.Situation.TechnologiesEntry\x12)\n\x05\x61s_of\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x1a\x33\n\x11TechnologiesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\xc5\x01\n\rSearchRequest\x12\r\n\x05query\x18\x01 \x01(\t\x12\r\n\x05limit\x18\x02 \x01(\x05\x12 \n\x05kinds\x18\x03 \x03(\x0e\x32\x11.teamlore.v1.Kind\x12)\n\tsituation\x18\x04 \x01(\x0b\x32\x16.teamlore.v1.Situation\x12\x1f\n\x04view\x18\x05 \x01(\x0e\x32\x11.teamlore.v1.View\x12(\n\x06\x66ilter\x18\x06 \x01(\x0b\x32\x18.teamlore.v1.AssetFilter\"Z\n\x0eSearchResponse\x12 \n\x05items\x18\x01 \x03(\x0b\x32\x11.teamlore.v1.Item\x12&\n\x08warnings\x18\x02 \x03(\x0b\x32\x14.teamlore.v1.Warning\"\xe2\x01\n\x10\x42uildPackRequest\x12\x0e\n\x06prompt\x18\x01 \x01(\t\x12\x0e\n\x06\x62udget\x18\x02 \x01(\x05\x12 \n\x05kinds\x18\x03 \x03(\x0e\x32\x11.teamlore.v1.Kind\x12)\n\tsituation\x18\x04 \x01(\x0b\x32\x16.teamlore.v1.Situation\x12\x0c\n\x04\x64iff\x18\x05 \x01(\t\x12\x0c\n\x04spec\x18\x06 \x01(\t\x12/\n\x0c\x63onversation\x18\x07 \x01(\x0b\x32\x19.teamlore.v1.Conversation\x12\x14\n\x0ctool_outputs\x18\x08 \x03(\t\"d\n\x0c\x43onversation\x12\x0f\n\x07session\x18\x01 \x01(\t\x12!\n\x05given\x18\x02 \x03(\x0b\x32\x12.teamlore.v1.Given\x12\x11\n\tfollow_up\x18\x03 \x01(\x08\x12\r\n\x05\x61gain\x18\x04 \x03(\t\"L\n\x05Given\x12\x10\n\x08\x61sset_id\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\x05\x12\x10\n\x08passages\x18\x03 \x03(\x05\x12\x0e\n\x06\x61s_fix\x18\x04 \x01(\x08\"\x82\x01\n\x04Pack\x12\x0c\n\x04text\x18\x01 \x01(\t\x12 \n\x05items\x18\x02 \x03(\x0b\x32\x11.teamlore.v1.Item\x12\x0e\n\x06tokens\x18\x03 \x01(\x05\x12&\n\x08warnings\x18\x04 \x03(\x0b\x32\x14.teamlore.v1.Warning\x12\x12\n\nreceipt_id\x18\x05 \x01(\t\"\x82\x05\n\x04Item\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\x0f\n\x07partial\x18\x03 \x01(\x08\x12\r\n\x05title\x18\x04 \x01(\t\x12\x0f\n\x07section\x18\x05 \x01(\t\x12\x1f\n\x04kind\x18\x06 \x01(\x0e\x32\x11.teamlore.v1.Kind\x12\x1f\n\x04tier\x18\x07 \x01(\x0e\x32\x11.teamlore.v1.Tier\x12\x0f\n\x07version\x18\x08 \x01(\x05\x12\x0c\n\x04team\x18\t \x01(\t\x12\r\n\x05owner\x18\n \x01(\t\x12!\n\x05scope\x18\x0b \x01(\x0b\x32\x12.teamlore.v1.Scope\x12+\n\nprovenance\x18\x0c \x01(\x0b\x32\x17.teamlore.v1.Provenance\x12\x1f\n\x04turn\x18\r \x01(\x0b\x32\x11.teamlore.v1.Turn\x12#\n\x06ground\x18\x0e \x01(\x0e\x32\x13.teamlore.v1.Ground\x12\x15\n\rnewer_version\x18\x0f \x01(\x05\x12\x30\n\rreview_reason\x18\x10 \x01(\x0e\x32\x19.teamlore.v1.ReviewReason\x12\x11\n\tcandidate\x18\x11 \x01(\x08\x12\x16\n\x0e\x63onflicts_with\x18\x12 \x03(\t\x12-\n\x0c\x63ode_changes\x18\x13 \x03(\x0b\x32\x17.teamlore.v1.CodeChange\x12\x0c\n\x04role\x18\x14 \x01(\t\x12\x0e\n\x06\x61nchor\x18\x15 \x01(\t\x12\x11\n\tsuccessor\x18\x16 \x01(\t\x12\x10\n\x08passages\x18\x17 \x03(\x05\x12\x18\n\x10replaces_version\x18\x18 \x01(\x05\x12\x14\n\x0c\x61lternatives\x18\x19 \x03(\t\x12\x13\n\x0breplaces_id\x18\x1a \x01(\t\"v\n\x12\x45xplainPackRequest\x12-\n\x04pack\x18\x01 \x01(\x0b\x32\x1d.teamlore.v1.BuildPackRequestH\x00\x12\x14\n\nreceipt_id\x18\x02 \x01(\tH\x00\x12\x10\n\x08\x61sset_id\x18\x03 \x01(\tB\t\n\x07subject\"d\n\x0b\x45xplanation\x12-\n\x06\x61ssets\x18\x01 \x03(\x0b\x32\x1d.teamlore.v1.AssetExplanation\x12&\n\x08warnings\x18\x02 \x03(\x0b\x32\x14.teamlore.v1.Warning\"z\n\x10\x41ssetExplanation\x12\x10\n\x08\x61sset_id\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\x05\x12\x0f\n\x07summary\x18\x03 \x01(\t\x12\x10\n\x08included\x18\x04 \x01(\x08\x12 \n\x05steps\x18\x05 \x03(\x0b\x32\x11.teamlore.v1.Step\"I\n\x04Step\x12!\n\x05stage\x18\x01 \x01(\x0e\x32\x12.teamlore.v1.Stage\x12\x0e\n\x06passed\x18\x02 \x01(\x08\x12\x0e\n\x06\x64\x65tail\x18\x03 \x01(\t\"F\n\x07Warning\x12*\n\x06reason\x18\x01 \x01(\x0e\x32\x1a.teamlore.v1.WarningReason\x12\x0f\n\x07message\x18\x02 \x01(\t\"\x17\n\x15GetIndexStatusRequest\"\xb1\x01\n\x0bIndexStatus\x12\x19\n\x11\x63\x61ller_searchable\x18\x01 \x01(\x08\x12\x1e\n\x16\x63\x61ller_pending_vectors\x18\x02 \x01(\x03\x12\x17\n\x0fpending_changes\x18\x03 \x01(\x03\x12\x17\n\x0fpending_vectors\x18\x04 \x01(\x03\x12!\n\x05model\x18\x05 \x01(\x0b\x32\x12.teamlore.v1.Model\x12\x12\n\nrebuilding\x18\x06 \x01(\x08\"\x10\n\x0eReindexRequest*\x8c\x02\n\x06Ground\x12\x16\n\x12GROUND_UNSPECIFIED\x10\x00\x12\x13\n\x0fGROUND_RED_LINE\x10\x01\x12\x10\n\x0cGROUND_BOUND\x10\x02\x12\x13\n\x0fGROUND_RELEVANT\x10\x03\x12\x13\n\x0fGROUND_CONFLICT\x10\x04\x12\x0f\n\x0bGROUND_CODE\x10\x05\x12\x13\n\x0fGROUND_ANCHORED\x10\x06\x12\x11\n\rGROUND_CALLER\x10\x07\x12\x0f\n\x0bGROUND_PATH\x10\x08\x12\x15\n\x11GROUND_SUPERSEDED\x10\t\x12\x0e\n\nGROUND_FIX\x10\n\x12\x16\n\x12GROUND_ALTERNATIVE\x10\x0b\x12\x10\n\x0cGROUND_AGAIN\x10\x0c*\xc1\x02\n\x05Stage\x12\x15\n\x11STAGE_UNSPECIFIED\x10\x00\x12\x0f\n\x0bSTAGE_STATE\x10\x01\x12\r\n\tSTAGE_PIN\x10\x02\x12\x0e\n\nSTAGE_KIND\x10\x03\x12\x0f\n\x0bSTAGE_SCOPE\x10\x04\x12\x12\n\x0eSTAGE_VALIDITY\x10\x05\x12\x11\n\rSTAGE_BINDING\x10\x06\x12\x15\n\x11STAGE_SUPPRESSION\x10\x07\x12\x0e\n\nSTAGE_RANK\x10\x08\x12\x10\n\x0cSTAGE_PRIORS\x10\t\x12\x0f\n\x0bSTAGE_FLOOR\x10\n\x12\x12\n\x0eSTAGE_CONFLICT\x10\x0b\x12\x10\n\x0cSTAGE_BUDGET\x10\x0c\x12\x0e\n\nSTAGE_CODE\x10\r\x12\x0f\n\x0bSTAGE_ERROR\x10\x0e\x12\x16\n\x12STAGE_CONVERSATION\x10\x0f\x12\x10\n\x0cSTAGE_BRANCH\x10\x10*\xb6\x02\n\rWarningReason\x12\x1e\n\x1aWARNING_REASON_UNSPECIFIED\x10\x00\x12\x1f\n\x1bWARNING_REASON_KEYWORD_ONLY\x10\x01\x12\x1e\n\x1aWARNING_REASON_VECTOR_ONLY\x10\x02\x12\x1f\n\x1bWARNING_REASON_INDEX_BEHIND\x10\x03\x12#\n\x1fWARNING_REASON_EMBEDDING_BEHIND\x10\x04\x12#\n\x1fWARNING_REASON_BUDGET_TOO_SMALL\x10\x05\x12\x1d\n\x19WARNING_REASON_BOUND_ONLY\x10\x06\x12\x1a\n\x16WARNING_REASON_NO_CODE\x10\x07\x12\x1e\n\x1aWARNING_REASON_PARTLY_READ\x10\x08\x32\xaa\x03\n\x10RetrievalService\x12J\n\x06Search\x12\x1a.teamlore.v1.SearchRequest\x1a\x1b.teamlore.v1.SearchResponse\"\x07\x90\x02\x01\x80\xaf\x1c\x01\x12\x46\n\tBuildPack\x12\x1d.teamlore.v1.BuildPackRequest\x1a\x11.teamlore.v1.Pack\"\x07\x90\x02\x02\x80\xaf\x1c\x01\x12Q\n\x0b\x45xplainPack\x12\x1f.teamlore.v1.ExplainPackRequest\x1a\x18.teamlore.v1.Explanation\"\x07\x90\x02\x01\x80\xaf\x1c\x01\x12W\n\x0eGetIndexStatus\x12\".teamlore.v1.GetIndexStatusRequest\x1a\x18.teamlore.v1.IndexStatus\"\x07\x90\x02\x01\x80\xaf\x1c\x01\x12G\n\x07Reindex\x12\x1b.teamlore.v1.ReindexRequest\x1a\x16.google.protobuf.Empty\"\x07\x90\x02\x02\x80\xaf\x1c\x01\x1a\r\x8a\xaf\x1c\tretrievalb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bteamlore/v1/retrieval.proto\x12\x0bteamlore.v1\x1a\x1bgoogle/protobuf/empty.proto\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17teamlore/v1/asset.proto\x1a\x1bteamlore/v1/embedding.proto\x1a\x19teamlore/v1/options.proto\x1a\x16teamlore/v1/page.proto\x1a\x1bteamlore/v1/statement.proto\"\xf3\x01\n\tSituation\x12\x12\n\nrepository\x18\x01 \x01(\t\x12\x0e\n\x06\x62ranch\x18\x02 \x01(\t\x12\r\n\x05paths\x18\x03 \x03(\t\x12\x13\n\x0b\x65nvironment\x18\x04 \x01(\t\x12>\n\x0ctechnologies\x18\x05 \x03(\x0b\x32(.teamlore.v1.Situation.TechnologiesEntry\x12)\n\x05\x61s_of\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x1a\x33\n\x11TechnologiesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\xc5\x01\n\rSearchRequest\x12\r\n\x05query\x18\x01 \x01(\t\x12\r\n\x05limit\x18\x02 \x01(\x05\x12 \n\x05kinds\x18\x03 \x03(\x0e\x32\x11.teamlore.v1.Kind\x12)\n\tsituation\x18\x04 \x01(\x0b\x32\x16.teamlore.v1.Situation\x12\x1f\n\x04view\x18\x05 \x01(\x0e\x32\x11.teamlore.v1.View\x12(\n\x06\x66ilter\x18\x06 \x01(\x0b\x32\x18.teamlore.v1.AssetFilter\"Z\n\x0eSearchResponse\x12 \n\x05items\x18\x01 \x03(\x0b\x32\x11.teamlore.v1.Item\x12&\n\x08warnings\x18\x02 \x03(\x0b\x32\x14.teamlore.v1.Warning\"\xe2\x01\n\x10\x42uildPackRequest\x12\x0e\n\x06prompt\x18\x01 \x01(\t\x12\x0e\n\x06\x62udget\x18\x02 \x01(\x05\x12 \n\x05kinds\x18\x03 \x03(\x0e\x32\x11.teamlore.v1.Kind\x12)\n\tsituation\x18\x04 \x01(\x0b\x32\x16.teamlore.v1.Situation\x12\x0c\n\x04\x64iff\x18\x05 \x01(\t\x12\x0c\n\x04spec\x18\x06 \x01(\t\x12/\n\x0c\x63onversation\x18\x07 \x01(\x0b\x32\x19.teamlore.v1.Conversation\x12\x14\n\x0ctool_outputs\x18\x08 \x03(\t\"d\n\x0c\x43onversation\x12\x0f\n\x07session\x18\x01 \x01(\t\x12!\n\x05given\x18\x02 \x03(\x0b\x32\x12.teamlore.v1.Given\x12\x11\n\tfollow_up\x18\x03 \x01(\x08\x12\r\n\x05\x61gain\x18\x04 \x03(\t\"L\n\x05Given\x12\x10\n\x08\x61sset_id\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\x05\x12\x10\n\x08passages\x18\x03 \x03(\x05\x12\x0e\n\x06\x61s_fix\x18\x04 \x01(\x08\"\x82\x01\n\x04Pack\x12\x0c\n\x04text\x18\x01 \x01(\t\x12 \n\x05items\x18\x02 \x03(\x0b\x32\x11.teamlore.v1.Item\x12\x0e\n\x06tokens\x18\x03 \x01(\x05\x12&\n\x08warnings\x18\x04 \x03(\x0b\x32\x14.teamlore.v1.Warning\x12\x12\n\nreceipt_id\x18\x05 \x01(\t\"\xff\x05\n\x04Item\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\x12\x0f\n\x07partial\x18\x03 \x01(\x08\x12\r\n\x05title\x18\x04 \x01(\t\x12\x0f\n\x07section\x18\x05 \x01(\t\x12\x1f\n\x04kind\x18\x06 \x01(\x0e\x32\x11.teamlore.v1.Kind\x12\x1f\n\x04tier\x18\x07 \x01(\x0e\x32\x11.teamlore.v1.Tier\x12\x0f\n\x07version\x18\x08 \x01(\x05\x12\x0c\n\x04team\x18\t \x01(\t\x12\r\n\x05owner\x18\n \x01(\t\x12!\n\x05scope\x18\x0b \x01(\x0b\x32\x12.teamlore.v1.Scope\x12+\n\nprovenance\x18\x0c \x01(\x0b\x32\x17.teamlore.v1.Provenance\x12\x1f\n\x04turn\x18\r \x01(\x0b\x32\x11.teamlore.v1.Turn\x12#\n\x06ground\x18\x0e \x01(\x0e\x32\x13.teamlore.v1.Ground\x12\x15\n\rnewer_version\x18\x0f \x01(\x05\x12\x30\n\rreview_reason\x18\x10 \x01(\x0e\x32\x19.teamlore.v1.ReviewReason\x12\x11\n\tcandidate\x18\x11 \x01(\x08\x12\x16\n\x0e\x63onflicts_with\x18\x12 \x03(\t\x12-\n\x0c\x63ode_changes\x18\x13 \x03(\x0b\x32\x17.teamlore.v1.CodeChange\x12\x0c\n\x04role\x18\x14 \x01(\t\x12\x0e\n\x06\x61nchor\x18\x15 \x01(\t\x12\x11\n\tsuccessor\x18\x16 \x01(\t\x12\x10\n\x08passages\x18\x17 \x03(\x05\x12\x18\n\x10replaces_version\x18\x18 \x01(\x05\x12\x14\n\x0c\x61lternatives\x18\x19 \x03(\t\x12\x13\n\x0breplaces_id\x18\x1a \x01(\t\x12(\n\x04type\x18\x1b \x01(\x0e\x32\x1a.teamlore.v1.StatementType\x12\x10\n\x08replaced\x18\x1c \x01(\x08\x12\x12\n\nsettled_in\x18\x1d \x01(\t\x12+\n\x08standing\x18\x1e \x01(\x0b\x32\x19.teamlore.v1.PageStanding\"v\n\x12\x45xplainPackRequest\x12-\n\x04pack\x18\x01 \x01(\x0b\x32\x1d.teamlore.v1.BuildPackRequestH\x00\x12\x14\n\nreceipt_id\x18\x02 \x01(\tH\x00\x12\x10\n\x08\x61sset_id\x18\x03 \x01(\tB\t\n\x07subject\"d\n\x0b\x45xplanation\x12-\n\x06\x61ssets\x18\x01 \x03(\x0b\x32\x1d.teamlore.v1.AssetExplanation\x12&\n\x08warnings\x18\x02 \x03(\x0b\x32\x14.teamlore.v1.Warning\"z\n\x10\x41ssetExplanation\x12\x10\n\x08\x61sset_id\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\x05\x12\x0f\n\x07summary\x18\x03 \x01(\t\x12\x10\n\x08included\x18\x04 \x01(\x08\x12 \n\x05steps\x18\x05 \x03(\x0b\x32\x11.teamlore.v1.Step\"I\n\x04Step\x12!\n\x05stage\x18\x01 \x01(\x0e\x32\x12.teamlore.v1.Stage\x12\x0e\n\x06passed\x18\x02 \x01(\x08\x12\x0e\n\x06\x64\x65tail\x18\x03 \x01(\t\"F\n\x07Warning\x12*\n\x06reason\x18\x01 \x01(\x0e\x32\x1a.teamlore.v1.WarningReason\x12\x0f\n\x07message\x18\x02 \x01(\t\"\x17\n\x15GetIndexStatusRequest\"\xb1\x01\n\x0bIndexStatus\x12\x19\n\x11\x63\x61ller_searchable\x18\x01 \x01(\x08\x12\x1e\n\x16\x63\x61ller_pending_vectors\x18\x02 \x01(\x03\x12\x17\n\x0fpending_changes\x18\x03 \x01(\x03\x12\x17\n\x0fpending_vectors\x18\x04 \x01(\x03\x12!\n\x05model\x18\x05 \x01(\x0b\x32\x12.teamlore.v1.Model\x12\x12\n\nrebuilding\x18\x06 \x01(\x08\"\x10\n\x0eReindexRequest*\x8c\x03\n\x06Ground\x12\x16\n\x12GROUND_UNSPECIFIED\x10\x00\x12\x13\n\x0fGROUND_RED_LINE\x10\x01\x12\x10\n\x0cGROUND_BOUND\x10\x02\x12\x13\n\x0fGROUND_RELEVANT\x10\x03\x12\x13\n\x0fGROUND_CONFLICT\x10\x04\x12\x0f\n\x0bGROUND_CODE\x10\x05\x12\x13\n\x0fGROUND_ANCHORED\x10\x06\x12\x11\n\rGROUND_CALLER\x10\x07\x12\x0f\n\x0bGROUND_PATH\x10\x08\x12\x15\n\x11GROUND_SUPERSEDED\x10\t\x12\x0e\n\nGROUND_FIX\x10\n\x12\x16\n\x12GROUND_ALTERNATIVE\x10\x0b\x12\x10\n\x0cGROUND_AGAIN\x10\x0c\x12\x14\n\x10GROUND_DISTILLED\x10\r\x12\x14\n\x10GROUND_SUCCESSOR\x10\x0e\x12\x13\n\x0fGROUND_SCENARIO\x10\x0f\x12\x11\n\rGROUND_MEMBER\x10\x10\x12\x12\n\x0eGROUND_PERSONA\x10\x11\x12\x16\n\x12GROUND_FAILED_PATH\x10\x12*\xd2\x02\n\x05Stage\x12\x15\n\x11STAGE_UNSPECIFIED\x10\x00\x12\x0f\n\x0bSTAGE_STATE\x10\x01\x12\r\n\tSTAGE_PIN\x10\x02\x12\x0e\n\nSTAGE_KIND\x10\x03\x12\x0f\n\x0bSTAGE_SCOPE\x10\x04\x12\x12\n\x0eSTAGE_VALIDITY\x10\x05\x12\x11\n\rSTAGE_BINDING\x10\x06\x12\x15\n\x11STAGE_SUPPRESSION\x10\x07\x12\x0e\n\nSTAGE_RANK\x10\x08\x12\x10\n\x0cSTAGE_PRIORS\x10\t\x12\x0f\n\x0bSTAGE_FLOOR\x10\n\x12\x12\n\x0eSTAGE_CONFLICT\x10\x0b\x12\x10\n\x0cSTAGE_BUDGET\x10\x0c\x12\x0e\n\nSTAGE_CODE\x10\r\x12\x0f\n\x0bSTAGE_ERROR\x10\x0e\x12\x16\n\x12STAGE_CONVERSATION\x10\x0f\x12\x10\n\x0cSTAGE_BRANCH\x10\x10\x12\x0f\n\x0bSTAGE_LAYER\x10\x11*\xb6\x02\n\rWarningReason\x12\x1e\n\x1aWARNING_REASON_UNSPECIFIED\x10\x00\x12\x1f\n\x1bWARNING_REASON_KEYWORD_ONLY\x10\x01\x12\x1e\n\x1aWARNING_REASON_VECTOR_ONLY\x10\x02\x12\x1f\n\x1bWARNING_REASON_INDEX_BEHIND\x10\x03\x12#\n\x1fWARNING_REASON_EMBEDDING_BEHIND\x10\x04\x12#\n\x1fWARNING_REASON_BUDGET_TOO_SMALL\x10\x05\x12\x1d\n\x19WARNING_REASON_BOUND_ONLY\x10\x06\x12\x1a\n\x16WARNING_REASON_NO_CODE\x10\x07\x12\x1e\n\x1aWARNING_REASON_PARTLY_READ\x10\x08\x32\xaa\x03\n\x10RetrievalService\x12J\n\x06Search\x12\x1a.teamlore.v1.SearchRequest\x1a\x1b.teamlore.v1.SearchResponse\"\x07\x90\x02\x01\x80\xaf\x1c\x01\x12\x46\n\tBuildPack\x12\x1d.teamlore.v1.BuildPackRequest\x1a\x11.teamlore.v1.Pack\"\x07\x90\x02\x02\x80\xaf\x1c\x01\x12Q\n\x0b\x45xplainPack\x12\x1f.teamlore.v1.ExplainPackRequest\x1a\x18.teamlore.v1.Explanation\"\x07\x90\x02\x01\x80\xaf\x1c\x01\x12W\n\x0eGetIndexStatus\x12\".teamlore.v1.GetIndexStatusRequest\x1a\x18.teamlore.v1.IndexStatus\"\x07\x90\x02\x01\x80\xaf\x1c\x01\x12G\n\x07Reindex\x12\x1b.teamlore.v1.ReindexRequest\x1a\x16.google.protobuf.Empty\"\x07\x90\x02\x02\x80\xaf\x1c\x01\x1a\r\x8a\xaf\x1c\tretrievalb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -50,46 +52,46 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_RETRIEVALSERVICE'].methods_by_name['GetIndexStatus']._serialized_options = b'\220\002\001\200\257\034\001'
   _globals['_RETRIEVALSERVICE'].methods_by_name['Reindex']._loaded_options = None
   _globals['_RETRIEVALSERVICE'].methods_by_name['Reindex']._serialized_options = b'\220\002\002\200\257\034\001'
-  _globals['_GROUND']._serialized_start=2629
-  _globals['_GROUND']._serialized_end=2897
-  _globals['_STAGE']._serialized_start=2900
-  _globals['_STAGE']._serialized_end=3221
-  _globals['_WARNINGREASON']._serialized_start=3224
-  _globals['_WARNINGREASON']._serialized_end=3534
-  _globals['_SITUATION']._serialized_start=188
-  _globals['_SITUATION']._serialized_end=431
-  _globals['_SITUATION_TECHNOLOGIESENTRY']._serialized_start=380
-  _globals['_SITUATION_TECHNOLOGIESENTRY']._serialized_end=431
-  _globals['_SEARCHREQUEST']._serialized_start=434
-  _globals['_SEARCHREQUEST']._serialized_end=631
-  _globals['_SEARCHRESPONSE']._serialized_start=633
-  _globals['_SEARCHRESPONSE']._serialized_end=723
-  _globals['_BUILDPACKREQUEST']._serialized_start=726
-  _globals['_BUILDPACKREQUEST']._serialized_end=952
-  _globals['_CONVERSATION']._serialized_start=954
-  _globals['_CONVERSATION']._serialized_end=1054
-  _globals['_GIVEN']._serialized_start=1056
-  _globals['_GIVEN']._serialized_end=1132
-  _globals['_PACK']._serialized_start=1135
-  _globals['_PACK']._serialized_end=1265
-  _globals['_ITEM']._serialized_start=1268
-  _globals['_ITEM']._serialized_end=1910
-  _globals['_EXPLAINPACKREQUEST']._serialized_start=1912
-  _globals['_EXPLAINPACKREQUEST']._serialized_end=2030
-  _globals['_EXPLANATION']._serialized_start=2032
-  _globals['_EXPLANATION']._serialized_end=2132
-  _globals['_ASSETEXPLANATION']._serialized_start=2134
-  _globals['_ASSETEXPLANATION']._serialized_end=2256
-  _globals['_STEP']._serialized_start=2258
-  _globals['_STEP']._serialized_end=2331
-  _globals['_WARNING']._serialized_start=2333
-  _globals['_WARNING']._serialized_end=2403
-  _globals['_GETINDEXSTATUSREQUEST']._serialized_start=2405
-  _globals['_GETINDEXSTATUSREQUEST']._serialized_end=2428
-  _globals['_INDEXSTATUS']._serialized_start=2431
-  _globals['_INDEXSTATUS']._serialized_end=2608
-  _globals['_REINDEXREQUEST']._serialized_start=2610
-  _globals['_REINDEXREQUEST']._serialized_end=2626
-  _globals['_RETRIEVALSERVICE']._serialized_start=3537
-  _globals['_RETRIEVALSERVICE']._serialized_end=3963
+  _globals['_GROUND']._serialized_start=2807
+  _globals['_GROUND']._serialized_end=3203
+  _globals['_STAGE']._serialized_start=3206
+  _globals['_STAGE']._serialized_end=3544
+  _globals['_WARNINGREASON']._serialized_start=3547
+  _globals['_WARNINGREASON']._serialized_end=3857
+  _globals['_SITUATION']._serialized_start=241
+  _globals['_SITUATION']._serialized_end=484
+  _globals['_SITUATION_TECHNOLOGIESENTRY']._serialized_start=433
+  _globals['_SITUATION_TECHNOLOGIESENTRY']._serialized_end=484
+  _globals['_SEARCHREQUEST']._serialized_start=487
+  _globals['_SEARCHREQUEST']._serialized_end=684
+  _globals['_SEARCHRESPONSE']._serialized_start=686
+  _globals['_SEARCHRESPONSE']._serialized_end=776
+  _globals['_BUILDPACKREQUEST']._serialized_start=779
+  _globals['_BUILDPACKREQUEST']._serialized_end=1005
+  _globals['_CONVERSATION']._serialized_start=1007
+  _globals['_CONVERSATION']._serialized_end=1107
+  _globals['_GIVEN']._serialized_start=1109
+  _globals['_GIVEN']._serialized_end=1185
+  _globals['_PACK']._serialized_start=1188
+  _globals['_PACK']._serialized_end=1318
+  _globals['_ITEM']._serialized_start=1321
+  _globals['_ITEM']._serialized_end=2088
+  _globals['_EXPLAINPACKREQUEST']._serialized_start=2090
+  _globals['_EXPLAINPACKREQUEST']._serialized_end=2208
+  _globals['_EXPLANATION']._serialized_start=2210
+  _globals['_EXPLANATION']._serialized_end=2310
+  _globals['_ASSETEXPLANATION']._serialized_start=2312
+  _globals['_ASSETEXPLANATION']._serialized_end=2434
+  _globals['_STEP']._serialized_start=2436
+  _globals['_STEP']._serialized_end=2509
+  _globals['_WARNING']._serialized_start=2511
+  _globals['_WARNING']._serialized_end=2581
+  _globals['_GETINDEXSTATUSREQUEST']._serialized_start=2583
+  _globals['_GETINDEXSTATUSREQUEST']._serialized_end=2606
+  _globals['_INDEXSTATUS']._serialized_start=2609
+  _globals['_INDEXSTATUS']._serialized_end=2786
+  _globals['_REINDEXREQUEST']._serialized_start=2788
+  _globals['_REINDEXREQUEST']._serialized_end=2804
+  _globals['_RETRIEVALSERVICE']._serialized_start=3860
+  _globals['_RETRIEVALSERVICE']._serialized_end=4286
 # @@protoc_insertion_point(module_scope)

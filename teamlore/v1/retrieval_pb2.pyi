@@ -11,6 +11,8 @@ from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from teamlore.v1 import asset_pb2 as _asset_pb2
 from teamlore.v1 import embedding_pb2 as _embedding_pb2
+from teamlore.v1 import page_pb2 as _page_pb2
+from teamlore.v1 import statement_pb2 as _statement_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -54,6 +56,18 @@ class _GroundEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Ground.ValueTy
     """It is for another branch than a relevant asset on the same subject, and the request names no branch."""
     GROUND_AGAIN: _Ground.ValueType  # 12
     """The conversation had it, or what it superseded, and asked for it `again`."""
+    GROUND_DISTILLED: _Ground.ValueType  # 13
+    """It was distilled from a relevant conversation."""
+    GROUND_SUCCESSOR: _Ground.ValueType  # 14
+    """It replaced or amends something relevant."""
+    GROUND_SCENARIO: _Ground.ValueType  # 15
+    """It is the scenario of the relevant atoms."""
+    GROUND_MEMBER: _Ground.ValueType  # 16
+    """It is another atom of that scenario."""
+    GROUND_PERSONA: _Ground.ValueType  # 17
+    """It is the persona of the caller or their team, in a first pack."""
+    GROUND_FAILED_PATH: _Ground.ValueType  # 18
+    """It was tried against an error that a tool's output reports, and did not end it."""
 
 class Ground(_Ground, metaclass=_GroundEnumTypeWrapper):
     """Why an item is in a pack."""
@@ -84,6 +98,18 @@ GROUND_ALTERNATIVE: Ground.ValueType  # 11
 """It is for another branch than a relevant asset on the same subject, and the request names no branch."""
 GROUND_AGAIN: Ground.ValueType  # 12
 """The conversation had it, or what it superseded, and asked for it `again`."""
+GROUND_DISTILLED: Ground.ValueType  # 13
+"""It was distilled from a relevant conversation."""
+GROUND_SUCCESSOR: Ground.ValueType  # 14
+"""It replaced or amends something relevant."""
+GROUND_SCENARIO: Ground.ValueType  # 15
+"""It is the scenario of the relevant atoms."""
+GROUND_MEMBER: Ground.ValueType  # 16
+"""It is another atom of that scenario."""
+GROUND_PERSONA: Ground.ValueType  # 17
+"""It is the persona of the caller or their team, in a first pack."""
+GROUND_FAILED_PATH: Ground.ValueType  # 18
+"""It was tried against an error that a tool's output reports, and did not end it."""
 Global___Ground: _TypeAlias = Ground  # noqa: Y015
 
 class _Stage:
@@ -126,6 +152,8 @@ class _StageEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Stage.ValueType
     """A live conversation is not given what it has already."""
     STAGE_BRANCH: _Stage.ValueType  # 16
     """Where the branch is unknown, the alternatives for each branch come together or not at all."""
+    STAGE_LAYER: _Stage.ValueType  # 17
+    """An atom comes in the place of its turns, and scenarios and personas only with something else."""
 
 class Stage(_Stage, metaclass=_StageEnumTypeWrapper):
     """The stages of building a pack."""
@@ -164,6 +192,8 @@ STAGE_CONVERSATION: Stage.ValueType  # 15
 """A live conversation is not given what it has already."""
 STAGE_BRANCH: Stage.ValueType  # 16
 """Where the branch is unknown, the alternatives for each branch come together or not at all."""
+STAGE_LAYER: Stage.ValueType  # 17
+"""An atom comes in the place of its turns, and scenarios and personas only with something else."""
 Global___Stage: _TypeAlias = Stage  # noqa: Y015
 
 class _WarningReason:
@@ -566,6 +596,10 @@ class Item(_message.Message):
     REPLACES_VERSION_FIELD_NUMBER: _builtins.int
     ALTERNATIVES_FIELD_NUMBER: _builtins.int
     REPLACES_ID_FIELD_NUMBER: _builtins.int
+    TYPE_FIELD_NUMBER: _builtins.int
+    REPLACED_FIELD_NUMBER: _builtins.int
+    SETTLED_IN_FIELD_NUMBER: _builtins.int
+    STANDING_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The asset's id."""
     text: _builtins.str
@@ -604,6 +638,12 @@ class Item(_message.Message):
     """The earlier version that the conversation was given, which this one replaces."""
     replaces_id: _builtins.str
     """The id of an asset that the conversation was given, which this one superseded."""
+    type: _statement_pb2.StatementType.ValueType
+    """What sort of thing a distilled atom says."""
+    replaced: _builtins.bool
+    """Whether it is a turn that gives a rule which no longer holds. `successor` has the new one, if the caller may read it."""
+    settled_in: _builtins.str
+    """For a turn that was not the last word, such as a proposal, the id of the atom that says what was settled."""
     @_builtins.property
     def scope(self) -> _asset_pb2.Scope:
         """Where it applies."""
@@ -631,6 +671,10 @@ class Item(_message.Message):
     @_builtins.property
     def alternatives(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Where the request names no branch, the ids of the assets that say otherwise for other branches."""
+
+    @_builtins.property
+    def standing(self) -> _page_pb2.PageStanding:
+        """Whether a Wiki page is in force, and what changes it."""
 
     def __init__(
         self,
@@ -661,10 +705,14 @@ class Item(_message.Message):
         replaces_version: _builtins.int = ...,
         alternatives: _abc.Iterable[_builtins.str] | None = ...,
         replaces_id: _builtins.str = ...,
+        type: _statement_pb2.StatementType.ValueType = ...,
+        replaced: _builtins.bool = ...,
+        settled_in: _builtins.str = ...,
+        standing: _page_pb2.PageStanding | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["provenance", b"provenance", "scope", b"scope", "turn", b"turn"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["provenance", b"provenance", "scope", b"scope", "standing", b"standing", "turn", b"turn"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["alternatives", b"alternatives", "anchor", b"anchor", "candidate", b"candidate", "code_changes", b"code_changes", "conflicts_with", b"conflicts_with", "ground", b"ground", "id", b"id", "kind", b"kind", "newer_version", b"newer_version", "owner", b"owner", "partial", b"partial", "passages", b"passages", "provenance", b"provenance", "replaces_id", b"replaces_id", "replaces_version", b"replaces_version", "review_reason", b"review_reason", "role", b"role", "scope", b"scope", "section", b"section", "successor", b"successor", "team", b"team", "text", b"text", "tier", b"tier", "title", b"title", "turn", b"turn", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["alternatives", b"alternatives", "anchor", b"anchor", "candidate", b"candidate", "code_changes", b"code_changes", "conflicts_with", b"conflicts_with", "ground", b"ground", "id", b"id", "kind", b"kind", "newer_version", b"newer_version", "owner", b"owner", "partial", b"partial", "passages", b"passages", "provenance", b"provenance", "replaced", b"replaced", "replaces_id", b"replaces_id", "replaces_version", b"replaces_version", "review_reason", b"review_reason", "role", b"role", "scope", b"scope", "section", b"section", "settled_in", b"settled_in", "standing", b"standing", "successor", b"successor", "team", b"team", "text", b"text", "tier", b"tier", "title", b"title", "turn", b"turn", "type", b"type", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

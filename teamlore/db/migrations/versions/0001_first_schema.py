@@ -128,6 +128,14 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_index(op.f("assets_digest_ix"), "assets", ["digest"], unique=False)
+    op.create_index(
+        op.f("assets_instance_id_kind_owner_id_ix"),
+        "assets",
+        ["instance_id", "kind", "owner_id"],
+        unique=False,
+        sqlite_where=sa.text("distilled = 1"),
+        postgresql_where=sa.text("distilled"),
+    )
     op.create_index(op.f("assets_instance_id_number_ix"), "assets", ["instance_id", "number"], unique=False)
     op.create_index(
         op.f("assets_instance_id_review_reason_ix"), "assets", ["instance_id", "review_reason"], unique=False
