@@ -56,6 +56,14 @@ assets = Table(
     column("updated_at", BigInteger),
     Index(None, "instance_id", "number"),
     Index(None, "instance_id", "review_reason"),
+    Index(  # for personas, and to tell that nothing is distilled
+        None,
+        "instance_id",
+        "kind",
+        "owner_id",
+        sqlite_where=text("distilled = 1"),
+        postgresql_where=text("distilled"),
+    ),
     Index(None, "thread_id", "position"),
     sqlite_autoincrement=True,  # a number used twice could make an index mistake one asset for another
 )
