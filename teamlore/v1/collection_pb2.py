@@ -23,10 +23,11 @@ _sym_db = _symbol_database.Default()
 
 
 from teamlore.v1 import asset_pb2 as teamlore_dot_v1_dot_asset__pb2
+from teamlore.v1 import catalog_pb2 as teamlore_dot_v1_dot_catalog__pb2
 from teamlore.v1 import options_pb2 as teamlore_dot_v1_dot_options__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cteamlore/v1/collection.proto\x12\x0bteamlore.v1\x1a\x17teamlore/v1/asset.proto\x1a\x19teamlore/v1/options.proto\"\x9d\x03\n\x12\x43reateAssetRequest\x12\x1f\n\x04kind\x18\x01 \x01(\x0e\x32\x11.teamlore.v1.Kind\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0c\n\x04text\x18\x03 \x01(\t\x12\r\n\x05title\x18\x04 \x01(\t\x12(\n\tresources\x18\x05 \x03(\x0b\x32\x15.teamlore.v1.Resource\x12#\n\x06\x61\x63\x63\x65ss\x18\x06 \x01(\x0b\x32\x13.teamlore.v1.Access\x12!\n\x05scope\x18\x07 \x01(\x0b\x32\x12.teamlore.v1.Scope\x12!\n\x05usage\x18\x08 \x01(\x0b\x32\x12.teamlore.v1.Usage\x12;\n\x06labels\x18\t \x03(\x0b\x32+.teamlore.v1.CreateAssetRequest.LabelsEntry\x12\x10\n\x08inferred\x18\n \x01(\x08\x12\x14\n\x0c\x64\x65rived_from\x18\x0b \x03(\t\x12\x12\n\nrequest_id\x18\x0c \x01(\t\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\x98\x01\n\x12QueryAssetsRequest\x12(\n\x06\x66ilter\x18\x01 \x01(\x0b\x32\x18.teamlore.v1.AssetFilter\x12\r\n\x05limit\x18\x02 \x01(\x05\x12\x0e\n\x06offset\x18\x03 \x01(\x05\x12\"\n\x06states\x18\x04 \x03(\x0e\x32\x12.teamlore.v1.State\x12\x15\n\revery_version\x18\x05 \x01(\x08\"H\n\x13QueryAssetsResponse\x12\"\n\x06\x61ssets\x18\x01 \x03(\x0b\x32\x12.teamlore.v1.Asset\x12\r\n\x05total\x18\x02 \x01(\x05\"S\n\x13\x44\x65leteAssetsRequest\x12(\n\x06\x66ilter\x18\x01 \x01(\x0b\x32\x18.teamlore.v1.AssetFilter\x12\x12\n\nwith_steps\x18\x02 \x01(\x08\"%\n\x14\x44\x65leteAssetsResponse\x12\r\n\x05\x63ount\x18\x01 \x01(\x05\x32\xa3\x02\n\x11\x43ollectionService\x12K\n\x0b\x43reateAsset\x12\x1f.teamlore.v1.CreateAssetRequest\x1a\x12.teamlore.v1.Asset\"\x07\x90\x02\x02\x80\xaf\x1c\x01\x12Y\n\x0bQueryAssets\x12\x1f.teamlore.v1.QueryAssetsRequest\x1a .teamlore.v1.QueryAssetsResponse\"\x07\x90\x02\x01\x80\xaf\x1c\x01\x12Y\n\x0c\x44\x65leteAssets\x12 .teamlore.v1.DeleteAssetsRequest\x1a!.teamlore.v1.DeleteAssetsResponse\"\x04\x80\xaf\x1c\x01\x1a\x0b\x8a\xaf\x1c\x07\x63\x61talogb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1cteamlore/v1/collection.proto\x12\x0bteamlore.v1\x1a\x17teamlore/v1/asset.proto\x1a\x19teamlore/v1/catalog.proto\x1a\x19teamlore/v1/options.proto\"\x9d\x03\n\x12\x43reateAssetRequest\x12\x1f\n\x04kind\x18\x01 \x01(\x0e\x32\x11.teamlore.v1.Kind\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0c\n\x04text\x18\x03 \x01(\t\x12\r\n\x05title\x18\x04 \x01(\t\x12(\n\tresources\x18\x05 \x03(\x0b\x32\x15.teamlore.v1.Resource\x12#\n\x06\x61\x63\x63\x65ss\x18\x06 \x01(\x0b\x32\x13.teamlore.v1.Access\x12!\n\x05scope\x18\x07 \x01(\x0b\x32\x12.teamlore.v1.Scope\x12!\n\x05usage\x18\x08 \x01(\x0b\x32\x12.teamlore.v1.Usage\x12;\n\x06labels\x18\t \x03(\x0b\x32+.teamlore.v1.CreateAssetRequest.LabelsEntry\x12\x10\n\x08inferred\x18\n \x01(\x08\x12\x14\n\x0c\x64\x65rived_from\x18\x0b \x03(\t\x12\x12\n\nrequest_id\x18\x0c \x01(\t\x1a-\n\x0bLabelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\xac\x01\n\x12ImportSkillRequest\x12\x0c\n\x04text\x18\x01 \x01(\t\x12(\n\tresources\x18\x02 \x03(\x0b\x32\x15.teamlore.v1.Resource\x12\x16\n\x0ekeep_resources\x18\x03 \x01(\x08\x12#\n\x06\x61\x63\x63\x65ss\x18\x04 \x01(\x0b\x32\x13.teamlore.v1.Access\x12!\n\x05scope\x18\x05 \x01(\x0b\x32\x12.teamlore.v1.Scope\"s\n\x13ImportSkillResponse\x12!\n\x05skill\x18\x01 \x01(\x0b\x32\x12.teamlore.v1.Asset\x12%\n\x07outcome\x18\x02 \x01(\x0e\x32\x14.teamlore.v1.Outcome\x12\x12\n\nredactions\x18\x03 \x01(\x05\"\x98\x01\n\x12QueryAssetsRequest\x12(\n\x06\x66ilter\x18\x01 \x01(\x0b\x32\x18.teamlore.v1.AssetFilter\x12\r\n\x05limit\x18\x02 \x01(\x05\x12\x0e\n\x06offset\x18\x03 \x01(\x05\x12\"\n\x06states\x18\x04 \x03(\x0e\x32\x12.teamlore.v1.State\x12\x15\n\revery_version\x18\x05 \x01(\x08\"H\n\x13QueryAssetsResponse\x12\"\n\x06\x61ssets\x18\x01 \x03(\x0b\x32\x12.teamlore.v1.Asset\x12\r\n\x05total\x18\x02 \x01(\x05\"S\n\x13\x44\x65leteAssetsRequest\x12(\n\x06\x66ilter\x18\x01 \x01(\x0b\x32\x18.teamlore.v1.AssetFilter\x12\x12\n\nwith_steps\x18\x02 \x01(\x08\"%\n\x14\x44\x65leteAssetsResponse\x12\r\n\x05\x63ount\x18\x01 \x01(\x05\x32\xfe\x02\n\x11\x43ollectionService\x12K\n\x0b\x43reateAsset\x12\x1f.teamlore.v1.CreateAssetRequest\x1a\x12.teamlore.v1.Asset\"\x07\x90\x02\x02\x80\xaf\x1c\x01\x12Y\n\x0bImportSkill\x12\x1f.teamlore.v1.ImportSkillRequest\x1a .teamlore.v1.ImportSkillResponse\"\x07\x90\x02\x02\x80\xaf\x1c\x01\x12Y\n\x0bQueryAssets\x12\x1f.teamlore.v1.QueryAssetsRequest\x1a .teamlore.v1.QueryAssetsResponse\"\x07\x90\x02\x01\x80\xaf\x1c\x01\x12Y\n\x0c\x44\x65leteAssets\x12 .teamlore.v1.DeleteAssetsRequest\x1a!.teamlore.v1.DeleteAssetsResponse\"\x04\x80\xaf\x1c\x01\x1a\x0b\x8a\xaf\x1c\x07\x63\x61talogb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -39,22 +40,28 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_COLLECTIONSERVICE']._serialized_options = b'\212\257\034\007catalog'
   _globals['_COLLECTIONSERVICE'].methods_by_name['CreateAsset']._loaded_options = None
   _globals['_COLLECTIONSERVICE'].methods_by_name['CreateAsset']._serialized_options = b'\220\002\002\200\257\034\001'
+  _globals['_COLLECTIONSERVICE'].methods_by_name['ImportSkill']._loaded_options = None
+  _globals['_COLLECTIONSERVICE'].methods_by_name['ImportSkill']._serialized_options = b'\220\002\002\200\257\034\001'
   _globals['_COLLECTIONSERVICE'].methods_by_name['QueryAssets']._loaded_options = None
   _globals['_COLLECTIONSERVICE'].methods_by_name['QueryAssets']._serialized_options = b'\220\002\001\200\257\034\001'
   _globals['_COLLECTIONSERVICE'].methods_by_name['DeleteAssets']._loaded_options = None
   _globals['_COLLECTIONSERVICE'].methods_by_name['DeleteAssets']._serialized_options = b'\200\257\034\001'
-  _globals['_CREATEASSETREQUEST']._serialized_start=98
-  _globals['_CREATEASSETREQUEST']._serialized_end=511
-  _globals['_CREATEASSETREQUEST_LABELSENTRY']._serialized_start=466
-  _globals['_CREATEASSETREQUEST_LABELSENTRY']._serialized_end=511
-  _globals['_QUERYASSETSREQUEST']._serialized_start=514
-  _globals['_QUERYASSETSREQUEST']._serialized_end=666
-  _globals['_QUERYASSETSRESPONSE']._serialized_start=668
-  _globals['_QUERYASSETSRESPONSE']._serialized_end=740
-  _globals['_DELETEASSETSREQUEST']._serialized_start=742
-  _globals['_DELETEASSETSREQUEST']._serialized_end=825
-  _globals['_DELETEASSETSRESPONSE']._serialized_start=827
-  _globals['_DELETEASSETSRESPONSE']._serialized_end=864
-  _globals['_COLLECTIONSERVICE']._serialized_start=867
-  _globals['_COLLECTIONSERVICE']._serialized_end=1158
+  _globals['_CREATEASSETREQUEST']._serialized_start=125
+  _globals['_CREATEASSETREQUEST']._serialized_end=538
+  _globals['_CREATEASSETREQUEST_LABELSENTRY']._serialized_start=493
+  _globals['_CREATEASSETREQUEST_LABELSENTRY']._serialized_end=538
+  _globals['_IMPORTSKILLREQUEST']._serialized_start=541
+  _globals['_IMPORTSKILLREQUEST']._serialized_end=713
+  _globals['_IMPORTSKILLRESPONSE']._serialized_start=715
+  _globals['_IMPORTSKILLRESPONSE']._serialized_end=830
+  _globals['_QUERYASSETSREQUEST']._serialized_start=833
+  _globals['_QUERYASSETSREQUEST']._serialized_end=985
+  _globals['_QUERYASSETSRESPONSE']._serialized_start=987
+  _globals['_QUERYASSETSRESPONSE']._serialized_end=1059
+  _globals['_DELETEASSETSREQUEST']._serialized_start=1061
+  _globals['_DELETEASSETSREQUEST']._serialized_end=1144
+  _globals['_DELETEASSETSRESPONSE']._serialized_start=1146
+  _globals['_DELETEASSETSRESPONSE']._serialized_end=1183
+  _globals['_COLLECTIONSERVICE']._serialized_start=1186
+  _globals['_COLLECTIONSERVICE']._serialized_end=1568
 # @@protoc_insertion_point(module_scope)

@@ -8,6 +8,7 @@ from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
 from teamlore.v1 import asset_pb2 as _asset_pb2
+from teamlore.v1 import catalog_pb2 as _catalog_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -116,6 +117,82 @@ class CreateAssetRequest(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___CreateAssetRequest: _TypeAlias = CreateAssetRequest  # noqa: Y015
+
+@_typing.final
+class ImportSkillRequest(_message.Message):
+    """The request of ImportSkill."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TEXT_FIELD_NUMBER: _builtins.int
+    RESOURCES_FIELD_NUMBER: _builtins.int
+    KEEP_RESOURCES_FIELD_NUMBER: _builtins.int
+    ACCESS_FIELD_NUMBER: _builtins.int
+    SCOPE_FIELD_NUMBER: _builtins.int
+    text: _builtins.str
+    """Its SKILL.md, whose front matter has `name` and `description`."""
+    keep_resources: _builtins.bool
+    """Whether the SKILL.md comes alone, so that the files of an earlier version stay."""
+    @_builtins.property
+    def resources(self) -> _containers.RepeatedCompositeFieldContainer[_asset_pb2.Resource]:
+        """Its other files."""
+
+    @_builtins.property
+    def access(self) -> _asset_pb2.Access:
+        """Who may read it. Default private, or as before."""
+
+    @_builtins.property
+    def scope(self) -> _asset_pb2.Scope:
+        """Where it applies. Default everywhere, or as before."""
+
+    def __init__(
+        self,
+        *,
+        text: _builtins.str = ...,
+        resources: _abc.Iterable[_asset_pb2.Resource] | None = ...,
+        keep_resources: _builtins.bool = ...,
+        access: _asset_pb2.Access | None = ...,
+        scope: _asset_pb2.Scope | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["access", b"access", "scope", b"scope"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["access", b"access", "keep_resources", b"keep_resources", "resources", b"resources", "scope", b"scope", "text", b"text"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ImportSkillRequest: _TypeAlias = ImportSkillRequest  # noqa: Y015
+
+@_typing.final
+class ImportSkillResponse(_message.Message):
+    """The reply of ImportSkill."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SKILL_FIELD_NUMBER: _builtins.int
+    OUTCOME_FIELD_NUMBER: _builtins.int
+    REDACTIONS_FIELD_NUMBER: _builtins.int
+    outcome: _catalog_pb2.Outcome.ValueType
+    """Added, updated or known."""
+    redactions: _builtins.int
+    """How many secrets were removed."""
+    @_builtins.property
+    def skill(self) -> _asset_pb2.Asset:
+        """Without its resources' data."""
+
+    def __init__(
+        self,
+        *,
+        skill: _asset_pb2.Asset | None = ...,
+        outcome: _catalog_pb2.Outcome.ValueType = ...,
+        redactions: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["skill", b"skill"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["outcome", b"outcome", "redactions", b"redactions", "skill", b"skill"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ImportSkillResponse: _TypeAlias = ImportSkillResponse  # noqa: Y015
 
 @_typing.final
 class QueryAssetsRequest(_message.Message):

@@ -41,6 +41,11 @@ class CollectionServiceStub:
                 request_serializer=teamlore_dot_v1_dot_collection__pb2.CreateAssetRequest.SerializeToString,
                 response_deserializer=teamlore_dot_v1_dot_asset__pb2.Asset.FromString,
                 _registered_method=True)
+        self.ImportSkill = channel.unary_unary(
+                '/teamlore.v1.CollectionService/ImportSkill',
+                request_serializer=teamlore_dot_v1_dot_collection__pb2.ImportSkillRequest.SerializeToString,
+                response_deserializer=teamlore_dot_v1_dot_collection__pb2.ImportSkillResponse.FromString,
+                _registered_method=True)
         self.QueryAssets = channel.unary_unary(
                 '/teamlore.v1.CollectionService/QueryAssets',
                 request_serializer=teamlore_dot_v1_dot_collection__pb2.QueryAssetsRequest.SerializeToString,
@@ -59,6 +64,13 @@ class CollectionServiceServicer:
 
     def CreateAsset(self, request, context):
         """Stores a new Skill, scenario or persona, without its secrets. UpdateAsset writes its later versions.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ImportSkill(self, request, context):
+        """Stores a Skill's folder, without its secrets. If the caller has a Skill of that name for that repository, what differs makes a new version of it.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -85,6 +97,11 @@ def add_CollectionServiceServicer_to_server(servicer, server):
                     servicer.CreateAsset,
                     request_deserializer=teamlore_dot_v1_dot_collection__pb2.CreateAssetRequest.FromString,
                     response_serializer=teamlore_dot_v1_dot_asset__pb2.Asset.SerializeToString,
+            ),
+            'ImportSkill': grpc.unary_unary_rpc_method_handler(
+                    servicer.ImportSkill,
+                    request_deserializer=teamlore_dot_v1_dot_collection__pb2.ImportSkillRequest.FromString,
+                    response_serializer=teamlore_dot_v1_dot_collection__pb2.ImportSkillResponse.SerializeToString,
             ),
             'QueryAssets': grpc.unary_unary_rpc_method_handler(
                     servicer.QueryAssets,
@@ -125,6 +142,33 @@ class CollectionService:
             '/teamlore.v1.CollectionService/CreateAsset',
             teamlore_dot_v1_dot_collection__pb2.CreateAssetRequest.SerializeToString,
             teamlore_dot_v1_dot_asset__pb2.Asset.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ImportSkill(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/teamlore.v1.CollectionService/ImportSkill',
+            teamlore_dot_v1_dot_collection__pb2.ImportSkillRequest.SerializeToString,
+            teamlore_dot_v1_dot_collection__pb2.ImportSkillResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -36,6 +36,8 @@ class CollectionServiceStub:
     def __new__(cls, channel: _aio.Channel) -> CollectionServiceAsyncStub: ...
     CreateAsset: _grpc.UnaryUnaryMultiCallable[_collection_pb2.CreateAssetRequest, _asset_pb2.Asset]
     """Stores a new Skill, scenario or persona, without its secrets. UpdateAsset writes its later versions."""
+    ImportSkill: _grpc.UnaryUnaryMultiCallable[_collection_pb2.ImportSkillRequest, _collection_pb2.ImportSkillResponse]
+    """Stores a Skill's folder, without its secrets. If the caller has a Skill of that name for that repository, what differs makes a new version of it."""
     QueryAssets: _grpc.UnaryUnaryMultiCallable[_collection_pb2.QueryAssetsRequest, _collection_pb2.QueryAssetsResponse]
     """Counts the assets that match a filter, and lists some of them, the last said first."""
     DeleteAssets: _grpc.UnaryUnaryMultiCallable[_collection_pb2.DeleteAssetsRequest, _collection_pb2.DeleteAssetsResponse]
@@ -48,6 +50,8 @@ class CollectionServiceAsyncStub(CollectionServiceStub):
     def __init__(self, channel: _aio.Channel) -> None: ...
     CreateAsset: _aio.UnaryUnaryMultiCallable[_collection_pb2.CreateAssetRequest, _asset_pb2.Asset]  # type: ignore[assignment]
     """Stores a new Skill, scenario or persona, without its secrets. UpdateAsset writes its later versions."""
+    ImportSkill: _aio.UnaryUnaryMultiCallable[_collection_pb2.ImportSkillRequest, _collection_pb2.ImportSkillResponse]  # type: ignore[assignment]
+    """Stores a Skill's folder, without its secrets. If the caller has a Skill of that name for that repository, what differs makes a new version of it."""
     QueryAssets: _aio.UnaryUnaryMultiCallable[_collection_pb2.QueryAssetsRequest, _collection_pb2.QueryAssetsResponse]  # type: ignore[assignment]
     """Counts the assets that match a filter, and lists some of them, the last said first."""
     DeleteAssets: _aio.UnaryUnaryMultiCallable[_collection_pb2.DeleteAssetsRequest, _collection_pb2.DeleteAssetsResponse]  # type: ignore[assignment]
@@ -63,6 +67,14 @@ class CollectionServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_asset_pb2.Asset, _abc.Awaitable[_asset_pb2.Asset]]:
         """Stores a new Skill, scenario or persona, without its secrets. UpdateAsset writes its later versions."""
+
+    @_abc_1.abstractmethod
+    def ImportSkill(
+        self,
+        request: _collection_pb2.ImportSkillRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_collection_pb2.ImportSkillResponse, _abc.Awaitable[_collection_pb2.ImportSkillResponse]]:
+        """Stores a Skill's folder, without its secrets. If the caller has a Skill of that name for that repository, what differs makes a new version of it."""
 
     @_abc_1.abstractmethod
     def QueryAssets(

@@ -985,6 +985,18 @@ def upgrade() -> None:
         op.f("places_mark_session_key_at_ix"), "places", ["mark", "session_key", "at"], unique=False
     )
     op.create_table(
+        "procedure_runs",
+        sa.Column("turn_number", sa.BigInteger(), nullable=False),
+        sa.Column("place", sa.BigInteger(), nullable=False),
+        sa.Column("operations", sa.JSON(), nullable=False),
+        sa.Column("skill_key", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["turn_number"], ["assets.number"], name=op.f("procedure_runs_turn_number_fk"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("turn_number", name=op.f("procedure_runs_pk")),
+    )
+    op.create_index(op.f("procedure_runs_place_ix"), "procedure_runs", ["place"], unique=False)
+    op.create_table(
         "receipt_items",
         sa.Column("receipt_id", sa.Text(), nullable=False),
         sa.Column("asset_number", sa.BigInteger(), nullable=False),
