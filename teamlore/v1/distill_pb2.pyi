@@ -176,7 +176,7 @@ class DistillProblem(_message.Message):
     session: _builtins.str
     """Its id in the tool that held it."""
     reason: _builtins.str
-    """What went wrong. It has no words of the conversation or of the model."""
+    """What went wrong. It has no words of the conversation or the model."""
     attempts: _builtins.int
     """How many attempts in a row have failed."""
     @_builtins.property
@@ -201,25 +201,29 @@ Global___DistillProblem: _TypeAlias = DistillProblem  # noqa: Y015
 
 @_typing.final
 class RerunDistillingRequest(_message.Message):
-    """The request of RerunDistilling. With neither field, conversations that failed or wait for a retry go on where they stopped."""
+    """The request of RerunDistilling. With no field, conversations that failed or wait for a retry go on where they stopped."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
     SESSION_FIELD_NUMBER: _builtins.int
     ALL_FIELD_NUMBER: _builtins.int
+    EVERYONE_FIELD_NUMBER: _builtins.int
     session: _builtins.str
     """Distil this conversation again from its start."""
     all: _builtins.bool
     """Distil every conversation again from its start."""
+    everyone: _builtins.bool
+    """Go on with the failed conversations of everyone in the instance. For instance admins."""
     def __init__(
         self,
         *,
         session: _builtins.str = ...,
         all: _builtins.bool = ...,
+        everyone: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["all", b"all", "session", b"session"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["all", b"all", "everyone", b"everyone", "session", b"session"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

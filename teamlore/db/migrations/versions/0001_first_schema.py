@@ -129,6 +129,14 @@ def upgrade() -> None:
     )
     op.create_index(op.f("assets_digest_ix"), "assets", ["digest"], unique=False)
     op.create_index(
+        "assets_distilled_ix",
+        "assets",
+        ["owner_id"],
+        unique=False,
+        sqlite_where=sa.text("distilled = 1"),
+        postgresql_where=sa.text("distilled"),
+    )
+    op.create_index(
         op.f("assets_instance_id_kind_owner_id_ix"),
         "assets",
         ["instance_id", "kind", "owner_id"],
@@ -274,6 +282,14 @@ def upgrade() -> None:
         unique=False,
         sqlite_where=sa.text("lease IS NOT NULL"),
         postgresql_where=sa.text("lease IS NOT NULL"),
+    )
+    op.create_index(
+        op.f("distill_jobs_owner_id_queued_at_ix"),
+        "distill_jobs",
+        ["owner_id", "queued_at"],
+        unique=False,
+        sqlite_where=sa.text("problem != ''"),
+        postgresql_where=sa.text("problem != ''"),
     )
     op.create_table(
         "index_epochs",
@@ -877,11 +893,10 @@ def upgrade() -> None:
         "outlived",
         sa.Column("asset_number", sa.BigInteger(), nullable=False),
         sa.Column("session_key", sa.BigInteger(), autoincrement=False, nullable=False),
-        sa.Column("owner_id", sa.Text(), autoincrement=False, nullable=False),
         sa.ForeignKeyConstraint(
             ["asset_number"], ["assets.number"], name=op.f("outlived_asset_number_fk"), ondelete="CASCADE"
         ),
-        sa.PrimaryKeyConstraint("asset_number", "session_key", "owner_id", name=op.f("outlived_pk")),
+        sa.PrimaryKeyConstraint("asset_number", "session_key", name=op.f("outlived_pk")),
     )
     op.create_index(op.f("outlived_session_key_ix"), "outlived", ["session_key"], unique=False)
     op.create_table(
