@@ -66,6 +66,7 @@ _SETTINGS_COMMAND = re.compile(
 _COMMAND = re.compile(r"\s*+mem:(?!(?:help|sync)\s++\S)(?:[a-z]|\s*\Z)", re.IGNORECASE)
 _QUOTED = re.compile(r'"((?:\\"|[^"])*+)"')
 
+_PACK = "<teamlore-memory"
 _TAG = re.compile(r"<(/?)(system-reminder|teamlore-memory)(?:\s[^<>]*)?>")
 _RECALL_COMMAND = re.compile(
     r"""(?:^|["'/;&|(]|\\n|run) ?teamlore (search|pack|brief|export|tools|task (resume|show|canvas))\b""",
@@ -145,6 +146,13 @@ def without_injected(text: str) -> str:
         kept.append(text[position:start])
         position = max(position, end)
     return ("".join(kept) + text[position:]).strip()
+
+
+def packs_in(text: str) -> list[str]:
+    """The memory that Teamlore put in it."""
+    if _PACK not in text:
+        return []
+    return [text[start:end] for start, end in _blocks(text) if text.startswith(_PACK, start)]
 
 
 def _blocks(text: str) -> list[tuple[int, int]]:

@@ -83,6 +83,37 @@ QUEUES = [
         span=8,
     ),
 ]
+DISTILLING = [
+    graph(
+        "Tasks distilled",
+        "The rules take over from the model when a team has used its tokens for the day.",
+        "ops",
+        {"{{by}}": rate("teamlore_distilled_tasks_total", by="by")},
+        span=6,
+        stacked=True,
+    ),
+    graph(
+        "Claims dropped",
+        "Many of either sort suggest a model that is too weak for the work.",
+        "ops",
+        {"{{why}}": rate("teamlore_dropped_claims_total", by="why")},
+        span=6,
+    ),
+    graph(
+        "Tokens of the distilling model",
+        "None if no model is configured.",
+        "cps",
+        {"tokens": rate("teamlore_distill_tokens_total")},
+        span=6,
+    ),
+    graph(
+        "Conversations given up",
+        "They wait for teamlore distill rerun.",
+        "short",
+        {"conversations": highest("teamlore_undistilled_conversations")},
+        span=6,
+    ),
+]
 EMBEDDING = [
     graph(
         "Texts embedded",
@@ -113,5 +144,5 @@ DASHBOARD = board(
     "pipeline",
     "pipeline",
     "What happens to a write after it is acknowledged.",
-    {"Now": NOW, "Queues": QUEUES, "Embedding": EMBEDDING},
+    {"Now": NOW, "Queues": QUEUES, "Distilling": DISTILLING, "Embedding": EMBEDDING},
 )

@@ -38,6 +38,9 @@ class Echoes:
         self._quotations: set[tuple[str, ...]] = set()
         self._statements: list[_Sentence] = []
         self._by_term: dict[str, list[int]] = defaultdict(list)
+        self.add(recalled)
+
+    def add(self, recalled: Iterable[str]) -> None:
         texts = (each for text in recalled for each in _SENTENCE_END.split(_NOT_QUOTED.sub("", text)))
         for text in dict.fromkeys(texts):
             sentence = _read(text)

@@ -12,6 +12,7 @@ from teamlore.scopes import normalize_scope
 from teamlore.services.ingest import formats
 from teamlore.services.ingest.cleaning import LABEL_LIMIT, TEXT_LIMIT, Cleaner
 from teamlore.services.ingest.documents.apart import Converter
+from teamlore.services.ingest.imported_echoes import ImportedEchoes
 from teamlore.services.ingest.upload import Abandoned, Upload
 from teamlore.v1.asset_pb2 import KIND_TURN, TURN_ROLE_USER, Asset
 from teamlore.v1.catalog_pb2 import Draft
@@ -62,7 +63,7 @@ class FileImport:
         except formats.Unreadable as error:
             self._skip(Problem(message=str(error)))
             return
-        count = 0
+        count, echoes = 0, ImportedEchoes()
         for record in records:
             if isinstance(record, Problem):
                 self._skip(record)
@@ -75,6 +76,7 @@ class FileImport:
             place = f"{'turn' if asset.kind == KIND_TURN else 'asset'} {count}"
             is_too_long = asset.kind == KIND_TURN and len(asset.text) > TEXT_LIMIT
             self._complete(asset)
+            echoes.take_recalled(record)
             try:
                 self._cleaner.clean(asset)
             except TeamloreError as error:
@@ -85,7 +87,8 @@ class FileImport:
                     Problem(place=place, message=f"cut to its start and end, {TEXT_LIMIT:,} characters")
                 )
             self.summary.prompts += asset.turn.role == TURN_ROLE_USER
-            yield record
+            if echoes.says_more(record):
+                yield record
 
     def _complete(self, asset: Asset) -> None:
         """Adds what only the client knows."""

@@ -4,6 +4,7 @@ import asyncio
 from collections import Counter
 from collections.abc import AsyncIterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 from teamlore import clock, ids
 from teamlore.access import only_membership
@@ -24,6 +25,7 @@ from teamlore.services.ingest.distilling.tasks.service import InsightService
 from teamlore.services.ingest.documents.apart import Converter
 from teamlore.services.ingest.importing import FileImport
 from teamlore.services.ingest.proxied import PROXIED_FORMATS, Proxied
+from teamlore.services.ingest.restoring import Restoring
 from teamlore.services.ingest.short_term.service import ShortTermService
 from teamlore.services.ingest.turns import drafts_of
 from teamlore.services.ingest.upload import Upload
@@ -132,7 +134,7 @@ class IngestService(Service):
         first = await anext(requests, pb.ImportFileRequest())
         upload = Upload(first, requests)
         file = FileImport(first.header, upload, cleaner, self._converter)
-        summary, proxied = file.summary, Proxied(call.principal.id)
+        summary, proxied, restoring = file.summary, Proxied(call.principal.id), Restoring()
         outcomes: Counter[int] = Counter()
         # Its own thread, since it blocks for as long as the client takes to send.
         reader = ThreadPoolExecutor(1, "import")
@@ -146,7 +148,8 @@ class IngestService(Service):
                     read = len(batch)
                     batch = await self._database.read(proxied.others, batch)
                     summary.known += read - len(batch)
-                for stored in await self._store(author, first.header.access, batch, bulk=True):
+                store = partial(self._store, author, first.header.access, bulk=True)
+                for stored in await restoring.store(batch, store):
                     summary.added += stored.outcome == catalog_pb2.OUTCOME_ADDED
                     summary.updated += stored.outcome == catalog_pb2.OUTCOME_UPDATED
                     summary.candidates += stored.state == STATE_CANDIDATE

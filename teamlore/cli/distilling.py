@@ -31,15 +31,18 @@ def wait(session: Session) -> None:
 @distill.command()
 @click.option("--session", "conversation", metavar="ID", help="Distil this conversation again.")
 @click.option("--all", "everything", is_flag=True, help="Distil all again. A model is paid again.")
+@click.option("--everyone", is_flag=True, help="Go on with all that failed in the instance. For admins.")
 @click.option("--no-wait", is_flag=True, help="Return once they are queued.")
 @with_session
-def rerun(session: Session, conversation: str | None, everything: bool, no_wait: bool) -> None:
+def rerun(
+    session: Session, conversation: str | None, everything: bool, everyone: bool, no_wait: bool
+) -> None:
     """Go on with the conversations that failed, or distil some again."""
     if conversation == "":
         raise click.UsageError("--session needs a session's id")
-    asked = RerunDistillingRequest(session=conversation or "", all=everything)
+    asked = RerunDistillingRequest(session=conversation or "", all=everything, everyone=everyone)
     reply = session.client.distilling.RerunDistilling(asked)
-    if no_wait:
+    if no_wait or everyone:
         session.report(reply, f"Queued {counted(reply.queued, 'conversation')}.")
     else:
         _wait(session)

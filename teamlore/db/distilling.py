@@ -4,12 +4,12 @@ from collections.abc import Collection
 from functools import cache
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Insert, func, select, update
+from sqlalchemy import ColumnElement, Connection, Insert, exists, func, select, update
 from sqlalchemy.dialects import postgresql, sqlite
 
 from teamlore import clock
 from teamlore.db.dialects import lesser, one_of
-from teamlore.db.tables.catalog import assets
+from teamlore.db.tables.catalog import assets, links
 from teamlore.db.tables.distilling import distill_jobs, distill_results
 
 _jobs, _results = distill_jobs.c, distill_results.c
@@ -43,7 +43,19 @@ def mark_restored(connection: Connection, asset_numbers: Collection[int]) -> Non
             connection.execute(update(distill_jobs).where(follows_on).values(restored=last + 1))
 
 
-def redo_turns(connection: Connection, asset_numbers: Collection[int]) -> None:
+def redo_what_remains(connection: Connection, withdrawn: Collection[int]) -> None:
+    """What falls with a turn is made again from the other turns that said it."""
+    these = one_of(assets.c.number, withdrawn)
+    if connection.scalar(select(exists().where(these, assets.c.thread_id != 0))):
+        sources = select(links.c.source_number).join_from(
+            assets, links, links.c.asset_number == assets.c.number
+        )
+        _redo_turns(
+            connection, set(connection.scalars(sources.where(these, assets.c.distilled))) - set(withdrawn)
+        )
+
+
+def _redo_turns(connection: Connection, asset_numbers: Collection[int]) -> None:
     """Has the tasks of these turns distilled again, although they are as they were."""
     mark_due(connection, asset_numbers, bulk=True)
     for thread_id, *_, first, last in connection.execute(_CHANGED, {"numbers": list(asset_numbers)}).all():

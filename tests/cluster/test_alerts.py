@@ -104,6 +104,10 @@ def model(values):
     return {'teamlore_embedding_model_ready{pod="embedding-1"}': values}
 
 
+def undistilled(values, pod=1):
+    return {f'teamlore_undistilled_conversations{{pod="ingest-{pod}"}}': values}
+
+
 def scrubs(values):
     return {'teamlore_index_pending_scrubs{pod="retrieval-1"}': values}
 
@@ -201,6 +205,12 @@ FIRING = {
         "Jobs of the queue proposals keep failing.",
         {"queue": "proposals"},
     ),
+    "conversations that were given up, as two replicas report them": Case(
+        undistilled(level(3)) | undistilled(level(3), pod=2),
+        20,
+        "DistillingFailed",
+        "Conversations whose distilling was given up: 3.",
+    ),
     "a loop that fails": Case(
         background(rising(60)),
         20,
@@ -234,6 +244,10 @@ QUIET = {
     "a little lag": Case(age("index", level(30)), 10),
     "a new replica's replay": Case(age("index", rising(60)) | ready("retrieval", level(0), pod=2), 25),
     "a long import": Case(age("bulk_vectors", rising(60)) | jobs("bulk_vectors", "done", rising(9)), 25),
+    "a long history being distilled": Case(
+        age("distill", rising(60)) | jobs("distill", "done", rising(9)), 25
+    ),
+    "conversations that were soon rerun": Case(undistilled("2+0x10 0+0x30"), 25),
     "one failure": Case(jobs("fetches", "failed", ONCE) | background(ONCE), 25),
     "refused jobs": Case(jobs("fetches", "refused", rising(1)), 20),
     "an erasure that ends": Case(scrubs("1+0x10 0+0x30"), 32),

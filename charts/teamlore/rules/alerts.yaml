@@ -130,10 +130,10 @@ rules:
         3. If they fail, check Weaviate or the pod's disk. If they have stopped, delete the pod.
 
   - alert: TeamloreQueueStuck
-    # A large import waits long for its vectors, which is fine while they keep coming.
+    # A large import waits long for its vectors and its atoms, which is fine while they keep coming.
     expr: >-
       max by (queue) (teamlore_queue_age_seconds{ {{- $s }},queue!="index"}) > {{ int64 .alerts.queueAgeSeconds }}
-      unless sum by (queue) (rate(teamlore_jobs_total{ {{- $s }},queue=~"bulk_vectors|code_vectors",outcome="done"}[5m])) > 0
+      unless sum by (queue) (rate(teamlore_jobs_total{ {{- $s }},queue=~"bulk_vectors|code_vectors|distill",outcome="done"}[5m])) > 0
     for: 5m
     labels: {severity: warning}
     annotations:
@@ -141,6 +141,7 @@ rules:
       steps: >-
         1. On the pipeline dashboard, see whether its jobs finish, fail or have stopped.
         2. Vectors need embedding; fetches, proposals and anchors need graph; capture needs catalog;
+        distill and summaries need catalog, embedding and any distilling model;
         erasure needs PostgreSQL's VACUUM.
         3. Scale that if jobs finish, and restart it if they have stopped. Nothing is lost.
 
@@ -154,6 +155,17 @@ rules:
       steps: >-
         1. Find "background work failed" in the log of the queue's service; for fetches, check egress to the git host.
         2. Run teamlore doctor, and mend the store or service that it names.
+
+  - alert: TeamloreDistillingFailed
+    # Nothing tries these again by itself.
+    expr: max(teamlore_undistilled_conversations{ {{- $s -}} }) > 0
+    for: 15m
+    labels: {severity: warning}
+    annotations:
+      summary: "Conversations whose distilling was given up: [[ $value ]]."
+      steps: >-
+        1. Find "the distilling model failed" or "could not be distilled" in ingest's log, and mend the cause.
+        2. Run teamlore distill rerun --everyone as an admin of each instance. No turn is lost.
 
   - alert: TeamloreBackgroundWorkFailing
     expr: sum by (component, work) (rate(teamlore_background_failures_total{ {{- $s -}} }[5m])) > 0

@@ -24,6 +24,7 @@ from teamlore.db.tables.catalog import (
     threads,
     versions,
 )
+from teamlore.db.tables.distilling import distill_jobs
 from teamlore.db.tables.feedback import fits, successes, votes
 from teamlore.db.tables.receipts import receipts
 from teamlore.db.tables.short_term import steps
@@ -71,6 +72,7 @@ def erase_user(connection: Connection, admin: Principal, request: pb.EraseUserRe
     connection.execute(delete(users).where(users.c.id == user_id))
     tombstones.bury(connection, admin.instance_id, [user_id])
     purging.purge(connection, admin, gone, trimmed)
+    connection.execute(delete(distill_jobs).where(distill_jobs.c.owner_id == user_id))
     return erased
 
 

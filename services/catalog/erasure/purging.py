@@ -11,6 +11,7 @@ from teamlore.db.dialects import one_of, upsert
 from teamlore.db.erasure import hold_off_writes
 from teamlore.db.tables.bindings import bindings
 from teamlore.db.tables.catalog import assets, links, versions
+from teamlore.db.tables.distilling import outlived
 from teamlore.errors import TeamloreError, invalid, not_found
 from teamlore.names import fold
 from teamlore.services.catalog import derivation, retraction
@@ -40,10 +41,16 @@ def purge_session(connection: Connection, actor: Principal, request: pb.PurgeSes
     if not request.session:
         raise invalid("name the session")
     hold_off_writes(connection, actor.instance_id)
+    key = ids.derived_number(request.session)
+    # What has outlived its turns stands in for them.
+    of_session = (
+        select(assets.c.number)
+        .where(assets.c.session_key == key)
+        .union(select(outlived.c.asset_number).where(outlived.c.session_key == key))
+    )
     its_turns = (
         (assets.c.instance_id == actor.instance_id)
-        & (assets.c.kind == KIND_TURN)
-        & (assets.c.session_key == ids.derived_number(request.session))
+        & one_of(assets.c.number, connection.scalars(of_session))
         & (assets.c.owner == fold(request.owner) if request.owner else assets.c.owner_id == actor.id)
     )
     connection.execute(select(assets.c.id).where(its_turns).order_by(assets.c.id).with_for_update())
@@ -63,9 +70,8 @@ def purge_session(connection: Connection, actor: Principal, request: pb.PurgeSes
         require = retraction.require_may_withdraw if turn.number in bound else Change.require_say
         require(Change(connection, actor, turn, Team()), "purge it")
     reached = derivation.with_descendants(connection, numbers)
-    tombstones.bury(
-        connection, actor.instance_id, (tombstones.session_mark(turn.thread_id) for turn in turns)
-    )
+    threads = {turn.thread_id for turn in turns if turn.kind == KIND_TURN}
+    tombstones.bury(connection, actor.instance_id, map(tombstones.session_mark, threads))
     erased = _purge_and_count(connection, actor, reached)
     erased.steps = steps
     return erased

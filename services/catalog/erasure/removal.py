@@ -5,8 +5,10 @@ from collections.abc import Collection
 from sqlalchemy import ColumnElement, Connection, delete, exists, insert, select
 
 from teamlore import ids
-from teamlore.db.dialects import one_of
+from teamlore.db.dialects import one_of, upsert
+from teamlore.db.distilling import mark_due, redo_what_remains
 from teamlore.db.tables.catalog import assets, audiences, guards, links, scopes, threads, versions
+from teamlore.db.tables.distilling import outlived
 from teamlore.db.tables.erasure import scrubs_due
 from teamlore.services.catalog import derivation
 from teamlore.services.catalog.change_log import record_erasure
@@ -20,6 +22,28 @@ def remove(
     connection: Connection, actor: Principal, numbers: Collection[int], changed: Collection[int] = ()
 ) -> None:
     """Call it last, with writes held off. `changed` are other assets that indexes must look at again."""
+    mark_due(connection, numbers)
+    redo_what_remains(connection, numbers)
+    _remove(connection, actor, numbers, changed)
+
+
+def remove_expired(connection: Connection, instance_id: str, turns: Collection[int]) -> None:
+    """What was distilled from them stays as it is, and keeps only the key of their session."""
+    made = assets.alias()
+    pairs = (
+        select(made.c.number, assets.c.session_key)
+        .join_from(assets, links, links.c.source_number == assets.c.number)
+        .join(made, made.c.number == links.c.asset_number)
+        .where(one_of(assets.c.number, turns), links.c.derived, made.c.owner_id == assets.c.owner_id)
+    )
+    noting = upsert(connection, outlived).from_select(["asset_number", "session_key"], pairs.distinct())
+    connection.execute(noting.on_conflict_do_nothing())
+    _remove(connection, Principal(instance_id=instance_id), turns, ())
+
+
+def _remove(
+    connection: Connection, actor: Principal, numbers: Collection[int], changed: Collection[int]
+) -> None:
     these = one_of(assets.c.number, numbers)
     holders = {*numbers, *(guard.holder for guard in derivation.guards_of(connection, numbers))}
     turns = connection.execute(select(assets.c.thread_id, assets.c.session_key).where(these).distinct()).all()

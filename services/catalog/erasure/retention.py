@@ -95,7 +95,7 @@ def _erase_turns(connection: Connection, instance_id: str, numbers: Sequence[int
     turns = connection.execute(these.order_by(assets.c.id).with_for_update()).all()
     if turns:
         tombstones.bury(connection, instance_id, (turn.id for turn in turns))
-        removal.remove(connection, Principal(instance_id=instance_id), [turn.number for turn in turns])
+        removal.remove_expired(connection, instance_id, [turn.number for turn in turns])
     return len(turns)
 
 

@@ -4,7 +4,19 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Row, bindparam, case, delete, exists, func, insert, select, update
+from sqlalchemy import (
+    Connection,
+    Row,
+    bindparam,
+    case,
+    delete,
+    exists,
+    func,
+    insert,
+    literal_column,
+    select,
+    update,
+)
 
 from teamlore import clock, ids
 from teamlore.db.dialects import lesser, one_of, take_turns
@@ -18,6 +30,7 @@ LONGEST_WAIT = 10
 _jobs, _results = distill_jobs.c, distill_results.c
 _other = distill_jobs.alias("other").c
 IS_PENDING = _jobs.queued_at.is_not(None)
+HAS_PROBLEM = _jobs.problem != literal_column("''")  # not a parameter, so that its index is used
 _IS_DUE = (
     IS_PENDING
     & (_jobs.bulk == bindparam("is_bulk"))
@@ -152,6 +165,10 @@ def read_waiting(connection: Connection) -> Waiting:
     query = select(func.count(), func.min(_jobs.queued_at)).where(IS_PENDING)
     count, oldest = connection.execute(query).one()
     return count, oldest
+
+
+def count_failed(connection: Connection) -> int:
+    return connection.execute(select(func.count()).where(HAS_PROBLEM, ~IS_PENDING)).scalar_one()
 
 
 def _released(progress: Progress, row: Any) -> dict[str, Any]:

@@ -6,12 +6,15 @@ import time
 from sqlalchemy import Connection, select, update
 
 from teamlore import ids
+from teamlore.access import require_admin
 from teamlore.db.distilling import redo_conversations, resume_conversations
+from teamlore.db.tables.auth import teams
 from teamlore.db.tables.distilling import distill_jobs
 from teamlore.errors import TeamloreError, invalid, not_found
 from teamlore.rpc.call import Call, seconds_left
 from teamlore.rpc.service import Service
 from teamlore.services.ingest.distilling import status
+from teamlore.services.ingest.distilling.leasing import HAS_PROBLEM
 from teamlore.services.ingest.distilling.llm.writer import Writer
 from teamlore.services.ingest.distilling.means import Means
 from teamlore.services.ingest.distilling.model import RULES
@@ -64,11 +67,13 @@ class DistillService(Service):
     async def rerun_distilling(
         self, request: pb.RerunDistillingRequest, call: Call
     ) -> pb.RerunDistillingResponse:
-        if request.session and request.all:
-            raise invalid("ask for one session or for all, not both")
-        teams = [each.team for each in call.principal.memberships]
-        if teams and all(team.distill_off for team in teams):
-            raise TeamloreError("WRONG_STATE", f"the team {teams[0].name!r} has distilling off")
+        if len(request.ListFields()) > 1:
+            raise invalid("give only one of session, all and everyone")
+        own = [each.team for each in call.principal.memberships]
+        if request.everyone:
+            require_admin(call.principal)
+        elif own and all(team.distill_off for team in own):
+            raise TeamloreError("WRONG_STATE", f"the team {own[0].name!r} has distilling off")
         queued = await self._database.write(_rerun, call.principal, request)
         self._workers.wake()
         return pb.RerunDistillingResponse(queued=queued)
@@ -84,6 +89,9 @@ class DistillService(Service):
 
 def _rerun(connection: Connection, caller: Principal, request: pb.RerunDistillingRequest) -> int:
     theirs = status.jobs_of(caller)
+    if request.everyone:
+        of_instance = _jobs.team_id.in_(select(teams.c.id).where(teams.c.instance_id == caller.instance_id))
+        return resume_conversations(connection, of_instance & HAS_PROBLEM & _jobs.lease.is_(None))
     if request.all:
         return redo_conversations(connection, theirs)
     if not request.session:

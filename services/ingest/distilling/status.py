@@ -8,7 +8,7 @@ from teamlore.db.dialects import one_of
 from teamlore.db.tables.capture import queued_turns
 from teamlore.db.tables.catalog import assets, versions
 from teamlore.db.tables.distilling import distill_jobs, distill_results
-from teamlore.services.ingest.distilling.leasing import IS_PENDING
+from teamlore.services.ingest.distilling.leasing import HAS_PROBLEM, IS_PENDING
 from teamlore.v1 import distill_pb2 as pb
 from teamlore.v1.asset_pb2 import KIND_ATOM, KIND_PERSONA, KIND_SCENARIO, KIND_SKILL, Asset
 from teamlore.v1.auth_pb2 import Principal
@@ -18,7 +18,6 @@ MOST_PROBLEMS = 20
 _COUNTED = {KIND_ATOM: "atoms", KIND_SCENARIO: "scenarios", KIND_PERSONA: "personas", KIND_SKILL: "skills"}
 
 _jobs, _results = distill_jobs.c, distill_results.c
-HAS_PROBLEM = _jobs.problem != ""
 
 
 def jobs_of(principal: Principal) -> ColumnElement[bool]:
@@ -57,6 +56,7 @@ def read_status(connection: Connection, principal: Principal) -> pb.DistillStatu
         totals.join_from(distill_results, distill_jobs).where(theirs)
     ).one()
     made = select(assets.c.kind, func.count()).where(
+        assets.c.distilled,
         assets.c.instance_id == principal.instance_id,
         assets.c.owner_id == principal.id,
         one_of(assets.c.team_id, [each.team.id for each in principal.memberships]),

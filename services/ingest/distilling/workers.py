@@ -6,13 +6,14 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
+from prometheus_client import Gauge
 from sqlalchemy import Row
 
 from teamlore import ids
 from teamlore.access import only_membership
 from teamlore.background import Background
 from teamlore.db.acting import member
-from teamlore.queues import Queue
+from teamlore.queues import SAMPLE_SECONDS, Queue
 from teamlore.services.ingest.distilling import failing, leasing
 from teamlore.services.ingest.distilling.leasing import Lane, Progress
 from teamlore.services.ingest.distilling.llm.writer import Writer
@@ -28,6 +29,7 @@ TURN_SECONDS = 1  # then the rest of a batch goes back, and it is the next owner
 MODEL_CALLS = 4
 
 _QUEUE = Queue("ingest", "distill")
+_failed = Gauge("teamlore_undistilled_conversations", "Conversations whose distilling was given up.")
 
 
 class Workers:
@@ -52,6 +54,7 @@ class Workers:
 
     def start(self) -> None:
         _QUEUE.watch(self._background, self._database, leasing.read_waiting)
+        self._background.repeat("measure", self._count_failed)
         self._background.repeat("renew leases", self._renew)
         for lane, count in self._lanes.items():
             for _ in range(count):
@@ -67,6 +70,10 @@ class Workers:
     def wake(self) -> None:
         for event in self._is_wanted.values():
             event.set()
+
+    async def _count_failed(self) -> None:
+        await asyncio.sleep(SAMPLE_SECONDS)
+        _failed.set(await self._database.read(leasing.count_failed))
 
     async def _renew(self) -> None:
         await asyncio.sleep(leasing.LEASE_SECONDS / 3)

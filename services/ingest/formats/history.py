@@ -16,6 +16,7 @@ from teamlore.services.ingest.formats.times import parse_time, set_said_time
 from teamlore.shorten import CALLS_PER_TURN, READ_LIMIT, shorten
 from teamlore.transcripts import (
     is_command,
+    packs_in,
     recalls_memory,
     storable,
     unquoted,
@@ -29,6 +30,7 @@ from teamlore.v1.ingest_pb2 import Problem
 # Results can come after later words, so turns wait for them. These bound the memory that waiting takes.
 _MOST_WAITING_TURNS = 16
 _MOST_OPEN_SESSIONS = 32
+_MOST_RECALLED = 50
 
 
 @dataclass
@@ -64,6 +66,7 @@ class History(ABC):
         self._waiting: dict[str, deque[_Turn]] = {}
         self._ready: list[Item] = []
         self._place = ""
+        self._recalled: deque[str] = deque(maxlen=_MOST_RECALLED)  # since the last turn began
         # The proxy's answer to a `mem:` command can quote memory.
         self._after_command = False
         self._is_off: dict[str, bool] = {}  # by session
@@ -88,6 +91,7 @@ class History(ABC):
                 with self.reporting(record.place):
                     if not isinstance(record.value, dict):
                         raise Malformed("the record is not a JSON object")
+                    self._recalled.extend(_packs_among(record.value))
                     self.take(record.value, record)
                 yield from self._ready
                 self._ready.clear()
@@ -154,7 +158,10 @@ class History(ABC):
             for turn in reversed(turns):
                 for index, (awaited, call) in enumerate(turn.unanswered):
                     if awaited == call_id:
-                        call.result = "" if recalls_memory(call.name, call.arguments) else _cut(result)
+                        if recalls_memory(call.name, call.arguments):
+                            self._recalled.append(result)
+                        else:
+                            call.result = _cut(result)
                         call.failed = failed
                         del turn.unanswered[index]
                         return
@@ -211,7 +218,20 @@ class History(ABC):
         origin.branch, origin.commit = storable(setting.branch), storable(setting.commit)
         set_said_time(asset.provenance, setting.time)
         draft.revise_time.FromDatetime(self._modified)
+        draft.recalled.extend(storable(shorten(each, READ_LIMIT)) for each in self._recalled)
+        self._recalled.clear()
         return draft
+
+
+def _packs_among(record: Json) -> Iterator[str]:
+    """Each client has places of its own for what a hook adds, so all are looked at."""
+    values: list[object] = [record]
+    while values:
+        value = values.pop()
+        if isinstance(value, str):
+            yield from packs_in(value)
+        elif isinstance(value, dict | list):
+            values.extend(value.values() if isinstance(value, dict) else value)
 
 
 def _cleaned(text: str) -> str:

@@ -6,6 +6,7 @@ from teamlore import telemetry
 from teamlore.db.tables.columns import column, key, metadata, parent
 
 _IS_PENDING = text("queued_at IS NOT NULL")
+_HAS_PROBLEM = text("problem != ''")
 _IS_LEASED = text("lease IS NOT NULL")
 
 # It goes with its conversation's last turn.
@@ -31,6 +32,7 @@ distill_jobs = Table(
     column("problem", default=""),  # why the last attempt failed
     Index(None, "bulk", "owner_id", "queued_at", sqlite_where=_IS_PENDING, postgresql_where=_IS_PENDING),
     Index(None, "owner_id", "lease", sqlite_where=_IS_LEASED, postgresql_where=_IS_LEASED),
+    Index(None, "owner_id", "queued_at", sqlite_where=_HAS_PROBLEM, postgresql_where=_HAS_PROBLEM),
 )
 
 # The tasks that have been distilled.
@@ -47,11 +49,10 @@ distill_results = Table(
     column("malformed", Integer),
 )
 
-# What was made from turns that retention has erased, so that purging their session still reaches it.
+# What an owner made from turns that retention has erased, so that purging their session still reaches it.
 outlived = Table(
     "outlived",
     metadata,
     parent("asset_number", "assets.number", primary_key=True),
     Column("session_key", BigInteger, primary_key=True, autoincrement=False, index=True),
-    key("owner_id"),
 )
