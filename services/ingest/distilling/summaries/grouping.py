@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import combinations
 from math import sqrt
 
 import numpy as np
@@ -15,7 +16,9 @@ CUE_HOLDERS = (
 )
 
 _BY_WORDS, _BY_PATH, _BY_TASK = 0.5, 0.12, 0.06
-_WITH_SUBJECT, _WITHOUT_SUBJECT, _BY_WORDS_ALONE = 0.3, 0.36, 0.08
+_LEEWAY = 0.06  # by which a founder may miss another
+_FOR_LENGTH = 0.2  # long texts are close to one another, whatever they are about
+_WITH_SUBJECT, _WITHOUT_SUBJECT, _BY_WORDS_ALONE = 0.31, 0.42, 0.09
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,7 @@ class Traits:
     words: frozenset[int]
     paths: frozenset[int]
     tasks: frozenset[int]
+    length: float  # from 0 for a short sentence to 1 for a paragraph
     vector: NDArray[np.float32] | None = None
     chance: float = 0  # the cosine of unrelated texts in its script
 
@@ -52,14 +56,14 @@ def closeness(one: Traits, other: Traits) -> float | None:
     return (float(one.vector @ other.vector) - chance) / (1 - chance)
 
 
-def fit(newcomers: Sequence[Traits], members: Sequence[Traits]) -> float:
-    """Above 0, they belong together. They need less closeness if most of them name one subject."""
-    held = Counter(cue for each in members for cue in each.words | each.paths)
-    everyone = len(newcomers) + len(members)
-    common = frozenset.intersection(*(each.words | each.paths for each in newcomers))
-    has_subject = any((held[cue] + len(newcomers)) * 3 >= everyone * 2 for cue in common)
-    margins = [_margin(one, other, has_subject) for one in newcomers for other in members]
-    return sum(margins) / len(margins)
+def fit(atom: Traits, members: Sequence[Traits]) -> float:
+    """Above 0, it belongs with them. It needs less closeness if it names what most of them do."""
+    held = Counter(cue for each in members for cue in (each.words & atom.words) | (each.paths & atom.paths))
+    needed = 1 + round(
+        min(atom.length, *(each.length for each in members))
+    )  # paragraphs share a word by chance
+    has_subject = sum(count * 3 >= len(members) * 2 for count in held.values()) >= needed
+    return sum(_margin(atom, other, has_subject) for other in members) / len(members)
 
 
 def _margin(one: Traits, other: Traits, has_subject: bool) -> float:
@@ -71,37 +75,55 @@ def _margin(one: Traits, other: Traits, has_subject: bool) -> float:
     )
     if (close := closeness(one, other)) is None:
         return shared - _BY_WORDS_ALONE * (1 if has_subject else 2)
-    return close + shared - (_WITH_SUBJECT if has_subject else _WITHOUT_SUBJECT)
+    return (
+        close
+        + shared
+        - _FOR_LENGTH * min(one.length, other.length)
+        - (_WITH_SUBJECT if has_subject else _WITHOUT_SUBJECT)
+    )
 
 
 class Groups:
-    """Those near some atoms. One of fewer than FEWEST is not yet a scenario, and may still join another."""
+    """Those near some atoms. An atom that has no scenario is a group of one, and free to move."""
 
     def __init__(self, members: Mapping[int, list[Traits]], settled: Iterable[int]) -> None:
         self.members = dict(members)
         self.group_of = {each.number: group for group, its in members.items() for each in its}
-        self._settled = set(settled)  # they are a scenario, or have been one
+        self.settled = set(settled)  # they are a scenario, or have been one
 
     def place(self, atom: Traits, near: Iterable[int], new_group: int) -> None:
-        groups = list(dict.fromkeys(self.group_of[each] for each in near if each in self.group_of))
-        fits = {group: self._fit([atom], group) for group in groups}
-        best = max((group for group in groups if fits[group] > 0), key=fits.__getitem__, default=new_group)
-        self._join([atom], best)
-        # It can be what two beginnings had in common.
-        for other in sorted(set(groups) - {best}, key=lambda group: (-fits[group], group)):
-            if fits[other] > 0 and best in self.members:
-                moving, staying = (other, best) if self._is_loose(other) else (best, other)
-                if self._is_loose(moving) and self._fit(self.members[moving], staying) > 0:
-                    self._join(self.members.pop(moving), staying)
-                    best = staying
+        groups = dict.fromkeys(self.group_of[each] for each in near if each in self.group_of)
+        lone = [self.members[group][0] for group in groups if group not in self.settled]
+        fits = {group: self._fit(atom, group) for group in groups if group in self.settled}
+        best = max(fits, key=fits.__getitem__, default=new_group)
+        if fits.get(best, 0) <= 0:
+            best = new_group
+            for founder in _founders(atom, lone):
+                self._move(founder, best)
+                self.settled.add(best)
+        self._move(atom, best)
+        if best in self.settled:
+            for other in sorted(lone, key=lambda each: -fit(each, [atom])):
+                if self.group_of[other.number] != best and self._fit(other, best) > 0:
+                    self._move(other, best)
 
-    def _is_loose(self, group: int) -> bool:
-        return len(self.members[group]) < FEWEST and group not in self._settled
+    def _fit(self, atom: Traits, group: int) -> float:
+        return fit(atom, self.members[group]) if len(self.members[group]) < MOST else -1
 
-    def _fit(self, newcomers: Sequence[Traits], group: int) -> float:
-        members = self.members[group]
-        return fit(newcomers, members) if len(members) + len(newcomers) <= MOST else -1
+    def _move(self, atom: Traits, group: int) -> None:
+        if atom.number in self.group_of:
+            del self.members[self.group_of[atom.number]]
+        self.members.setdefault(group, []).append(atom)
+        self.group_of[atom.number] = group
 
-    def _join(self, atoms: Sequence[Traits], group: int) -> None:
-        self.members.setdefault(group, []).extend(atoms)
-        self.group_of |= dict.fromkeys((each.number for each in atoms), group)
+
+def _founders(atom: Traits, lone: Sequence[Traits]) -> Sequence[Traits]:
+    """The two with which it begins a scenario, if any. Each of the three has to fit the other two."""
+
+    def weakest(pair: tuple[Traits, Traits]) -> float:
+        one, other = pair
+        return min(fit(atom, pair), fit(one, [atom, other]), fit(other, [atom, one]))
+
+    close = [each for each in lone if _margin(atom, each, has_subject=True) > -_LEEWAY]
+    best = max(combinations(close, 2), key=weakest, default=None)
+    return best if best and weakest(best) > 0 else ()

@@ -16,14 +16,13 @@ from teamlore.db.tables.summaries import habits, summaries, summary_atoms, summa
 from teamlore.services.ingest.distilling.summaries import marking
 from teamlore.services.ingest.distilling.summaries.grouping import (
     CUE_HOLDERS,
-    FEWEST,
     Groups,
     Traits,
     neighbours,
 )
 from teamlore.services.ingest.distilling.summaries.habits import Habit, habits_in
 from teamlore.services.ingest.distilling.summaries.shelves import Atom, distilling_teams, read_atoms
-from teamlore.services.ingest.distilling.summaries.subjects import is_chinese, subjects_of
+from teamlore.services.ingest.distilling.summaries.subjects import is_chinese, length_of, subjects_of
 from teamlore.v1.asset_pb2 import KIND_PERSONA, KIND_SCENARIO
 from teamlore.vectors import STORED_TYPE
 
@@ -103,7 +102,7 @@ def _group(connection: Connection, made: Plan, model: Model) -> None:
         groups.place(atom, near[atom.number], ids.derived_number(ids.new_id("group")))
     made.moved = {number: group for number, group in groups.group_of.items() if before.get(number) != group}
     for atom in made.placed:
-        if len(groups.members[group := groups.group_of[atom.number]]) >= FEWEST:
+        if (group := groups.group_of[atom.number]) in groups.settled:
             made.grown[group] = made.atoms[atom.number]
 
 
@@ -146,13 +145,15 @@ def _packed(atom: Atom) -> bytes:
     words = digests("word", subjects_of(atom.asset))
     paths = digests("path", atom.asset.statement.paths[:MOST_PATHS])
     tasks = digests("task", [atom.row.task_id] if atom.row.task_id else sorted(atom.threads)[:MOST_PATHS])
-    return json.dumps([words, paths, tasks, is_chinese([atom.asset.text])]).encode()
+    return json.dumps(
+        [words, paths, tasks, round(length_of(atom.asset), 2), is_chinese([atom.asset.text])]
+    ).encode()
 
 
 def _traits(number: int, packed: bytes, vector: Any, model: Model) -> Traits:
-    words, paths, tasks, unspaced = json.loads(packed)
+    words, paths, tasks, length, unspaced = json.loads(packed)
     return Traits(
-        number, frozenset(words), frozenset(paths), frozenset(tasks), vector, model.chances[unspaced]
+        number, frozenset(words), frozenset(paths), frozenset(tasks), length, vector, model.chances[unspaced]
     )
 
 

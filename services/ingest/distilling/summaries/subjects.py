@@ -1,7 +1,7 @@
 """What an atom is about, and the title that several have in common."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from itertools import groupby
@@ -16,15 +16,20 @@ TITLE_PARTS = 3
 
 # They frame a statement, whatever it is about.
 _FRAMING = """
-    actually already apply avoid because chosen correction decision directly ensure exist exists fixed full
+    actual already apply avoid because chosen correction decision directly ensure exist exists fixed full
     general go include including later longer note option pass passed past prefer rather reason reject
-    rule said single something stay three turn turned under user usually
+    rule said single something specific speak stay three turn turned under user usually
     必须 不能 不要 不得 禁止 允许 一律 统一 只能 以后 之后 之前 先 前 后 不 用 每 为 由 从 时 中 下
     所有 决定 原因 通过 进行 执行 自动 尽量 总是 喜欢 不用 改为 而不 因此 一定 记得
     注意 建议 里 内 者 否决
 """
 # Chores that are a kind of work in their own right.
 _WORK = "test build commit lint merge rebase review refactor format debug 测试 提交 重构"
+# A file's extension, an adverb, and a word whose stem is that of "product".
+_NO_SUBJECT = re.compile(
+    r"(?<=\w)\.[a-z]{1,4}\b(?![(.]\w)|\b[Pp]roduction\b"
+    r"|\b[A-Za-z]{3,20}(?:al|te|nt|ve|ct|it|st|ab|ib|us|ar|in)ly\b"
+)
 _WORD = re.compile(r"[^\W\d](?:[\w+#]|[./-](?=\w))*+")
 
 
@@ -33,7 +38,14 @@ def subjects_of(atom: Asset) -> list[str]:
     return _subjects(f"{atom.title} {atom.text}"[:READ_LENGTH])[:MOST_SUBJECTS]
 
 
+def length_of(atom: Asset) -> float:
+    """From 0 for a short sentence to 1 for a paragraph."""
+    text = atom.text[:READ_LENGTH]
+    return min(max((len(text) + 2 * count_unspaced(text) - 70) / 130, 0), 1)
+
+
 def _subjects(text: str) -> list[str]:
+    text = _NO_SUBJECT.sub(" ", text)
     telling = (telling_terms(text) | (major_terms(text) & major_terms(_WORK))) - _vague()
     return [term for term in dict.fromkeys(terms(text)) if term in telling and _can_name(term)]
 
@@ -58,21 +70,19 @@ def is_chinese(texts: Iterable[str]) -> bool:
 def title_of(atoms: Sequence[Asset]) -> str:
     """The phrases that most of them hold, as their authors spelt them."""
     held = Counter(term for atom in atoms for term in subjects_of(atom))
-    enough = max(min(2, max(held.values(), default=0)), len(atoms) / 3)
-    shared = {term for term, count in held.items() if count >= enough} or set(list(held)[:TITLE_PARTS])
-    holders: Counter[tuple[str, ...]] = Counter()
-    spellings: dict[tuple[str, ...], Counter[str]] = {}
+    enough = min(max(held.values(), default=0), len(atoms) // 2 + 1)
+    shared = {term for term, count in held.items() if count >= enough}
+    spellings: dict[tuple[str, ...], Counter[str]] = defaultdict(Counter)
     for atom in atoms:
-        phrases = dict(_phrases(f"{atom.title}. {atom.text}"[:READ_LENGTH], shared))
-        holders.update(phrases.keys())
-        for key, phrase in phrases.items():
-            spellings.setdefault(key, Counter())[phrase] += 1
+        for key, phrase in dict(_phrases(f"{atom.title}. {atom.text}"[:READ_LENGTH], shared)).items():
+            spellings[key][phrase] += 1
+    common = [key for key in spellings if spellings[key].total() >= enough] or list(spellings)
     parts: list[str] = []
     named: set[str] = set()
-    # A longer phrase says more, and is worth a few holders.
-    for key in sorted(holders, key=lambda key: -(holders[key] - 0.9) * min(len(key), 3) ** 0.8):
-        if named.isdisjoint(key) and len(parts) < TITLE_PARTS and (not parts or holders[key] >= enough):
-            named.update(key)
+    for key in sorted(common, key=lambda key: (-max(held[term] for term in key), -len(key))):
+        pieces = {piece for term in key for piece in (term if is_unspaced(term) else [term])}
+        if named.isdisjoint(pieces) and len(parts) < TITLE_PARTS:
+            named |= pieces
             parts.append(min(spellings[key], key=lambda each: (each.istitle(), -spellings[key][each])))
     title = ("、" if is_chinese(parts) else ", ").join(parts) or " ".join(atoms[0].text.split())[:40]
     first = title.split()[0].rstrip(",")
