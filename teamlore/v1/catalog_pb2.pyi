@@ -357,6 +357,7 @@ class Draft(_message.Message):
     ASSET_FIELD_NUMBER: _builtins.int
     REVISE_TIME_FIELD_NUMBER: _builtins.int
     FILE_FIELD_NUMBER: _builtins.int
+    RECALLED_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def asset(self) -> _asset_pb2.Asset:
         """The content and its `source_key`."""
@@ -369,16 +370,21 @@ class Draft(_message.Message):
     def file(self) -> _page_pb2.PageFile:
         """The document that a page was read from."""
 
+    @_builtins.property
+    def recalled(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Memory that a history shows was given just before this turn. Ingest takes its echoes out of the replies, and clears it."""
+
     def __init__(
         self,
         *,
         asset: _asset_pb2.Asset | None = ...,
         revise_time: _timestamp_pb2.Timestamp | None = ...,
         file: _page_pb2.PageFile | None = ...,
+        recalled: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["asset", b"asset", "file", b"file", "revise_time", b"revise_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["asset", b"asset", "file", b"file", "revise_time", b"revise_time"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["asset", b"asset", "file", b"file", "recalled", b"recalled", "revise_time", b"revise_time"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -129,14 +129,6 @@ def upgrade() -> None:
     )
     op.create_index(op.f("assets_digest_ix"), "assets", ["digest"], unique=False)
     op.create_index(
-        "assets_distilled_ix",
-        "assets",
-        ["owner_id"],
-        unique=False,
-        sqlite_where=sa.text("distilled = 1"),
-        postgresql_where=sa.text("distilled"),
-    )
-    op.create_index(
         op.f("assets_instance_id_kind_owner_id_ix"),
         "assets",
         ["instance_id", "kind", "owner_id"],
