@@ -36,7 +36,9 @@ class ImportedEchoes:
         """Call it for every turn, in order. Recalled memory is not stored."""
         if draft.recalled:
             name = draft.asset.turn.session
-            session = self._sessions[name] = self._sessions.pop(name, None) or _Session()
+            session = self._sessions[name] = (
+                self._sessions.pop(name) if name in self._sessions else _Session()
+            )
             for text in draft.recalled:
                 session.add(text)
             draft.ClearField("recalled")
