@@ -11,6 +11,7 @@ from google.protobuf.internal import containers as _containers
 from teamlore.v1 import asset_pb2 as _asset_pb2
 from teamlore.v1 import auth_pb2 as _auth_pb2
 from teamlore.v1 import catalog_pb2 as _catalog_pb2
+from teamlore.v1 import wiki_pb2 as _wiki_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -502,6 +503,7 @@ class ImportFileResponse(_message.Message):
     SHORTENED_FIELD_NUMBER: _builtins.int
     PROBLEMS_FIELD_NUMBER: _builtins.int
     CANDIDATES_FIELD_NUMBER: _builtins.int
+    SYNC_FIELD_NUMBER: _builtins.int
     format: _builtins.str
     """The recognised format. Empty if the file was skipped whole."""
     added: _builtins.int
@@ -524,6 +526,10 @@ class ImportFileResponse(_message.Message):
     def problems(self) -> _containers.RepeatedCompositeFieldContainer[Global___Problem]:
         """The first 100 things that were skipped or cut."""
 
+    @_builtins.property
+    def sync(self) -> _wiki_pb2.FolderSync:
+        """What became of pages whose files are gone. Set by a client that imports a folder."""
+
     def __init__(
         self,
         *,
@@ -537,10 +543,11 @@ class ImportFileResponse(_message.Message):
         shortened: _builtins.int = ...,
         problems: _abc.Iterable[Global___Problem] | None = ...,
         candidates: _builtins.int = ...,
+        sync: _wiki_pb2.FolderSync | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["sync", b"sync"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["added", b"added", "candidates", b"candidates", "format", b"format", "known", b"known", "problems", b"problems", "prompts", b"prompts", "redactions", b"redactions", "shortened", b"shortened", "skipped", b"skipped", "updated", b"updated"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["added", b"added", "candidates", b"candidates", "format", b"format", "known", b"known", "problems", b"problems", "prompts", b"prompts", "redactions", b"redactions", "shortened", b"shortened", "skipped", b"skipped", "sync", b"sync", "updated", b"updated"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -455,29 +455,35 @@ class FolderSync(_message.Message):
 
     REMOVED_FIELD_NUMBER: _builtins.int
     MOVED_FIELD_NUMBER: _builtins.int
-    KEPT_FIELD_NUMBER: _builtins.int
+    LOCKED_FIELD_NUMBER: _builtins.int
+    SPARED_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def removed(self) -> _containers.RepeatedCompositeFieldContainer[Global___ImportedFile]:
         """Those that were archived."""
 
     @_builtins.property
     def moved(self) -> _containers.RepeatedCompositeFieldContainer[Global___ImportedFile]:
-        """Those that now stand for another file."""
+        """Those that stay because their file was moved or has a copy, each with the file that it now follows."""
 
     @_builtins.property
-    def kept(self) -> _containers.RepeatedCompositeFieldContainer[Global___ImportedFile]:
-        """Those that stay because they are locked, or were also imported from another folder or machine."""
+    def locked(self) -> _containers.RepeatedCompositeFieldContainer[Global___ImportedFile]:
+        """Those that stay because they are locked."""
+
+    @_builtins.property
+    def spared(self) -> _containers.RepeatedCompositeFieldContainer[Global___ImportedFile]:
+        """Those that stay because their folder has no document left, which may be an accident. Set by the client."""
 
     def __init__(
         self,
         *,
         removed: _abc.Iterable[Global___ImportedFile] | None = ...,
         moved: _abc.Iterable[Global___ImportedFile] | None = ...,
-        kept: _abc.Iterable[Global___ImportedFile] | None = ...,
+        locked: _abc.Iterable[Global___ImportedFile] | None = ...,
+        spared: _abc.Iterable[Global___ImportedFile] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["kept", b"kept", "moved", b"moved", "removed", b"removed"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["locked", b"locked", "moved", b"moved", "removed", b"removed", "spared", b"spared"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

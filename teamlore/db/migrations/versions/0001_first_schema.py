@@ -893,10 +893,10 @@ def upgrade() -> None:
     op.create_index(op.f("outlived_session_key_ix"), "outlived", ["session_key"], unique=False)
     op.create_table(
         "page_files",
-        sa.Column("machine", sa.Text(), autoincrement=False, nullable=False),
         sa.Column("key", sa.BigInteger(), autoincrement=False, nullable=False),
         sa.Column("asset_number", sa.BigInteger(), nullable=False),
         sa.Column("owner_id", sa.Text(), nullable=False),
+        sa.Column("machine", sa.Text(), nullable=False),
         sa.Column("path", sa.Text(), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("repository", sa.Text(), nullable=False),
@@ -904,7 +904,7 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(
             ["asset_number"], ["assets.number"], name=op.f("page_files_asset_number_fk"), ondelete="CASCADE"
         ),
-        sa.PrimaryKeyConstraint("machine", "key", name=op.f("page_files_pk")),
+        sa.PrimaryKeyConstraint("key", name=op.f("page_files_pk")),
     )
     op.create_index(op.f("page_files_asset_number_ix"), "page_files", ["asset_number"], unique=False)
     op.create_index(
