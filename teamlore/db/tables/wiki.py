@@ -14,14 +14,14 @@ pages = Table(
     column("removed", Boolean, default=False),  # archived by a sync, and not by a person
 )
 
-# The files that a page was imported from. A copy, or the same file on another machine, has a row too.
+# The files that a page was imported from. Each copy has a row.
 page_files = Table(
     "page_files",
     metadata,
-    key("machine"),
     key("key", BigInteger),  # a digest of its team, owner and path
     parent("asset_number", "assets.number", index=True),
     column("owner_id"),
+    column("machine"),  # that it last came from
     column("path"),
     column("name"),  # the end of the path, which readers are shown
     column("repository"),
