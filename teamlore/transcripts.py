@@ -150,9 +150,12 @@ def without_injected(text: str) -> str:
 
 def packs_in(text: str) -> list[str]:
     """The memory that Teamlore put in it."""
-    if _PACK not in text:
-        return []
-    return [text[start:end] for start, end in _blocks(text) if text.startswith(_PACK, start)]
+    packs, position = [], 0
+    for start, end in sorted(_blocks(text)) if _PACK in text else ():
+        if start >= position and text.startswith(_PACK, start):
+            packs.append(text[start:end])
+            position = end
+    return packs
 
 
 def _blocks(text: str) -> list[tuple[int, int]]:
