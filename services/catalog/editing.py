@@ -88,7 +88,6 @@ def _are_alike(one: Asset, other: Asset) -> bool:
 
 
 def expire(change: Change, valid_to: int) -> Asset:
-    """The words are the same, so the version keeps its time, its tier and its feedback."""
     change.require_say("expire it")
     change.require_unlocked()
     change.require_state(*OPEN_TO_CHANGE)
@@ -104,6 +103,14 @@ def expire(change: Change, valid_to: int) -> Asset:
     # Or `as_of` a time after the expiry could still find a version from before the last edit.
     earlier = (versions.c.asset_number == row.number) & (versions.c.expired_at > valid_to)
     change.connection.execute(update(versions).where(earlier).values(expired_at=valid_to))
+    refile(change, content)
+    change.log("expired")
+    return change.asset()
+
+
+def refile(change: Change, content: Asset) -> None:
+    """A version with the same words, which keeps their time, their tier and their feedback."""
+    row = change.row
     add_version(change, content, row.tier, row.said_at, needs_review=False)
     verified = (
         update(versions).where(versions.c.id == change.row.version_id).values(verified_at=row.verified_at)
@@ -119,5 +126,3 @@ def expire(change: Change, valid_to: int) -> Asset:
         used_at=row.used_at,
         confirmed_at=row.confirmed_at,
     )
-    change.log("expired")
-    return change.asset()

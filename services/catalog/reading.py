@@ -6,15 +6,17 @@ from typing import Any
 from sqlalchemy import Connection, Row, Select, func, select
 
 from teamlore import ids
+from teamlore.access import audiences_of
 from teamlore.db.anchors import anchors_of, code_changes_anywhere, marked_assets
 from teamlore.db.assets import IS_NEWEST, IS_WORKING, READABLE, VERSIONS, readable_by, to_asset
 from teamlore.db.dialects import one_of
+from teamlore.db.page_standing import add_standing
 from teamlore.db.paging import PAGE_BYTES, PageRequest, fetch_page, token_after
 from teamlore.db.tables.catalog import assets, versions
 from teamlore.errors import not_found
 from teamlore.names import fold
+from teamlore.pages.showing import gist_of
 from teamlore.services.catalog.evidence import with_evidence
-from teamlore.summaries import summary_of
 from teamlore.v1 import catalog_pb2 as pb
 from teamlore.v1.asset_pb2 import (
     REVIEW_REASON_CODE_CHANGED,
@@ -50,21 +52,22 @@ def readable_ids(connection: Connection, principal: Principal, numbers: Collecti
 
 def get_asset(connection: Connection, principal: Principal, request: pb.GetAssetRequest) -> Asset:
     row = readable_row(connection, principal, request.id, request.version)
-    (asset,) = _with_code_changes(connection, principal, [row])
+    (asset,) = shown_assets(connection, principal, [row])
     if row.version == row.newest_version:
         asset.anchors.extend(anchors_of(connection, principal, row.number))
     if request.view == VIEW_EVIDENCE:
         these = one_of(assets.c.id, {*asset.provenance.derived_from, *cited_ids(asset.provenance)})
         sources = VERSIONS.where(these, IS_NEWEST, READABLE).order_by(versions.c.said_at)
         rows = connection.execute(sources, readable_by(principal))
-        asset.sources.extend(_summarised(to_asset(row)) for row in rows)
-    return _summarised(asset) if request.view == VIEW_SUMMARY else asset
+        asset.sources.extend(summarised(to_asset(row)) for row in rows)
+    return summarised(asset) if request.view == VIEW_SUMMARY else asset
 
 
-def _with_code_changes(connection: Connection, principal: Principal, rows: Sequence[Row[Any]]) -> list[Asset]:
+def shown_assets(connection: Connection, principal: Principal, rows: Sequence[Row[Any]]) -> list[Asset]:
     """Changed code is a reason for review only to those who may read it, and gives way to any other."""
     marks = code_changes_anywhere(connection, principal, [row.number for row in rows])
     found = with_evidence(connection, principal, rows)
+    add_standing(connection, audiences_of(principal), zip(rows, found, strict=True))
     for row, asset in zip(rows, found, strict=True):
         if row.number in marks and row.version >= row.newest_version:
             asset.code_changes.extend(marks[row.number])
@@ -76,8 +79,10 @@ def cited_ids(provenance: Provenance) -> set[str]:
     return {each.turn or each.page for each in provenance.evidence} - {""}
 
 
-def _summarised(asset: Asset) -> Asset:
-    asset.text = summary_of(asset.text)
+def summarised(asset: Asset) -> Asset:
+    asset.text = gist_of(asset)
+    if asset.page.references:
+        asset.page.ClearField("references")
     for resource in asset.resources:
         resource.ClearField("data")
     if asset.turn.tool_calls:
@@ -104,9 +109,7 @@ def list_assets(
     if request.session:
         query = query.where(assets.c.session_key == ids.derived_number(request.session))
     rows, token = _page(connection, principal, query, assets.c.number, request)
-    return pb.ListAssetsResponse(
-        assets=_with_code_changes(connection, principal, rows), next_page_token=token
-    )
+    return pb.ListAssetsResponse(assets=shown_assets(connection, principal, rows), next_page_token=token)
 
 
 def export_assets(

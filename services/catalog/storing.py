@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from typing import Any
 
 from sqlalchemy import Connection, Row, insert, select
@@ -20,7 +19,6 @@ from teamlore.services.catalog.change_log import record_changes
 from teamlore.services.catalog.changing import Change
 from teamlore.services.catalog.drafts import (
     Prepared,
-    is_rescoped,
     next_content,
     prepare,
     revision_time,
@@ -28,6 +26,7 @@ from teamlore.services.catalog.drafts import (
 )
 from teamlore.services.catalog.erasure.tombstones import purged_among
 from teamlore.services.catalog.versions import NewVersion, add_version, insert_versions
+from teamlore.services.catalog.wiki.files import PageFiles
 from teamlore.v1 import asset_pb2
 from teamlore.v1 import catalog_pb2 as pb
 from teamlore.v1.asset_pb2 import STATE_ACTIVE, STATE_CANDIDATE
@@ -88,9 +87,11 @@ class _Batch:
 
     def store(self) -> pb.StoreAssetsResponse:
         hold_off_erasure(self._connection, self._author.instance_id)
-        drafts = [prepare(draft, self._author, self._team.id) for draft in self._request.drafts]
+        files = PageFiles(self._connection, self._author, self._team)
+        drafts = [files.place(prepare(draft, self._author, self._team.id)) for draft in self._request.drafts]
         self._load(draft.id for draft in drafts)
-        drafts = [draft if draft.id in self._newest else self._as_moved_page(draft) for draft in drafts]
+        self._bring_back(files)
+        returned = {row.id for row in self._newest.values() if row.number in self._changed}
         unknown = [draft for draft in drafts if draft.id not in self._newest]
         edited_pages = [
             each
@@ -116,7 +117,9 @@ class _Batch:
                 reply.results.add(id=draft.id, outcome=pb.OUTCOME_ADDED, state=self._first_state(draft))
             else:
                 outcome = self._update(draft)
+                outcome = pb.OUTCOME_ADDED if draft.id in returned else outcome
                 reply.results.add(id=draft.id, outcome=outcome, state=self._newest[draft.id].state)
+        files.record([draft for draft in drafts if draft.id not in purged])
         record_changes(self._connection, self._author, self._changed, bulk=self._request.bulk)
         return reply
 
@@ -126,16 +129,11 @@ class _Batch:
         self._connection.execute(select(assets.c.id).where(these).order_by(assets.c.id).with_for_update())
         self._newest |= {row.id: row for row in self._connection.execute(VERSIONS.where(these, IS_NEWEST))}
 
-    def _as_moved_page(self, draft: Prepared) -> Prepared:
-        """A moved or copied file stands for the page that holds its content."""
-        if draft.is_page_file:
-            for row in self._connection.execute(
-                VERSIONS.where(assets.c.digest == draft.digest, IS_NEWEST)
-            ).all():
-                if not is_rescoped(draft, row):
-                    self._load([row.id])
-                    return replace(draft, id=row.id) if row.id in self._newest else draft
-        return draft
+    def _bring_back(self, files: PageFiles) -> None:
+        for row in list(self._newest.values()):
+            if restored := files.bring_back(row):
+                self._newest[row.id] = restored
+                self._changed[row.number] = None
 
     def _come_home(self, drafts: Sequence[Prepared]) -> dict[str, str]:
         """The ids of exported assets that are still here for the author to read, by draft."""

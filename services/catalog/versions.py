@@ -14,9 +14,11 @@ from teamlore.db.tables.catalog import assets, atom_terms, scopes, versions
 from teamlore.services.catalog import audience, repositories
 from teamlore.services.catalog.changing import Change
 from teamlore.services.catalog.derivation import add_guards, pass_guards_on, repository_guard
+from teamlore.services.catalog.wiki.indexing import index_pages
 from teamlore.v1.asset_pb2 import (
     KIND_ATOM,
     KIND_TURN,
+    KIND_WIKI,
     REVIEW_REASON_PROPOSED,
     STATE_ACTIVE,
     Asset,
@@ -44,6 +46,8 @@ def content_of(asset: Asset) -> Asset:
     for part in ("statement", "page"):
         if getattr(asset, part).ByteSize():
             getattr(content, part).CopyFrom(getattr(asset, part))
+    if content.page.HasField("standing"):
+        content.page.ClearField("standing")
     if asset.kind == KIND_TURN:
         content.turn.CopyFrom(asset.turn)
         content.turn.ClearField("position")
@@ -134,6 +138,8 @@ def _make_newest(change: Change, version: int, said_at: int) -> None:
     change.confirm()
     if change.row.kind == KIND_ATOM:
         note_terms(change.connection, [change.row.number])
+    if change.row.kind == KIND_WIKI:
+        index_pages(change.connection, [change.row.number])
 
 
 def note_terms(connection: Connection, numbers: Collection[int]) -> None:

@@ -2,12 +2,22 @@
 
 from teamlore.errors import TeamloreError, invalid
 from teamlore.messages import rewrite_strings, validate
+from teamlore.pages.reading import read_page
 from teamlore.redaction import redact
 from teamlore.scopes import normalize_scope
 from teamlore.services.ingest.asset_parts import clean_parts
 from teamlore.shorten import shorten
-from teamlore.v1.asset_pb2 import BASIS_OBSERVED, KIND_ATOM, KIND_TURN, TIER_BACKGROUND, Asset, Scope
+from teamlore.v1.asset_pb2 import (
+    BASIS_OBSERVED,
+    KIND_ATOM,
+    KIND_TURN,
+    KIND_WIKI,
+    TIER_BACKGROUND,
+    Asset,
+    Scope,
+)
 from teamlore.v1.auth_pb2 import Team
+from teamlore.v1.page_pb2 import Page
 
 TEXT_LIMIT = 200_000
 TOOL_TEXT_LIMIT = 4_000
@@ -42,11 +52,17 @@ class Cleaner:
         rewrite_strings(scope, lambda text: redact(text)[0])
         asset.ClearField("scope")
 
+        if asset.HasField("page"):  # it is read again from the clean text
+            asset.page.CopyFrom(Page(section_of=asset.page.section_of[:LABEL_LIMIT]))
         clean_parts(asset, self._redact)
         _cut(asset, ROUGH_CUT)
         rewrite_strings(asset, self._redact)
         self.shortened += _cut(asset, 1)
 
+        if asset.kind == KIND_WIKI:
+            asset.page.CopyFrom(read_page(asset))
+        else:
+            asset.ClearField("page")
         asset.scope.CopyFrom(scope)
         asset.provenance.basis = asset.provenance.basis or BASIS_OBSERVED
         if asset.kind == KIND_TURN:

@@ -8,19 +8,22 @@ from zoneinfo import ZoneInfo
 from teamlore import ids
 from teamlore.errors import TeamloreError, invalid
 from teamlore.messages import overlaid
+from teamlore.redaction import redact
 from teamlore.scopes import normalize_scope
 from teamlore.services.ingest import formats
 from teamlore.services.ingest.cleaning import LABEL_LIMIT, TEXT_LIMIT, Cleaner
 from teamlore.services.ingest.documents.apart import Converter
 from teamlore.services.ingest.imported_echoes import ImportedEchoes
 from teamlore.services.ingest.upload import Abandoned, Upload
-from teamlore.v1.asset_pb2 import KIND_TURN, TURN_ROLE_USER, Asset
+from teamlore.v1.asset_pb2 import KIND_TURN, KIND_WIKI, TURN_ROLE_USER, Asset
 from teamlore.v1.catalog_pb2 import Draft
 from teamlore.v1.ingest_pb2 import FileHeader, ImportFileResponse, Problem
+from teamlore.v1.page_pb2 import PageFile
 
 BATCH_DRAFTS = 200
 BATCH_BYTES = 1_000_000
 MAX_PROBLEMS = 100
+LONGEST_PATH, LONGEST_MACHINE = 4096, 100
 READ_BUFFER = 256 * 1024
 
 
@@ -76,6 +79,8 @@ class FileImport:
             place = f"{'turn' if asset.kind == KIND_TURN else 'asset'} {count}"
             is_too_long = asset.kind == KIND_TURN and len(asset.text) > TEXT_LIMIT
             self._complete(asset)
+            if asset.kind == KIND_WIKI and not asset.id:
+                record.file.CopyFrom(self._page_file())
             echoes.take_recalled(record)
             try:
                 self._cleaner.clean(asset)
@@ -104,6 +109,14 @@ class FileImport:
             if not asset.scope.repository:
                 asset.scope.repository = self._upload.repositories.get(asset.provenance.origin.directory, "")
         asset.scope.CopyFrom(overlaid(asset.scope, self._header.scope))
+
+    def _page_file(self) -> PageFile:
+        """A path that cannot be stored as it is could not be looked for again, so no sync may remove its page."""
+        header, path = self._header, self._source.identity
+        if len(path) > LONGEST_PATH or "\0" in path or redact(path)[1]:
+            return PageFile()
+        repository = redact(header.repository[:LABEL_LIMIT])[0]
+        return PageFile(path=path, machine=header.machine[:LONGEST_MACHINE], repository=repository)
 
     def _skip(self, problem: Problem) -> None:
         self.summary.skipped += 1

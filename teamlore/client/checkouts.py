@@ -2,6 +2,8 @@
 
 import os
 import subprocess
+from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
 from teamlore.errors import TeamloreError, invalid
@@ -25,6 +27,19 @@ def repository_of(folder: str | Path) -> str:
     # With no remote, its first commit tells it from another project of the same name.
     roots = git_answer(folder, "rev-list", "--max-parents=0", "--first-parent", "HEAD", "--").split()
     return f"{LOCAL}{roots[-1][:16]}" if roots else ""
+
+
+def repository_around(file: Path) -> str:
+    """For each of many files, which need not exist. Git is asked once for each checkout."""
+    for folder in file.parents:
+        with suppress(OSError):
+            return _repository_since(folder, (folder / ".git").stat().st_mtime_ns)
+    return ""
+
+
+@lru_cache(maxsize=64)
+def _repository_since(root: Path, _last_change: int) -> str:
+    return repository_of(root)
 
 
 def branch_of(folder: str | Path) -> str:

@@ -2,14 +2,15 @@
 
 import json
 import os
+import platform
 import re
 import stat
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from teamlore import clock
-from teamlore.client.checkouts import repository_of
+from teamlore import clock, ids
+from teamlore.client.checkouts import repository_around, repository_of
 from teamlore.v1.ingest_pb2 import FileHeader, ImportFileRequest
 
 CHUNK_BYTES = 256 * 1024
@@ -32,6 +33,7 @@ def upload(
         status = os.fstat(file.fileno())
         header.name = header.name or as_text(path.name)
         header.identity = as_text(str(path.resolve()))
+        header.machine, header.repository = this_machine(), repository_around(path.resolve())
         header.size = status.st_size
         header.modify_time.CopyFrom(clock.timestamp(status.st_mtime_ns // 1000))
         with suppress(LookupError, ValueError):  # a zone with no IANA name leaves the default, UTC
@@ -63,6 +65,11 @@ def _new_repositories(data: bytes, seen: set[bytes]) -> dict[str, str]:
                 if Path(directory).is_dir() and (repository := repository_of(directory)):
                     repositories[as_text(directory)] = repository
     return repositories
+
+
+def this_machine() -> str:
+    """A CI runner has a new host name for each job, so there it has to be named."""
+    return ids.fingerprint(as_text(os.environ.get("TEAMLORE_MACHINE") or platform.node()))
 
 
 def as_text(name: str) -> str:

@@ -60,7 +60,9 @@ def add_standing(
         _follow_sources(connection, audiences, promoted)
 
 
-def _changes_to(connection: Connection, audiences: Collection[str], numbers: set[int], as_of: int) -> _Changes:
+def _changes_to(
+    connection: Connection, audiences: Collection[str], numbers: set[int], as_of: int
+) -> _Changes:
     """To these pages and to their successors."""
     changes: _Changes = {}
     for _ in range(_LONGEST_CHAIN):

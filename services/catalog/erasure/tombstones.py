@@ -6,7 +6,7 @@ text for others, or find out what they purged.
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
 from teamlore import clock, ids
 from teamlore.db import short_term
@@ -15,6 +15,7 @@ from teamlore.db.dialects import one_of, upsert
 from teamlore.db.erasure import buried_among, oldest_kept
 from teamlore.db.tables.catalog import assets
 from teamlore.db.tables.erasure import tombstones
+from teamlore.db.tables.wiki import page_files
 from teamlore.services.catalog.drafts import Prepared
 from teamlore.v1.asset_pb2 import KIND_ATOM, KIND_CODE_GRAPH, KIND_TURN, Asset
 from teamlore.v1.auth_pb2 import Principal
@@ -40,6 +41,8 @@ def bury(connection: Connection, instance_id: str, marks: Iterable[str]) -> None
 
 
 def marks_of_assets(connection: Connection, numbers: Collection[int]) -> Iterator[str]:
+    its_files = select(page_files.c.draft_id).where(one_of(page_files.c.asset_number, numbers))
+    yield from connection.scalars(its_files).all()  # a page that was moved has another id than its file gives
     for row in connection.execute(VERSIONS.where(one_of(assets.c.number, numbers))):
         yield row.id
         content = Asset.FromString(row.content)

@@ -8,6 +8,8 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from teamlore.front_matter import split_front_matter
+from teamlore.pages.decisions import RELATION, STATUS
+from teamlore.pages.outline import name_of
 from teamlore.services.ingest.formats.fields import Json
 from teamlore.services.ingest.formats.source import Item, Malformed, Remark, Source
 from teamlore.services.ingest.formats.times import parse_time, set_said_time
@@ -18,7 +20,7 @@ from teamlore.v1.catalog_pb2 import Draft
 SIZE_LIMIT = 2_000_000
 
 _MARKDOWN_SUFFIXES = (".md", ".markdown", ".mdown", ".mkd", ".mdx", ".mdc")
-_TEXT_SUFFIXES = (".txt", ".text", ".rst", ".adoc", ".asciidoc", ".org")
+_TEXT_SUFFIXES = (".txt", ".text", ".adoc", ".asciidoc", ".org")
 _SUFFIX = re.compile(r"\.[a-z0-9_-]{1,12}$")
 _MACHINE_FILE = re.compile(
     r"((dev|test)[-_])?(requirements|constraints)([-_.](dev|tests?|docs|prod|ci))?\.txt"
@@ -30,6 +32,7 @@ _DATE_LINE = re.compile(r"[-*_ \t]{0,8}(?:date|日期)[*_\s]{0,4}[:：](.*)", re
 _DATE_WITHIN_LINES = 12
 _HEADING_WITHIN = 20_000
 _MOST_TAGS = 100
+_LONGEST_VALUE = 500
 _NAMES_OF_A_FOLDERS_PAGE = ("readme", "skill", "index", "_index")
 _MARKDOWN = MarkdownIt()
 
@@ -65,7 +68,7 @@ def read(text: str, source: Source, format_name: str) -> list[Item]:
     fields, after_front = split_front_matter(text)
     # What only looks like front matter stays in the text.
     body = (after_front if fields else text).lstrip("\n").rstrip()
-    opened = "\n\n".join(part for part in (_scalar(fields, "description"), body) if part)
+    opened = "\n\n".join(filter(None, (_scalar(fields, "description"), _standing_lines(fields), body)))
 
     draft = Draft()
     draft.revise_time.FromDatetime(source.modified)
@@ -89,6 +92,26 @@ def read(text: str, source: Source, format_name: str) -> list[Item]:
 def _scalar(fields: Json, name: str) -> str:
     value = fields.get(name)
     return storable(value.strip()) if isinstance(value, str) and value not in ("null", "~") else ""
+
+
+def _standing_lines(fields: Json) -> str:
+    """A record's status and relations stay in its text, where readers see them and an edit can change them."""
+    lines = []
+    for name, value in fields.items():
+        label = name_of(name)
+        if STATUS.fullmatch(label) or RELATION.fullmatch(label):
+            values = value if isinstance(value, list) else [value]
+            if words := ", ".join(filter(None, map(_as_written, values[:_MOST_TAGS]))):
+                lines.append(f"{label.capitalize()}: {words}")
+    return storable("\n".join(lines))
+
+
+def _as_written(value: object) -> str:
+    """To YAML, `[[Title]]` is a list in a list."""
+    if isinstance(value, list) and len(value) == 1 and isinstance(value[0], str):
+        return f"[[{value[0][:_LONGEST_VALUE]}]]"
+    is_text = isinstance(value, str) and value not in ("null", "~")
+    return " ".join(str(value)[:_LONGEST_VALUE].split()) if is_text else ""
 
 
 def _tags(value: object) -> list[str]:
@@ -117,7 +140,7 @@ def _title_heading(body: str, format_name: str) -> str:
         return ""
     (index, level, text), *later = headings
     # In a text file, only the opening line is safe to take for a heading.
-    if format_name != "markdown":
+    if format_name == "text":
         return "" if index else text
     return "" if any(other <= level for _, other, _ in later) else text
 

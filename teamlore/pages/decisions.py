@@ -1,0 +1,155 @@
+"""Reads a decision record's status and number, and how it bears on other records."""
+
+import re
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+
+from teamlore.pages import references
+from teamlore.pages.blocks import CELL, LINK, plain, sentences
+from teamlore.pages.outline import Outline, field_in
+from teamlore.v1 import page_pb2 as pb
+
+STATUS = re.compile(
+    r"(?:(?:current|decision|adr|rfc|document) )?(?:status|state)(?: 状态)?|(?:当前|决策|文档)?状态(?: status)?"
+)
+RELATION = re.compile(
+    r"(?:part(?:ly|ially) )?(?:super[sc]edes|replaces|obsoletes|deprecates|amends|updates|extends"
+    r"|(?:super[sc]eded|replaced|obsoleted|deprecated|amended|updated|extended) ?by)|被?(?:部分)?(?:取代|替代)|被修订"
+)
+DECISION = re.compile(
+    r"(?:the |our |final |proposed )?decisions?(?: outcome| made| and \w+| 决策)?|chosen (?:option|solution)"
+    r"|(?:最终)?(?:决策|决定|决议)(?:结果|内容)?(?: decision)?"
+)
+_OF_RECORDS = re.compile(
+    r"(?<![a-z])(?:m?adrs?|decisions?|rf[cd]s?|[kp]eps?|proposals?|designs?)(?![a-z])|决策|提案|方案|设计",
+    re.IGNORECASE,
+)
+_PARTS_OF_A_RECORD = re.compile(
+    r"consequences|considered options|alternatives.*|motivation|proposal|后果|备选方案"
+)
+
+# The later of two in one record counts, whichever is written first.
+_WORDS = {
+    pb.PAGE_STATUS_PROPOSED: r"propos(?:ed|al)|not yet \w+|undecided|提议|已提议|提案|拟议|提议中|未决",
+    pb.PAGE_STATUS_ACCEPTED: r"accepted|approved|adopted|agreed|decided|active|final|implement(?:ed|able)|done"
+    r"|completed?|committed|current|ratified|amended|in (?:force|effect)|已?(?:接受|采纳|批准|通过|生效|实施|确定|采用)",
+    pb.PAGE_STATUS_PARTLY_SUPERSEDED: r"part(?:ly|ially)[ -](?:super[sc]eded|replaced|deprecated)"
+    r"|(?:super[sc]eded|replaced) (?:in part|part(?:ly|ially))|部分已?(?:废弃|弃用)",
+    pb.PAGE_STATUS_REJECTED: r"rejected|declined|withdrawn|abandoned|cancell?ed|not (?:accepted|approved|adopted)"
+    r"|won'?t do|[已被]{0,2}(?:拒绝|否决|驳回|撤回|撤销|放弃)|[未不](?:采纳|通过)",
+    pb.PAGE_STATUS_DEPRECATED: r"deprecated|obsolete|retired|outdated|reverted|revoked|no longer \w+"
+    r"|[已被]{0,2}(?:废弃|弃用|作废|过时|失效|废止)",
+    pb.PAGE_STATUS_SUPERSEDED: r"super[sc]eded|replaced|obsoleted",
+}
+# A blog post or a ticket has these too, and is no less true for it.
+_UNDECIDED = (
+    r"pending(?: \w+)?|draft|wip|open|new|idea|provisional|deferred|postponed|on hold|tbd|rfc|discussion|submitted"
+    r"|(?:in|under|awaiting|needs|for) (?:review|discussion|consideration|approval|progress)|review|work in progress"
+    r"|草案|草稿|待定|搁置|待(?:评审|审核|审批|讨论|确认|批准)|(?:评审|审核|讨论|审议)中"
+)
+_ENDS = r"(?![\w'])(?= ?(?:$|[^\w\s]|\d)| (?:by|on|in|as|at|since|for|with|and|but|after|until|see|per|because|due)\b)"
+_STATED = {status: re.compile(rf"(?:{words}){_ENDS}") for status, words in _WORDS.items()}
+_STATED_UNDECIDED = re.compile(rf"(?:{_UNDECIDED}){_ENDS}")
+_PREAMBLE = re.compile(
+    r"[\W\d_]*+(?:!?(?:note|warning|caution|important|status|注意)\W++)?(?:x\] )?"
+    r"(?P<subject>(?:this|the) (?:adr|rfc|decision|record|document|page|proposal|design)(?: record)? "
+    r"(?:is|was|has been) (?:now |currently |still )?(?:an? )?|[本此该](?:决策|文档?|记录|方案|提案| ?adr) ?)?"
+    r"(?:(?:still|currently|now|fully|conditionally) )?"
+)
+_CLAUSE = re.compile(r"[,;，；。(（|/→]|\. |->|=>| [-–—] |\b(?:then|later|but|and)\b")
+_EMOJI_NAME = re.compile(r":[a-z_]{2,30}:")
+_BADGE = re.compile(r"shields\.io/badge/status-([a-z_]{3,30})-", re.IGNORECASE)
+_IN_A_TITLE = re.compile(r"[\[(（【]([^\[\]()（）【】]{2,60})[\])）】]|^([A-Z]{5,12}):")
+
+
+def is_record(outline: Outline, title: str, file: str) -> bool:
+    named = _OF_RECORDS.search(" ".join([*PurePosixPath(file).parts[-3:], title[:12]]))
+    return bool(named) or outline.has(DECISION) or outline.has(_PARTS_OF_A_RECORD)
+
+
+def record_of(title: str, file: str) -> str:
+    """Its file's number goes before its title's, which is often copied from another record."""
+    path = PurePosixPath(file)
+    name = path.parent.name if path.stem.lower() in ("readme", "index") else path.stem
+    titled = references.record_in(title)
+    if not (record := references.record_in(name) or titled):
+        return ""
+    in_folder = re.search(r"(?<![a-z])(rf[cd]|[kp]ep)s?(?![a-z])", str(path.parent).lower())
+    series = record.rpartition(" ")[0] or titled.rpartition(" ")[0] or (in_folder[1] if in_folder else "adr")
+    return f"{series} {record.rpartition(' ')[2]}"
+
+
+def status_lines(outline: Outline) -> list[str]:
+    """What stands under or after the word `Status`."""
+    lines = [each.words for each in outline.fields if STATUS.fullmatch(each.name)]
+    for heading, *blocks in outline.sections(STATUS, top=True):
+        for block in blocks:
+            # A line break inside a sentence is only wrapping.
+            for line in re.split(r"(?<!\bby)\n(?![a-z\1]|ADR)", block.words.replace(CELL, "; ")):
+                found = field_in(line)
+                lines.append(found.words if found and STATUS.fullmatch(found.name) else line)
+    lines += (badge[1].replace("_", " ") for each in outline.header for badge in _BADGE.finditer(each.source))
+    return [references.in_english(" ".join(line[:2000].split())) for line in lines]
+
+
+def declared_relations(outline: Outline, lines: list[str]) -> Iterator[pb.PageReference]:
+    for line in lines:
+        yield from references.stated_relations(line)
+    named = [(each.name, each.words) for each in outline.fields if RELATION.fullmatch(each.name)]
+    for heading, *blocks in outline.sections(RELATION):
+        if not heading.text.lower().startswith(("update", "extend")):
+            named += ((heading.text, block.words) for block in blocks)
+    for name, words in named:
+        verb = references.in_english(re.sub(r"(?<=ed)by$", " by", name))
+        for found in references.stated_relations(f"{verb} {words}"):
+            # `Updated by: Ana` names no page.
+            if not (found.title and name.startswith(("update", "amended", "extend"))) or LINK.search(words):
+                yield found
+
+
+def status_of(outline: Outline, title: str, lines: list[str], *, is_record: bool) -> pb.PageStatus.ValueType:
+    said = {status for line in lines for status in _stated_in(line, is_record)}
+    # Outside a field of its own, only a plain notice counts: `This page is deprecated`, `[Superseded]`.
+    notices = [found[1] or found[2] for found in _IN_A_TITLE.finditer(title)]
+    for block in outline.header:
+        for sentence in sentences(block.words[:2000]) * (not block.table and not block.is_item):
+            words = plain(references.in_english(sentence)).casefold()
+            preamble = _PREAMBLE.match(words)
+            is_alone = block.is_quoted or len(words) < 20 or re.match(r"\W*super[sc]eded", words)
+            if preamble and (
+                preamble["subject"] or (is_alone and not field_in(words) and not 0 < block.level < 7)
+            ):
+                notices.append(_CLAUSE.split(sentence)[0])
+    noticed = {status for each in notices for status in _stated_in(references.in_english(each), is_record)}
+    if not is_record:
+        noticed -= {pb.PAGE_STATUS_ACCEPTED, pb.PAGE_STATUS_REJECTED}
+    said |= noticed
+    if pb.PAGE_STATUS_PARTLY_SUPERSEDED in said and said.isdisjoint([pb.PAGE_STATUS_REJECTED]):
+        said.discard(pb.PAGE_STATUS_SUPERSEDED)
+    if not is_record and not lines:
+        said.discard(pb.PAGE_STATUS_PROPOSED)
+    return max(said, key=list(_WORDS).index, default=pb.PAGE_STATUS_UNSPECIFIED)
+
+
+def _stated_in(line: str, is_record: bool) -> Iterator[pb.PageStatus.ValueType]:
+    line = _EMOJI_NAME.sub("", plain(LINK.sub(_label_if_status, line))).casefold().replace("`", "")
+    if line.startswith(("[ ]", "☐")):
+        return
+    if line.startswith("{") or (line.count("|") > 1 and "proposed" in line and "accepted" in line):
+        yield pb.PAGE_STATUS_PROPOSED  # a template's list of choices
+        return
+    line = line.replace("_", " ")
+    for clause in _CLAUSE.split(line):
+        start = preamble.end() if (preamble := _PREAMBLE.match(clause := clause.strip())) else 0
+        if re.fullmatch(r"[\w ]+ by\W*(?:none|n|na|无)?\W*", clause) and re.search(r"by ?[:：]", clause):
+            continue  # a field that was left empty
+        found = [status for status, words in _STATED.items() if words.match(clause, start)]
+        if found:
+            yield found[0]
+        elif is_record and _STATED_UNDECIDED.match(clause, start):
+            yield pb.PAGE_STATUS_PROPOSED
+
+
+def _label_if_status(link: re.Match[str]) -> str:
+    """Another record's title may have any word."""
+    return link[2] if len(link[2].split()) == 1 else "page"
