@@ -23,6 +23,7 @@ summary_progress = Table(
     column("seq", BigInteger),
     column("holder", default=""),
     column("leased_until", BigInteger, default=0),
+    column("worked_at", BigInteger, default=0),  # when a round of work last ended well
 )
 
 summary_atoms = Table(

@@ -6,8 +6,6 @@ from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
 from sqlalchemy import Row
 
 from teamlore import ids
@@ -18,11 +16,11 @@ from teamlore.queues import Queue
 from teamlore.rpc.service import Service
 from teamlore.services.ingest.distilling.means import Means
 from teamlore.services.ingest.distilling.summaries import marking, placing, writing
+from teamlore.services.ingest.distilling.summaries.vectors import current_model
+from teamlore.services.ingest.distilling.summaries.waiting import hurry, read_behind
 from teamlore.v1.auth_pb2 import Principal
 from teamlore.v1.catalog_pb2 import OUTCOME_PURGED
 from teamlore.v1.distilled_pb2 import StoreDistilledRequest
-from teamlore.v1.embedding_pb2 import MODEL_STATE_LOADING, MODEL_STATE_READY, EmbedRequest, GetModelRequest
-from teamlore.vectors import cosine_of_strangers
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +36,6 @@ class Summaries(Service):
         self._database, self._peers = means.database, means.peers
         self._background = Background()
         self._is_wanted = asyncio.Event()
-        self._is_model_loading = False
 
     async def start(self) -> None:
         _QUEUE.watch(self._background, self._database, marking.read_waiting)
@@ -52,11 +49,10 @@ class Summaries(Service):
 
         Somebody is waiting, so those are then written without the usual delay.
         """
-        is_ungrouped, unwritten = await self._database.read(
-            marking.read_behind, principal, with_atoms=not self._is_model_loading
-        )
+        with_atoms = not (await current_model(self._peers)).is_late
+        is_ungrouped, unwritten = await self._database.read(read_behind, principal, with_atoms=with_atoms)
         if unwritten:
-            await self._database.write(marking.hurry, unwritten)
+            await self._database.write(hurry, unwritten)
         if is_ungrouped or unwritten:
             self._is_wanted.set()
         return is_ungrouped or bool(unwritten)
@@ -94,7 +90,7 @@ class Summaries(Service):
         if not await database.write(marking.lease, instance_id, holder):
             return False
         with suppress(marking.LeaseLost), _QUEUE.job():
-            plan = await database.read(placing.plan, instance_id, await self._model())
+            plan = await database.read(placing.plan, instance_id, await current_model(self._peers))
             if plan.done:
                 await database.write(placing.apply, instance_id, holder, plan)
             for summary in await database.read(marking.take_due, summaries, instance_id, SUMMARIES_AT_ONCE):
@@ -118,20 +114,3 @@ class Summaries(Service):
             log.warning("a scenario or persona was refused", extra={"facts": {"reason": error.reason}})
             return False
         return all(each.outcome != OUTCOME_PURGED for each in reply.results)
-
-    async def _model(self) -> placing.Model:
-        """A group is for good, so it waits for a model that is on its way."""
-        try:
-            model = await self._peers.embedding.GetModel(GetModelRequest())
-            self._is_model_loading = model.state == MODEL_STATE_LOADING
-            if model.state != MODEL_STATE_READY:
-                return placing.Model(is_expected=self._is_model_loading)
-            chances = [await cosine_of_strangers(model.identity, each, self._embed) for each in (False, True)]
-        except TeamloreError:
-            self._is_model_loading = True
-            return placing.Model(is_expected=True)
-        return placing.Model(True, model.identity, model.dimensions, chances)
-
-    async def _embed(self, texts: Sequence[str]) -> NDArray[np.float32]:
-        reply = await self._peers.embedding.Embed(EmbedRequest(texts=texts))
-        return np.frombuffer(reply.vectors, "<f4").reshape(len(texts), -1)

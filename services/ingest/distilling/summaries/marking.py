@@ -4,7 +4,6 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 from sqlalchemy import (
-    ColumnElement,
     Connection,
     Row,
     Table,
@@ -25,13 +24,12 @@ from teamlore.db.tables.summaries import summaries, summary_atoms
 from teamlore.db.tables.summaries import summary_progress as progress
 from teamlore.queues import Waiting
 from teamlore.v1.asset_pb2 import KIND_ATOM, STATE_ACTIVE
-from teamlore.v1.auth_pb2 import Principal
 
 SECOND = 10**6
 CHANGES_AT_ONCE = 2000
 LEASE = 15 * SECOND
 QUIET, LONGEST_DELAY = 2 * SECOND, 30 * SECOND  # a summary waits for its atoms to stop changing
-LONGEST_WAIT = 60 * SECOND  # nobody is kept waiting for work that is older
+LONGEST_PAUSE = 10 * SECOND
 
 _POSITION = func.coalesce(progress.c.seq, 0)
 _UNREAD = (
@@ -156,44 +154,13 @@ def require_lease(connection: Connection, instance_id: str, holder: str) -> None
 
 def release(connection: Connection, instance_id: str, holder: str) -> None:
     connection.execute(
-        update(progress).filter_by(instance_id=instance_id, holder=holder).values(leased_until=0)
+        update(progress)
+        .filter_by(instance_id=instance_id, holder=holder)
+        .values(leased_until=0, worked_at=clock.now())
     )
 
 
-def read_behind(connection: Connection, principal: Principal, *, with_atoms: bool) -> tuple[bool, list[int]]:
-    """Whether atoms of the caller's are yet to be grouped, and the summaries of theirs that wait."""
-    now, instance_id = clock.now(), principal.instance_id
-
-    def waits(table: Table) -> ColumnElement[bool]:
-        is_due = table.c.due_at.between(0, now + QUIET) & (table.c.queued_at > now - LONGEST_WAIT)
-        return (table.c.instance_id == instance_id) & is_due
-
-    position = connection.scalar(select(progress.c.seq).filter_by(instance_id=instance_id)) or 0
-    owners = [principal.id, *(each.team.id for each in principal.memberships)]
-    unread = exists().where(
-        changes.c.instance_id == instance_id,
-        changes.c.seq > position,
-        changes.c.queued_at > now - LONGEST_WAIT,
-        exists().where(
-            assets.c.number == changes.c.asset_number,
-            assets.c.kind == KIND_ATOM,
-            assets.c.owner_id == principal.id,
-        )
-        | exists().where(
-            summaries.c.asset_number == changes.c.asset_number, one_of(summaries.c.owner_id, owners)
-        ),
-    )
-    # In the order in which work moves, so that none slips between two looks.
-    if connection.scalar(select(unread)):
-        return True, []
-    ungrouped = exists().where(waits(summary_atoms), summary_atoms.c.owner_id == principal.id)
-    if with_atoms and connection.scalar(select(ungrouped)):
-        return True, []
-    unwritten = select(summaries.c.id).where(waits(summaries), one_of(summaries.c.owner_id, owners))
-    return False, list(connection.scalars(unwritten))
-
-
-def hurry(connection: Connection, summary_ids: Collection[int]) -> None:
+def next_look(row: Row[Any]) -> int:
+    """For an atom that has to wait: the longer it has, the less often."""
     now = clock.now()
-    waiting = update(summaries).where(one_of(summaries.c.id, summary_ids), summaries.c.due_at > now)
-    connection.execute(waiting.values(due_at=now))
+    return now + min(max((now - int(row.queued_at)) // 4, SECOND // 20), LONGEST_PAUSE)

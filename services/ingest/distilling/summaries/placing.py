@@ -4,14 +4,12 @@ import json
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
 from sqlalchemy import Connection, Row, bindparam, delete, insert, select, update
 
 from teamlore import clock, ids
 from teamlore.db.dialects import one_of
-from teamlore.db.tables.retrieval import vectors
 from teamlore.db.tables.summaries import habits, summaries, summary_atoms, summary_cues
 from teamlore.services.ingest.distilling.summaries import marking
 from teamlore.services.ingest.distilling.summaries.grouping import (
@@ -23,21 +21,14 @@ from teamlore.services.ingest.distilling.summaries.grouping import (
 from teamlore.services.ingest.distilling.summaries.habits import Habit, habits_in
 from teamlore.services.ingest.distilling.summaries.shelves import Atom, distilling_teams, read_atoms
 from teamlore.services.ingest.distilling.summaries.subjects import is_chinese, length_of, subjects_of
+from teamlore.services.ingest.distilling.summaries.vectors import Model, awaited, read_vectors
 from teamlore.v1.asset_pb2 import KIND_PERSONA, KIND_SCENARIO
-from teamlore.vectors import STORED_TYPE
 
 ATOMS_AT_ONCE = 100
 MOST_PATHS = 6
 PATIENCE = 600 * marking.SECOND  # for a vector. After that, words decide
 
 _rows = summary_atoms.c
-
-
-class Model(NamedTuple):
-    is_expected: bool = False  # whether vectors will come
-    identity: str = ""
-    dimensions: int = 0
-    chances: Sequence[float] = (0, 0)  # for spaced and unspaced scripts
 
 
 @dataclass
@@ -53,29 +44,27 @@ class Plan:
 
 
 def plan(connection: Connection, instance_id: str, model: Model) -> Plan:
-    due = sorted(
-        marking.take_due(connection, summary_atoms, instance_id, ATOMS_AT_ONCE), key=lambda row: row.number
+    now = clock.now()
+    due = {row.number: row for row in marking.take_due(connection, summary_atoms, instance_id, ATOMS_AT_ONCE)}
+    # A group is for good, so it is worth waiting for a vector.
+    waiting = awaited(
+        connection, model, [row.number for row in due.values() if row.queued_at > now - PATIENCE]
     )
-    made = Plan(read_atoms(connection, [row.number for row in due]))
+    made = Plan(read_atoms(connection, due.keys() - waiting))
+    made.done = [(due[number], marking.next_look(due[number])) for number in waiting]
     distilling = distilling_teams(connection, {atom.row.team_id for atom in made.atoms.values()})
-    found = _read_vectors(connection, model, [atom.row.version_id for atom in made.atoms.values()])
-    for row in due:
-        if (atom := made.atoms.get(row.number)) is None:
-            continue
-        is_on, age = atom.row.team_id in distilling, clock.now() - row.queued_at
-        stays = row.group_id is not None and (row.version_id, row.shelf) == (atom.row.version_id, atom.shelf)
-        again = atom.changes_at
-        if atom.holds and is_on and not stays:
-            vector = found.get(atom.row.version_id)
-            if vector is None and model.is_expected and age < PATIENCE:
-                made.done.append((row, clock.now() + min(max(age // 4, marking.SECOND // 10), marking.QUIET)))
-                continue
-            made.placed.append(_traits(row.number, _packed(atom), vector, model))
-        if row.group_id is not None and not (stays and atom.holds):
-            made.left[row.number] = row.group_id
-        if is_on or not (stays and atom.holds):
-            made.habits[row.number] = list(habits_in(atom)) if is_on else []
-        made.done.append((row, again))
+    found = read_vectors(connection, model, [atom.row.version_id for atom in made.atoms.values()])
+    for number, atom in sorted(made.atoms.items()):
+        row, is_on = due[number], atom.row.team_id in distilling
+        is_same = (row.version_id, row.shelf) == (atom.row.version_id, atom.shelf)
+        stays = row.group_id is not None and is_same and atom.holds
+        if row.group_id is not None and not stays:
+            made.left[number] = row.group_id
+        if is_on and atom.holds and not stays:
+            made.placed.append(_traits(number, _packed(atom), found.get(atom.row.version_id), model))
+        if is_on or not stays:
+            made.habits[number] = list(habits_in(atom)) if is_on else []
+        made.done.append((row, atom.changes_at))
     if made.placed:
         _group(connection, made, model)
     return made
@@ -112,7 +101,7 @@ def _read_groups(
     group_ids = set(connection.scalars(select(_rows.group_id).where(one_of(_rows.number, near)))) - {None}
     query = select(_rows.number, _rows.group_id, _rows.version_id, _rows.traits)
     rows = connection.execute(query.where(one_of(_rows.group_id, group_ids)).order_by(_rows.number)).all()
-    found = _read_vectors(connection, model, [row.version_id for row in rows])
+    found = read_vectors(connection, model, [row.version_id for row in rows])
     members = defaultdict(list)
     for number, group_id, version_id, traits in rows:
         if number not in left:
@@ -120,20 +109,6 @@ def _read_groups(
     return Groups(
         members, connection.scalars(select(summaries.c.id).where(one_of(summaries.c.id, group_ids)))
     )
-
-
-def _read_vectors(connection: Connection, model: Model, version_ids: Collection[int]) -> dict[int, Any]:
-    """Retrieval has computed them for search. An atom's first passage is all of it, or its start."""
-    if not model.identity:
-        return {}
-    query = select(vectors.c.version_id, vectors.c.model, vectors.c.data).where(
-        one_of(vectors.c.version_id, version_ids)
-    )
-    return {
-        version_id: np.frombuffer(data, STORED_TYPE, model.dimensions).astype(np.float32)
-        for version_id, key, data in connection.execute(query)
-        if data and key.startswith(f"{model.identity}/")
-    }
 
 
 def _packed(atom: Atom) -> bytes:
