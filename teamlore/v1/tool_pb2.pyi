@@ -235,6 +235,7 @@ class WikiPage(_message.Message):
     UPDATE_TIME_FIELD_NUMBER: _builtins.int
     LABEL_FIELD_NUMBER: _builtins.int
     CUT_FIELD_NUMBER: _builtins.int
+    STANDING_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The asset's id. Empty if `ref` names no page."""
     ref: _builtins.str
@@ -255,6 +256,8 @@ class WikiPage(_message.Message):
     """Its tier, source and scope in one line, as in a pack."""
     cut: _builtins.bool
     """Whether it was read, and `text` stops before the page does."""
+    standing: _builtins.str
+    """Why it is not in force, or what changes it. It is in the label too."""
     @_builtins.property
     def links(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The ids of the pages that it links to."""
@@ -283,10 +286,11 @@ class WikiPage(_message.Message):
         update_time: _timestamp_pb2.Timestamp | None = ...,
         label: _builtins.str = ...,
         cut: _builtins.bool = ...,
+        standing: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "update_time", b"update_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "cut", b"cut", "id", b"id", "label", b"label", "links", b"links", "locked", b"locked", "next_offset", b"next_offset", "path", b"path", "ref", b"ref", "size", b"size", "text", b"text", "title", b"title", "update_time", b"update_time"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "cut", b"cut", "id", b"id", "label", b"label", "links", b"links", "locked", b"locked", "next_offset", b"next_offset", "path", b"path", "ref", b"ref", "size", b"size", "standing", b"standing", "text", b"text", "title", b"title", "update_time", b"update_time"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
