@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from teamlore.cli.output import clip, say, table, when
 from teamlore.labels import change_words, scope_facts
 from teamlore.messages import word_for
+from teamlore.pages.showing import standing_marks
 from teamlore.v1.asset_pb2 import (
     STATE_CANDIDATE,
     Access,
@@ -17,6 +18,7 @@ from teamlore.v1.asset_pb2 import (
     TurnRole,
     Visibility,
 )
+from teamlore.v1.page_pb2 import PageStatus
 
 
 def readers_of(access: Access) -> str:
@@ -64,6 +66,7 @@ def print_assets(assets: Iterable[Asset]) -> None:
 
 def print_asset(asset: Asset) -> None:
     provenance, turn, usage, standing = asset.provenance, asset.turn, asset.usage, asset.standing
+    page = asset.page
     votes = {
         "helpful": standing.helpful,
         "against": standing.rejections,
@@ -74,6 +77,10 @@ def print_asset(asset: Asset) -> None:
         "is": "locked " * asset.locked + _what(asset),
         "name": asset.name,
         "title": asset.title,
+        "status": ", ".join(standing_marks(page.standing)) or word_for(PageStatus, page.standing.status),
+        "cause": page.cause,
+        "fix": page.fix,
+        "part of": page.section_of,
         "owner": f"{asset.owner} in {asset.team}",
         "readers": readers_of(asset.access),
         "applies": ", ".join(scope_facts(asset.scope)) or "everywhere",

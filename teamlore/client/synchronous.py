@@ -12,6 +12,7 @@ from teamlore.client import requests
 from teamlore.client.code import Indexing, LocalCode, fetch_request, is_done
 from teamlore.client.connection import POLL_SECONDS, RETRY_DELAYS, Connection, encode
 from teamlore.client.distilling import Patience
+from teamlore.client.folders import files_in, send_all
 from teamlore.client.requests import Asking, Packing, Remembering, Storing
 from teamlore.client.short_term import ShortTerm
 from teamlore.client.stubs import stub
@@ -111,6 +112,10 @@ class Client:
     ) -> ImportFileResponse:
         """Returns once it is stored. `on_sent` gets each count of bytes."""
         return self.ingest.ImportFile(upload(Path(path), requests.file_header(name, options), on_sent))
+
+    def import_folder(self, path: str | Path, **options: Unpack[Storing]) -> ImportFileResponse:
+        """Imports its files. Pages follow those that have moved, and `sync` lists those that were removed."""
+        return send_all(self, [Path(path)], list(files_in(Path(path))), options)[0]
 
     def index_code(self, path: str | Path, name: str, **options: Unpack[Indexing]) -> CodeSync:
         """Makes a folder a branch of your graph `name`, sending only what changed."""

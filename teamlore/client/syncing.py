@@ -1,8 +1,9 @@
-"""Makes importing a folder a sync: a page follows its file when that moves, and is removed when it is gone."""
+"""Makes an import of a folder a sync: a page follows its file when that moves, and goes when it is gone."""
 
 import os
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -34,7 +35,7 @@ class Sync:
         self._moves: dict[str, str] = {}
 
     def begin(self, files: Iterable[Path]) -> None:
-        known = self._known()
+        known = self._known() if self._folders else []
         self._gone = [each for each in known if _is_gone(each)]
         if not self._gone:
             return
@@ -48,6 +49,13 @@ class Sync:
         for batch in _batches(list(self._moves)):
             moved = {old: self._moves[old] for old in batch}
             self._client.wiki.MovePageFiles(pb.MovePageFilesRequest(machine=self._machine, paths=moved))
+
+    def copies_among(self, files: Mapping[int, Path]) -> list[int]:
+        """The keys of those files whose page has another file too."""
+        known = self._known() if files else []
+        counts = Counter(each.id for each in known)
+        alone = {each.path for each in known if counts[each.id] == 1}
+        return [key for key, path in files.items() if as_text(str(path.resolve())) not in alone]
 
     def finish(self, documents: Collection[Path]) -> pb.FolderSync:
         """`documents` are the files that were read as pages."""
@@ -73,8 +81,6 @@ class Sync:
         return result
 
     def _known(self) -> list[pb.ImportedFile]:
-        if not self._folders:
-            return []
         request = pb.ListPageFilesRequest(machine=self._machine, page_size=500)
         return [
             each

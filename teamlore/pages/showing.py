@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from teamlore.messages import word_for
 from teamlore.summaries import summary_of
 from teamlore.v1 import page_pb2 as pb
 from teamlore.v1.asset_pb2 import Asset
@@ -35,6 +36,16 @@ def standing_marks(standing: pb.PageStanding) -> list[str]:
 def _by(words: str, ids: Sequence[str]) -> str:
     more = f" and {len(ids) - _MOST_NAMED} more" * (len(ids) > _MOST_NAMED)
     return f"{words} by {' '.join(ids[:_MOST_NAMED])}{more}" if ids else ""
+
+
+def relation_words(relation: int, is_backlink: bool) -> str:
+    """A backlink has only the other page's word for it. Whether that holds is in the standing."""
+    if not relation:
+        return "backlink" if is_backlink else "outgoing link"
+    words = word_for(pb.PageRelation, relation).replace("_", " ")
+    if not words.endswith(("by", "of")):
+        return f"says it {words} this" if is_backlink else words
+    return f"says it is {words.replace('section', 'a section')} this" if is_backlink else words
 
 
 def cause_and_fix(page: pb.Page) -> str:

@@ -19,7 +19,6 @@ from teamlore.services.gateway.tdai.tools_common import (
     paging_of,
 )
 from teamlore.services.gateway.tools.service import team_name
-from teamlore.summaries import summary_of
 from teamlore.v1.auth_pb2 import GetCallerRequest
 from teamlore.v1.auth_pb2_grpc import AuthServiceStub
 from teamlore.v1.tool_pb2 import WikiPage
@@ -89,11 +88,7 @@ def _found(pages: Sequence[WikiPage]) -> Data:
 
 
 def _listed(pages: Sequence[WikiPage]) -> Data:
-    return {
-        "items": [
-            {**_named(page), "description": summary_of(page.text), "locked": page.locked} for page in pages
-        ]
-    }
+    return {"items": [{**_named(page), "description": page.text, "locked": page.locked} for page in pages]}
 
 
 def _files(pages: Sequence[WikiPage]) -> Data:
@@ -115,7 +110,7 @@ def _contents(key: str, content_of: Callable[[WikiPage], str]) -> Callable[[Sequ
         if not page.id:
             return {key: page.ref, "not_found": True}
         rest = {"cut": True, "next_offset": page.next_offset} if page.cut else {}
-        return {key: page.ref, "content": content_of(page), **rest}
+        return {key: page.ref, "content": content_of(page), **rest, **_standing(page)}
 
     return lambda pages: {"items": list(map(item, pages))}
 
@@ -164,7 +159,12 @@ def _linked_groups(nodes: Sequence[str], edges: Sequence[tuple[str, str]]) -> li
 
 
 def _named(page: WikiPage) -> Data:
-    return {"id": page.id, "title": page.title, "path": page.path, "type": _TYPE}
+    return {"id": page.id, "title": page.title, "path": page.path, "type": _TYPE, **_standing(page)}
+
+
+def _standing(page: WikiPage) -> Data:
+    """Ours. Without it, a superseded decision would look like any other page."""
+    return {"standing": page.standing} if page.standing else {}
 
 
 def _fenced(page: WikiPage) -> str:

@@ -9,6 +9,7 @@ from teamlore.fences import disarm
 from teamlore.labels import label_value
 from teamlore.marks import marks_of
 from teamlore.messages import word_for
+from teamlore.pages.showing import gist_of
 from teamlore.quoting import label_of, note, quote, speaker_of, tier_of
 from teamlore.services.gateway.tools.declaring import Context
 from teamlore.services.gateway.tools.parameters import shown
@@ -92,6 +93,7 @@ def label(asset: pb.Asset) -> str:
         Item(
             review_reason=asset.review_reason,
             code_changes=asset.code_changes,
+            standing=asset.page.standing,
             successor=asset.successor if asset.state == pb.STATE_SUPERSEDED else "",
         )
     )
@@ -120,7 +122,10 @@ def speaker_line(asset: pb.Asset | Item) -> str:
 
 
 def summary_entry(asset: pb.Asset) -> str:
-    return label(asset) + speaker_line(asset) + quote(summary_of(text_of(asset)))
+    is_page = asset.kind == pb.KIND_WIKI and not is_withdrawn(asset)
+    return (
+        label(asset) + speaker_line(asset) + quote(gist_of(asset) if is_page else summary_of(text_of(asset)))
+    )
 
 
 def warning_lines(warnings: Iterable[Warning]) -> str:

@@ -1,26 +1,41 @@
 """The tools for the Wiki. Each also gives its pages as fields."""
 
-import asyncio
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from typing import Annotated
 
+from teamlore.db.paging import MAX_PAGE_SIZE
 from teamlore.errors import TeamloreError, invalid, not_found
 from teamlore.fences import disarm
 from teamlore.labels import counted, label_value
 from teamlore.marks import marks_of
-from teamlore.quoting import end_of_part, fenced, label_of, note, quote, shortened, size_of, tier_of
+from teamlore.messages import word_for
+from teamlore.pages.showing import relation_words, standing_marks
+from teamlore.quoting import (
+    SHORTENED,
+    end_of_part,
+    fenced,
+    fitting,
+    label_of,
+    note,
+    quote,
+    shortened,
+    size_of,
+    tier_of,
+)
 from teamlore.services.gateway.tools import assets
 from teamlore.services.gateway.tools.declaring import CHECKOUT, Context, tool
 from teamlore.services.gateway.tools.parameters import shown
-from teamlore.services.gateway.tools.results import listing, room_in
-from teamlore.services.gateway.tools.wiki_links import links_among
-from teamlore.summaries import summary_of
-from teamlore.v1.asset_pb2 import KIND_WIKI, Asset
-from teamlore.v1.catalog_pb2 import ListAssetsRequest
+from teamlore.services.gateway.tools.results import answer, listing, room_in
+from teamlore.v1.asset_pb2 import KIND_WIKI, Asset, Tier
 from teamlore.v1.retrieval_pb2 import Item
 from teamlore.v1.tool_pb2 import ToolResult, WikiPage
+from teamlore.v1.wiki_pb2 import GetPageRequest, GetPageResponse, ListedPage, ListPagesRequest
+from teamlore.v1.wiki_pb2_grpc import WikiServiceStub
 
 MOST_PAGES = 50
 _LEAST_PART = 300  # bytes. A shorter start of a further page is not worth its label
+_LEAST_ENTRY = 60  # bytes of a list
 _NO_SUCH_PAGE = "there is no such page; wiki_search and wiki_list give ids"
 
 
@@ -33,12 +48,12 @@ async def wiki_search(context: Context, query: str, limit: int = 0, offset: int 
 
 
 @tool()
-async def wiki_list(context: Context, offset: int = 0) -> ToolResult:
-    """List the documents."""
-    found = await _all_pages(context)
-    heading = found.warning + note(f"{counted(len(found.assets), 'page')}.")
-    result, pages = listing(context, found.assets, _list_entry, offset, heading, tier_of)
-    result.pages.extend(_page(page, summary_of(page.text)) for page in pages)
+async def wiki_list(context: Context, decisions: bool = False, offset: int = 0) -> ToolResult:
+    """List the documents, or only the decision records."""
+    result, listed = await _listing(
+        context, ListPagesRequest(offset=offset, decisions=decisions), _list_entry
+    )
+    result.pages.extend(_page(each.asset, each.asset.text, each.size) for each in listed)
     return result
 
 
@@ -49,7 +64,8 @@ async def wiki_read(
     """Read documents."""
     if len(pages) > MOST_PAGES:
         raise invalid(f"pages may name at most {MOST_PAGES}")
-    found = await _named(context, pages)
+    replies = {ref: await _get(context, ref) for ref in dict.fromkeys(pages)}
+    found = {ref: reply and _with_sections(reply) for ref, reply in replies.items()}
     # To someone who has named a wiki, NOT_FOUND would say that the wiki is not there.
     if not (any(found.values()) or context.wiki_team):
         raise not_found(_NO_SUCH_PAGE)
@@ -79,73 +95,93 @@ async def wiki_read(
 
 @tool()
 async def wiki_links(context: Context, page: str = "", offset: int = 0) -> ToolResult:
-    """List a document's links and backlinks. With no page, all links."""
-    found = await _all_pages(context)
-    links = await asyncio.to_thread(links_among, found.assets)
-    pages = found.assets
-    heading = note(f"{counted(len(pages), 'page')}, {counted(sum(map(len, links.values())), 'link')}.")
-    subject = None
-    if page:
-        subject = next((each for each in pages if each.id == page), None) or assets.named(pages, page)
-        if not subject:
-            raise not_found(_NO_SUCH_PAGE)
-        its = set(links[subject.id])
-        pages = [each for each in pages if each.id in its or subject.id in links[each.id]]
-        heading = assets.label(subject) + note(f"It is linked with {counted(len(pages), 'page')}.")
+    """List a document's links and backlinks, and what supersedes it. With no page, all links."""
+    if not page:
+        result, listed = await _listing(
+            context, ListPagesRequest(offset=offset, with_links=True), _links_entry
+        )
+        for each in listed:
+            result.pages.append(_page(each.asset, "", each.size))
+            result.pages[-1].links.extend(each.links)
+        return result
+    if not (found := await _get(context, page, with_links=True)):
+        raise not_found(_NO_SUCH_PAGE)
+    linked = {link.asset.id: link.asset for link in (*found.links, *found.backlinks)}
+    lines = defaultdict(list)
+    for is_backlink, links in ((False, found.links), (True, found.backlinks)):
+        for link in links:
+            lines[link.asset.id].append(f"- {relation_words(link.relation, is_backlink)}\n")
 
     def entry(each: Asset) -> str:
-        if not subject:
-            return assets.label(each) + f"- links to {' '.join(links[each.id])}\n" * bool(links[each.id])
-        return "".join(
-            [
-                assets.label(each),
-                "- outgoing link\n" * (each.id in its),
-                "- backlink\n" * (subject.id in links[each.id]),
-            ]
-        )
+        return assets.label(each) + "".join(lines[each.id])
 
-    result, pages_shown = listing(context, pages, entry, offset, found.warning + heading, tier_of)
-    for each in pages_shown:
-        result.pages.append(_page(each, ""))
-        result.pages[-1].links.extend(links[each.id])
+    count = "over " * found.cut + counted(len(linked), "page")
+    heading = assets.label(found.asset) + note(f"It is linked with {count}.")
+    result, pages = listing(context, list(linked.values()), entry, offset, heading, tier_of)
+    result.pages.extend(_page(each, "") for each in pages)
     return result
 
 
-async def _all_pages(context: Context) -> assets.Listed:
-    found = await assets.listed(context, ListAssetsRequest(kind=KIND_WIKI))
-    return found._replace(assets=[each for each in found.assets if context.wiki_team in ("", each.team)])
+async def _listing(
+    context: Context, request: ListPagesRequest, entry_of: Callable[[ListedPage], str]
+) -> tuple[ToolResult, Sequence[ListedPage]]:
+    """It fetches only as many pages as could fit."""
+    request.team, request.limit = context.wiki_team, min(room_in(context) // _LEAST_ENTRY, MAX_PAGE_SIZE)
+    reply = await WikiServiceStub(context.channel).ListPages(request)
+    if request.offset and not reply.pages:
+        raise invalid(f"offset must be less than {reply.total}, which is how many there are")
+    heading = note(f"{counted(reply.total, 'page')}.")
+    entries = fitting(map(entry_of, reply.pages), room_in(context) - size_of(heading))
+    listed, end = reply.pages[: len(entries)], request.offset + len(entries)
+    left = f"{reply.total - end:,} more" * (end < reply.total)
+    result = answer(
+        heading + "".join(entries), (tier_of(each.asset) for each in listed), left=left, next_offset=end
+    )
+    result.total = reply.total
+    result.cut |= any(each.endswith(SHORTENED) for each in entries)
+    return result, listed
 
 
-async def _named(context: Context, refs: list[str]) -> dict[str, Asset | None]:
-    pages = [] if all(assets.is_id(ref) for ref in refs) else (await _all_pages(context)).assets
-    return {
-        ref: await _by_id(context, ref) if assets.is_id(ref) else assets.named(pages, ref) for ref in refs
-    }
-
-
-async def _by_id(context: Context, page_id: str) -> Asset | None:
+async def _get(context: Context, name: str, *, with_links: bool = False) -> GetPageResponse | None:
+    request = GetPageRequest(page=name, team=context.wiki_team, with_links=with_links)
     try:
-        page = await assets.get(context, page_id)
+        found: GetPageResponse = await WikiServiceStub(context.channel).GetPage(request)
     except TeamloreError as error:
-        if error.reason != "NOT_FOUND":
-            raise
-        return None
-    return page if page.kind == KIND_WIKI and context.wiki_team in ("", page.team) else None
+        if error.reason == "NOT_FOUND":
+            return None
+        raise TeamloreError(error.reason, disarm(error.message)) from None
+    return found
 
 
-def _list_entry(page: Asset) -> str:
+def _with_sections(found: GetPageResponse) -> Asset:
+    """Each says what it is, since it has not the tier or the date of its page."""
+    for section in found.sections:
+        marks = ", ".join([section.id, word_for(Tier, section.tier), *standing_marks(section.page.standing)])
+        found.asset.text += f"\n\n## {section.title} ({marks})\n\n{section.text}"
+    return found.asset
+
+
+def _list_entry(listed: ListedPage) -> str:
+    page = listed.asset
     path = disarm(f"- {label_value(assets.path_of(page))}\n") * bool(page.provenance.origin.file)
-    return assets.label(page) + path + quote(summary_of(page.text))
+    return assets.label(page) + path + quote(page.text)
 
 
-def _page(page: Asset | Item, text: str) -> WikiPage:
+def _links_entry(listed: ListedPage) -> str:
+    return assets.label(listed.asset) + f"- links to {' '.join(listed.links)}\n" * bool(listed.links)
+
+
+def _page(page: Asset | Item, text: str, size: int = 0) -> WikiPage:
     fields = WikiPage(
         id=page.id, title=disarm(page.title), path=disarm(assets.path_of(page)), text=disarm(text)
+    )
+    fields.standing = ", ".join(
+        standing_marks(page.standing if isinstance(page, Item) else page.page.standing)
     )
     if isinstance(page, Item):
         fields.label = label_of(page, marks_of(page))
         return fields
-    fields.label, fields.size, fields.locked = assets.label(page), size_of(page.text), page.locked
+    fields.label, fields.size, fields.locked = assets.label(page), size or size_of(page.text), page.locked
     fields.create_time.CopyFrom(page.create_time)
     fields.update_time.CopyFrom(page.update_time)
     return fields
