@@ -780,11 +780,11 @@ def upgrade() -> None:
     )
     op.create_table(
         "habits",
-        sa.Column("number", sa.BigInteger(), nullable=False),
-        sa.Column("persona_id", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("number", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("persona_id", sa.BigInteger(), nullable=False),
         sa.Column("support", sa.Integer(), nullable=False),
         sa.ForeignKeyConstraint(
-            ["number"], ["assets.number"], name=op.f("habits_number_fk"), ondelete="CASCADE"
+            ["persona_id"], ["summaries.id"], name=op.f("habits_persona_id_fk"), ondelete="CASCADE"
         ),
         sa.PrimaryKeyConstraint("number", "persona_id", name=op.f("habits_pk")),
         sqlite_with_rowid=False,
