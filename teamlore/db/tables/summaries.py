@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from sqlalchemy import BigInteger, Boolean, Column, Index, Integer, LargeBinary, Table
+from sqlalchemy import BigInteger, Boolean, Column, ForeignKey, Index, Integer, LargeBinary, Table
 
 from teamlore.db.tables.columns import column, key, metadata, parent
 
@@ -54,8 +54,8 @@ summary_cues = Table(
 habits = Table(
     "habits",
     metadata,
-    parent("number", "assets.number", primary_key=True),
-    key("persona_id", BigInteger),
+    key("number", BigInteger),  # no foreign key: a purge has to be noticed
+    Column("persona_id", BigInteger, ForeignKey("summaries.id", ondelete="CASCADE"), primary_key=True),
     column("support", Integer),
     Index(None, "persona_id", "support", "number"),
     sqlite_with_rowid=False,

@@ -49,8 +49,9 @@ class Summaries(Service):
 
         Somebody is waiting, so those are then written without the usual delay.
         """
-        with_atoms = not (await current_model(self._peers)).is_late
-        is_ungrouped, unwritten = await self._database.read(read_behind, principal, with_atoms=with_atoms)
+        is_ungrouped, unwritten = await self._database.read(read_behind, principal, with_atoms=True)
+        if is_ungrouped and (await current_model(self._peers)).is_late:
+            is_ungrouped, unwritten = await self._database.read(read_behind, principal, with_atoms=False)
         if unwritten:
             await self._database.write(hurry, unwritten)
         if is_ungrouped or unwritten:

@@ -9,6 +9,7 @@ from sqlalchemy import (
     Table,
     bindparam,
     case,
+    delete,
     exists,
     func,
     select,
@@ -20,7 +21,7 @@ from teamlore import clock
 from teamlore.db.dialects import one_of, upsert
 from teamlore.db.erasure import hold_off_erasure
 from teamlore.db.tables.catalog import assets, change_counters, changes
-from teamlore.db.tables.summaries import summaries, summary_atoms
+from teamlore.db.tables.summaries import habits, summaries, summary_atoms
 from teamlore.db.tables.summaries import summary_progress as progress
 from teamlore.queues import Waiting
 from teamlore.v1.asset_pb2 import KIND_ATOM, STATE_ACTIVE
@@ -86,7 +87,9 @@ def follow(connection: Connection, instance_id: str) -> bool:
     # A purged atom has left no row, but its summary fell with it.
     stands = exists().where(assets.c.number == summaries.c.asset_number, assets.c.state == STATE_ACTIVE)
     fallen = select(summaries.c.id).where(summaries.c.asset_number.in_(changed), ~stands)
-    mark_again(connection, connection.scalars(fallen).all())
+    is_gone = habits.c.number.in_(changed) & ~exists().where(assets.c.number == habits.c.number)
+    weakened = connection.scalars(delete(habits).where(is_gone).returning(habits.c.persona_id)).all()
+    mark_again(connection, {*connection.scalars(fallen), *weakened})
     connection.execute(update(progress).filter_by(instance_id=instance_id).values(seq=end))
     return bool(end < last)
 

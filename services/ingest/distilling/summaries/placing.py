@@ -153,8 +153,8 @@ def apply(connection: Connection, instance_id: str, holder: str, made: Plan) -> 
             due[habit.persona_id] = _summary(
                 habit.persona_id, made.atoms[number], habit.owner_id, KIND_PERSONA
             )
-    _execute_many(connection, insert(habits), rows)
     marking.mark_summaries(connection, list(due.values()))
+    _execute_many(connection, insert(habits), rows)
     marking.finish(connection, summary_atoms, made.done)
 
 

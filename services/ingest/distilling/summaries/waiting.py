@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, Connection, Table, exists, select, update
 from teamlore import clock
 from teamlore.db.dialects import one_of
 from teamlore.db.tables.catalog import assets, changes
-from teamlore.db.tables.summaries import summaries, summary_atoms, summary_progress
+from teamlore.db.tables.summaries import habits, summaries, summary_atoms, summary_progress
 from teamlore.services.ingest.distilling.summaries.marking import LONGEST_PAUSE, QUIET, SECOND
 from teamlore.v1.asset_pb2 import KIND_ATOM
 from teamlore.v1.auth_pb2 import Principal
@@ -37,7 +37,11 @@ def read_behind(connection: Connection, principal: Principal, *, with_atoms: boo
         changes.c.instance_id == instance_id,
         changes.c.seq > (progress.seq if progress else 0),
         changes.c.queued_at > since,
-        is_their_atom | exists().where(summaries.c.asset_number == changes.c.asset_number, is_theirs),
+        is_their_atom
+        | exists().where(summaries.c.asset_number == changes.c.asset_number, is_theirs)
+        | exists().where(
+            habits.c.number == changes.c.asset_number, summaries.c.id == habits.c.persona_id, is_theirs
+        ),
     )
     ungrouped = exists().where(is_due(summary_atoms, LONGEST_PAUSE), summary_atoms.c.owner_id == principal.id)
     # In the order in which work moves, so that none slips between two looks.

@@ -2,12 +2,14 @@
 
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, Row, delete, select, update
+from sqlalchemy import Connection, Row, delete, func, select, update
 
 from teamlore import ids
+from teamlore.db.acting import member
 from teamlore.db.assets import IS_NEWEST, VERSIONS
+from teamlore.db.dialects import one_of
 from teamlore.db.distilled import IS_REWRITABLE
-from teamlore.db.tables.auth import memberships, teams
+from teamlore.db.tables.auth import teams
 from teamlore.db.tables.catalog import assets
 from teamlore.db.tables.summaries import habits, summaries, summary_atoms
 from teamlore.services.ingest.distilling.summaries import composing, marking
@@ -16,7 +18,7 @@ from teamlore.services.ingest.distilling.summaries.grouping import FEWEST
 from teamlore.services.ingest.distilling.summaries.habits import habits_in
 from teamlore.services.ingest.distilling.summaries.shelves import Atom, read_atoms
 from teamlore.v1.asset_pb2 import KIND_SCENARIO, STATE_ACTIVE, STATE_CANDIDATE, Asset
-from teamlore.v1.auth_pb2 import Principal
+from teamlore.v1.auth_pb2 import Membership, Principal, Team
 from teamlore.v1.distilled_pb2 import StoreDistilledRequest
 
 HABITS_CONSIDERED = 100
@@ -45,14 +47,8 @@ def plan(connection: Connection, summary: Row[Any]) -> Rewrite:
         made = composing.scenario(summary.id, atoms) if len(atoms) >= FEWEST else None
     else:
         atoms, made = _persona(connection, summary)
-    name = (
-        stored.owner
-        if stored
-        else team.name
-        if summary.owner_id == team.id or not atoms
-        else atoms[0].row.owner
-    )
-    owner = _principal(connection, summary, team, name)
+    name = stored.owner if stored else atoms[0].row.owner if atoms else ""
+    owner = member(connection, team.id, summary.owner_id) or _stand_in(summary, team, name)
     return Rewrite(
         StoreDistilledRequest(principal=owner, assets=[made]) if made else None,
         StoreDistilledRequest(principal=owner, retired=[_asset_id(summary)]) if is_live else None,
@@ -68,7 +64,10 @@ def finish(connection: Connection, holder: str, summary: Row[Any], rewrite: Rewr
     number = connection.scalar(select(assets.c.number).where(assets.c.id == _asset_id(summary)))
     noting = update(summaries).filter_by(id=summary.id)
     connection.execute(noting.values(asset_number=number, is_withdrawn=rewrite.is_withdrawn))
-    marking.finish(connection, summaries, [(summary, None)])
+    # An atom that was purged during the work has left no other sign.
+    used = rewrite.storing.assets[0].provenance.derived_from if rewrite.storing else []
+    if connection.scalar(select(func.count()).where(one_of(assets.c.id, used))) == len(used):
+        marking.finish(connection, summaries, [(summary, None)])
 
 
 def _asset_id(summary: Row[Any]) -> str:
@@ -104,10 +103,11 @@ def _persona(connection: Connection, summary: Row[Any]) -> tuple[list[Atom], Ass
     return atoms, composing.persona(summary.id, atoms, of_team=of_team) if atoms else None
 
 
-def _principal(connection: Connection, summary: Row[Any], team: Row[Any], name: str) -> Principal:
-    """What a former member shared is still the team's memory, so its scenarios are kept up too."""
-    role = connection.scalar(select(memberships.c.role).filter_by(user_id=summary.owner_id, team_id=team.id))
-    owner = Principal(instance_id=summary.instance_id, id=summary.owner_id, name=name)
-    membership = owner.memberships.add(role=role or 0)
-    membership.team.id, membership.team.name = team.id, team.name
-    return owner
+def _stand_in(summary: Row[Any], team: Row[Any], name: str) -> Principal:
+    """For the team itself, or for a former member, since what they shared is still the team's memory."""
+    return Principal(
+        instance_id=summary.instance_id,
+        id=summary.owner_id,
+        name=team.name if summary.owner_id == team.id else name,
+        memberships=[Membership(team=Team(id=team.id, name=team.name))],
+    )
