@@ -5,7 +5,6 @@ from teamlore.services.ingest.distilling.statements.causes import find_causes
 from teamlore.services.ingest.distilling.statements.decisions import decision_of
 from teamlore.services.ingest.distilling.statements.discussions import find_discussions
 from teamlore.services.ingest.distilling.statements.exchanges import Exchange, exchanges_of
-from teamlore.services.ingest.distilling.statements.sentences import Sentence
 from teamlore.services.ingest.distilling.statements.told import find_told
 
 
@@ -18,11 +17,11 @@ def find_statements(task: Task) -> list[Finding]:
         if decision := decision_of(discussion):
             findings.append(decision)
             decided.update(discussion.exchanges)
-    request: list[Sentence] = []
+    is_at_work = any(each.has_worked for each in exchanges)
+    request = next((each.said for each in exchanges if each.said), [])
     for exchange in exchanges:
         if exchange not in decided:
-            findings += find_told(exchange, exchange.said, request)
-        request = request or exchange.said
+            findings += find_told(exchange, [] if exchange.said is request else request, is_at_work=is_at_work)
     findings += find_causes(exchanges)
     places = {turn.id: place for place, turn in enumerate(task.turns)}
     return sorted(findings, key=lambda each: max(places[quote.source] for quote in each.statement.quotes))

@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
+from teamlore import cues
 from teamlore.services.ingest.distilling.model import Finding
-from teamlore.services.ingest.distilling.statements import cues, forms
+from teamlore.services.ingest.distilling.statements import forms
 from teamlore.services.ingest.distilling.statements.claims import is_firm, without_opener
 from teamlore.services.ingest.distilling.statements.exchanges import Exchange
 from teamlore.services.ingest.distilling.statements.findings import finding_of, title_of
@@ -16,7 +17,7 @@ _LEAST_WORDS, _MOST_SENTENCES = 6, 3
 _DIAGNOSIS = cues.Cue(r"""
     ^the (?:real |actual |underlying |core )?(?:issue|problem|bug|cause|reason)(?: here)?(?: (?:is|was)(?: that|:)|: \S+),
     (?:found|see|identified|confirmed) (?:it|the (?:\w+ )?(?:issue|problem|bug|cause))(?: now)?(?::| [-–—]) \S+,
-    (?:happens|happened|occurs|occurred|fails|failed|failing|crashes|crashed|breaks|broke|hangs|times out) ~because,
+    (?:happens|happened|occurs|occurred|fails|failed|failing|crashes|crashed|breaks|broke|hangs|times out) ~(?:because|due to),
     原因[是在：], 问题(?:出在|在于), 是因为
 """)
 _HEADING = cues.Cue(r"""
@@ -25,8 +26,11 @@ _HEADING = cues.Cue(r"""
 """)
 _LIMIT = cues.Cue(r"""
     (?:doesn't|does not|don't|do not) (?:support|allow), (?:isn't|is not|aren't|are not) supported (?:by|on|in), will fail (?:on|if|when|with),
-    can only be \w+ (?:once|from|by), 不支持
+    can only be \w+ (?:once|from|by), (?:that|which) (?:can't|cannot) (?:access|see|read|reach), 不支持
 """)
+_CONCLUSION = cues.Cue(r"^so(?:,| yes| no| both| the), ^(?:in short|short answer|bottom line|conclusion), ^(?:所以|因此|结论|简而言之)")
+_VERDICT = cues.Cue(r"^(?:yes|no|partially|partly|only|not|because), ^(?:是的|不是|不支持|支持|因为)")
+_ABOUT_PROGRESS = cues.Cue(r"^(?:did|have|can|could|should|would) (?:you|we), ^are (?:you|we), done, ready, 了吗, 了没")
 # A slip in the model's own edit teaches nothing.
 _OWN_SLIP = cues.Cue(r"i, my, we're, syntax error, typo, pre-existing, unrelated, this worktree, 我(?!们), 笔误")
 _PREAMBLE = cues.Cue(r"^(?:now )?i(?:'ve| have| can)? (?:found|see|identified|confirmed) [^:]{1,60}(?::| [-–—])")
@@ -59,6 +63,8 @@ def find_causes(exchanges: Sequence[Exchange]) -> Iterator[Finding]:
         causes = [*filter(None, (_cause_at(words, index) for index in range(len(words))))][-1:]
         for parts in causes:
             yield finding_of(STATEMENT_TYPE_FACT, parts, title_of(problem))
+        if not causes and exchange.has_worked and (answer := _answer(exchange, words)):
+            yield finding_of(STATEMENT_TYPE_FACT, answer, title_of(exchange.said))
         for sentence in words:
             if _is_limit(sentence) and not any(sentence.line == each[0].line for each in causes):
                 yield finding_of(STATEMENT_TYPE_FACT, [without_opener(sentence)])
@@ -85,6 +91,20 @@ def _cause_at(words: Sequence[Sentence], index: int) -> list[Sentence]:
         return []
     is_specific = sum(each.weight for each in parts) >= _LEAST_WORDS and any(map(is_about_work, parts))
     return parts if is_specific else []
+
+
+def _answer(exchange: Exchange, words: Sequence[Sentence]) -> list[Sentence]:
+    """What the model concluded, having looked, when it was asked how something works."""
+    if not exchange.asks or any(map(_ABOUT_PROGRESS, exchange.said)):
+        return []
+    final = [each for each in words if each.turn is exchange.replies[-1]]
+    for index, sentence in enumerate(final):
+        if _CONCLUSION(sentence) or (not index and _VERDICT(sentence)):
+            paragraph = (each for each in final[index : index + _MOST_SENTENCES] if each.line == sentence.line)
+            parts = [*takewhile(_is_finding, paragraph)]
+            if sum(each.weight for each in parts) >= _LEAST_WORDS and any(map(is_about_work, parts)):
+                return parts
+    return []
 
 
 def _is_limit(sentence: Sentence) -> bool:

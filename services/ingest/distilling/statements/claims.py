@@ -2,10 +2,13 @@
 
 import re
 
-from teamlore.services.ingest.distilling.statements import cues, forms
+from teamlore import cues
+from teamlore.services.ingest.distilling.statements import forms
 from teamlore.services.ingest.distilling.statements.sentences import Sentence
-from teamlore.services.ingest.distilling.statements.topics import is_about_work, names_something
+from teamlore.services.ingest.distilling.statements.topics import is_about_work
 from teamlore.v1 import statement_pb2 as pb
+
+Sort = pb.StatementType.ValueType
 
 # In words that mean something. A longer plain sentence is part of an explanation.
 _LONGEST_FACT = 13
@@ -35,13 +38,13 @@ def is_firm(sentence: Sentence) -> bool:
     return not any(cue(sentence) for cue in never)
 
 
-def sort_of(sentence: Sentence, *, is_reply: bool = False) -> pb.StatementType.ValueType | None:
-    """`is_reply` says that it answers what a model did, so that it may put that right."""
-    if sentence.weight < 2 or not is_firm(sentence) or sentence.plain.endswith((":", "：")):
+def sort_of(sentence: Sentence, *, is_reply: bool = False, is_at_work: bool = False) -> Sort | None:
+    """`is_reply`: it answers a model, so it may put that right. `is_at_work`: the talk is about work anyway."""
+    if sentence.weight < 2 or not is_firm(sentence) or sentence.plain.endswith((":", "：")) or forms.STORY(sentence):
         return None
     if forms.PREFERENCE(sentence):
-        return pb.STATEMENT_TYPE_PREFERENCE if is_about_work(sentence) or forms.MANNER(sentence) else None
-    if not is_about_work(sentence):
+        return pb.STATEMENT_TYPE_PREFERENCE if is_at_work or is_about_work(sentence) or forms.MANNER(sentence) else None
+    if not is_at_work and not is_about_work(sentence):
         return None
     if forms.ATTEMPT(sentence) and forms.FAILURE(sentence):
         return pb.STATEMENT_TYPE_FAILED_PATH if sentence.weight >= 4 else None
@@ -49,11 +52,11 @@ def sort_of(sentence: Sentence, *, is_reply: bool = False) -> pb.StatementType.V
         return pb.STATEMENT_TYPE_FAILED_PATH
     if forms.DECISION(sentence):
         return pb.STATEMENT_TYPE_DECISION
-    if forms.CAUSE(sentence) and sentence.weight >= 5:
+    if forms.CAUSE(sentence) and sentence.weight >= 4:
         return pb.STATEMENT_TYPE_FACT
     if forms.STANDING(sentence):
         return pb.STATEMENT_TYPE_CONSTRAINT
-    if forms.HERE(sentence):
+    if forms.HERE(sentence) or forms.REMARK(sentence):
         return None
     if forms.RULE(sentence) or (forms.BAN(sentence) and (cues.REASON(sentence) or not forms.THE(sentence))):
         return pb.STATEMENT_TYPE_CONSTRAINT
@@ -61,21 +64,21 @@ def sort_of(sentence: Sentence, *, is_reply: bool = False) -> pb.StatementType.V
         return pb.STATEMENT_TYPE_CORRECTION
     if forms.HABIT(sentence):
         return pb.STATEMENT_TYPE_PREFERENCE
-    return pb.STATEMENT_TYPE_FACT if _is_fact(sentence) else None
+    return pb.STATEMENT_TYPE_FACT if is_fact(sentence) else None
 
 
-def _is_fact(sentence: Sentence) -> bool:
+def is_fact(sentence: Sentence) -> bool:
     reason = cues.REASON.find(sentence.text)
     claim = sentence.part(0, reason.start()) if reason else sentence
     if claim.weight > _LONGEST_FACT or forms.TROUBLE(claim) or forms.OPINION(claim):
         return False
     if forms.PRACTICE(claim):
         return True
-    verb = forms.STATE.find(claim.text) or (copula := forms.COPULA.find(claim.text))
+    verb = forms.STATE.find(claim.text) or forms.COPULA.find(claim.text)
     if not verb or not forms.is_subject(subject := claim.part(0, verb.start())):
         return False
     rest = claim.part(verb.end())
     if forms.STATE(claim):
-        return bool(rest.terms) and (is_about_work(subject) or names_something(rest))
+        return bool(rest.terms) and is_about_work(claim)
     has_value = bool(_VALUE.search(" ".join(rest.shown.split()[:3]))) or (rest.is_chinese and rest.weight <= 3)
-    return bool(copula) and is_about_work(subject) and (has_value or forms.PLACE(rest))
+    return is_about_work(subject) and (has_value or forms.PLACE(rest))

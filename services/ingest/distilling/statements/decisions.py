@@ -1,11 +1,16 @@
 """Writes one compact atom of what a discussion settled."""
 
-from collections import Counter
-
+from teamlore import cues
 from teamlore.services.ingest.distilling.model import Finding
-from teamlore.services.ingest.distilling.statements import cues
 from teamlore.services.ingest.distilling.statements.discussions import Discussion
-from teamlore.services.ingest.distilling.statements.findings import joined, paths_in, quotes_of, reason_in, title_of
+from teamlore.services.ingest.distilling.statements.exchanges import Exchange
+from teamlore.services.ingest.distilling.statements.findings import (
+    joined,
+    paths_in,
+    quotes_of,
+    reason_in,
+    title_of,
+)
 from teamlore.services.ingest.distilling.statements.pieces import Outcome, Piece, Source, follow
 from teamlore.services.ingest.distilling.statements.sentences import Sentence, terms_of
 from teamlore.token_count import count_tokens
@@ -13,101 +18,133 @@ from teamlore.v1.statement_pb2 import STATEMENT_TYPE_DECISION, Statement
 
 # In tokens: the rule with its reasons, what a long recap leaves for reasons, and the options turned down.
 _ROOM, _LEAST_FOR_REASONS, _ROOM_FOR_REJECTED = 210, 50, 50
-_ROOM_WITHOUT_RECAP = 330
+_ROOM_WITHOUT_RECAP = 260
+_SHORT_REMARK = 5  # terms
 
 
 def decision_of(discussion: Discussion) -> Finding | None:
     outcome = follow(discussion)
     recap = [piece.sentence for piece in outcome.pieces if piece.source is Source.RECAP]
-    rule = [*recap, *(_beside_recap(outcome, recap) if recap else _from_pieces(outcome))]
-    if sum(each.weight for each in rule) < 3:
+    rule = [*recap, *_beside_recap(outcome, recap)] if recap else _from_pieces(outcome.pieces)
+    if sum(each.weight for each in rule) < 2:
         return None
     rejected = _rejected(outcome, recap or rule)
-    text, options = joined(rule), [each.shown.rstrip(".。") for each in rejected]
-    if options:
-        is_chinese = any(each.is_chinese for each in rule)
-        marked = [f"“{each}”" if is_chinese else f'"{each}"' for each in options]
-        text += f"\n已否决：{'；'.join(marked)}" if is_chinese else f"\nTurned down: {'; '.join(marked)}"
-    reasons = [reason_in(each) for each in rule] + [each.shown for each in rule if cues.CONSEQUENCE(each)]
-    opening, exchanges = discussion.opening, discussion.exchanges
+    reasons = [*map(reason_in, rule), *(each.shown for each in rule if cues.CONSEQUENCE(each))]
+    opening = discussion.opening
     statement = Statement(
         type=STATEMENT_TYPE_DECISION,
-        quotes=quotes_of([*rule, *rejected]),
+        quotes=quotes_of(rule),
         reason=next(filter(None, reasons), ""),
-        rejected=options,
+        rejected=rejected,
         paths=paths_in([*opening.said, *rule, *opening.after]),
     )
-    quoted = {quote.source for quote in statement.quotes}
-    turns = [turn for each in exchanges for turn in (each.turn, *each.replies) if turn.text]
     return Finding(
-        text,
+        joined(rule) + _turned_down(rejected, is_chinese=any(each.is_chinese for each in rule)),
         statement,
         title=title_of(opening.said),
-        covers=[turn.id for turn in turns if turn.id not in quoted],
-        amends=any(map(cues.CHANGE, [*opening.said, *recap])),
+        covers=_covered(discussion, outcome, rule),
+        amends=any(map(cues.AMENDMENT, [*opening.said, *recap])),
     )
 
 
 def _beside_recap(outcome: Outcome, recap: list[Sentence]) -> list[Sentence]:
-    """What the person said after it, and their reasons, which a recap tends to leave out."""
-    terms = terms_of(recap)
-    last = max(at for at, piece in enumerate(outcome.pieces) if piece.source is Source.RECAP)
-    later = _from_pieces(Outcome(outcome.pieces[last + 1 :]), terms)
-    rulings = [piece for piece in outcome.pieces[:last] if piece.source is Source.RULING]
-    shared = Counter[object]()
-    for piece in rulings:
-        shared[piece.exchange] += len(piece.sentence.terms & terms)
+    """What was said after it, and the person's reasons, which a recap tends to leave out."""
+    pieces, terms = outcome.pieces, terms_of(recap)
+    values = terms | terms_of(proposal for proposal, _ in outcome.refused)
+    last = max(at for at, piece in enumerate(pieces) if piece.source is Source.RECAP)
+    later = _from_pieces([each for each in pieces[last + 1 :] if each.exchange.firm and not _only_agrees(each.exchange)], terms)
     earlier = [
         piece.sentence
-        for piece in rulings
-        if shared[piece.exchange] >= 2
-        and piece.sentence.numbers <= terms
-        and len(piece.sentence.terms - terms) >= 3
-        and piece.sentence.terms & terms
+        for piece in pieces[:last]
+        if piece.source is Source.RULING and len(terms_of(piece.exchange.firm) & terms) >= 2
+        if piece.sentence.numbers <= values and len(piece.sentence.terms - terms) >= 2
+        if len(piece.sentence.terms & terms) >= min(2, piece.sentence.weight / 5) or _is_reason(piece.sentence)
     ]
     room = max(_ROOM - count_tokens(joined([*recap, *later])), _LEAST_FOR_REASONS)
-    chosen = []
-    for sentence in sorted(earlier, key=lambda each: not (cues.REASON(each) or cues.CONSEQUENCE(each))):
-        if (size := count_tokens(sentence.shown)) <= room:
-            chosen.append(sentence)
-            room -= size
+    chosen = _fitting(sorted(earlier, key=lambda each: (not _is_reason(each), -len(each.terms & terms))), room)
     return [*later, *(each for each in earlier if each in chosen)]
 
 
-def _from_pieces(outcome: Outcome, known: frozenset[str] = frozenset()) -> list[Sentence]:
-    """The fewest words that have every point. A word counts for more the more sides have used it."""
-    pieces = outcome.pieces
-    worth = Counter[str]()
-    for source, weight in ((Source.RULING, 2), (Source.ACCEPTED, 1), (Source.RESTATED, 1)):
-        worth.update(dict.fromkeys(terms_of(p.sentence for p in pieces if p.source is source) - known, weight))
-    sizes = {piece: count_tokens(piece.sentence.shown) for piece in pieces}
-    chosen: set[Piece] = set()
-    room = _ROOM_WITHOUT_RECAP
-
-    def gain(piece: Piece) -> float:
-        return sum(worth[term] for term in piece.sentence.terms) / (sizes[piece] + 10)
-
-    while fitting := [each for each in pieces if each not in chosen and sizes[each] <= room and _adds(each, worth)]:
-        chosen.add(best := max(fitting, key=gain))
-        room -= sizes[best]
-        for term in best.sentence.terms:
-            del worth[term]
-        if best.source is Source.RESTATED and sum(sizes[each] for each in chosen) > _ROOM:
-            pieces = [each for each in pieces if each.source is not Source.RESTATED or each in chosen]
-    return [piece.sentence for piece in pieces if piece in chosen]
+def _only_agrees(exchange: Exchange) -> bool:
+    return exchange.adopts and not exchange.objects and len(exchange.firm) == 1 and not exchange.firm[0].numbers
 
 
-def _adds(piece: Piece, worth: Counter[str]) -> bool:
-    new = [term for term in piece.sentence.terms if worth[term]]
-    return len(new) >= (1 if piece.source is Source.RULING else 2) and len(new) >= len(piece.sentence.terms) / 4
-
-
-def _rejected(outcome: Outcome, rule: list[Sentence]) -> list[Sentence]:
-    """Of each proposal only the clause that the rule has least of, since the rest may have been taken."""
-    terms, room, options = terms_of(rule), _ROOM_FOR_REJECTED, []
-    for sentence in [*outcome.withdrawn, *outcome.refused]:
-        option = sentence
-        if option.terms - terms and (size := count_tokens(option.shown)) <= room:
-            options.append(option)
+def _from_pieces(pieces: list[Piece], known: frozenset[str] = frozenset()) -> list[Sentence]:
+    """The model's closing words, which name the subject, and then every point that they lack."""
+    restated = [piece for piece in pieces if piece.source is Source.RESTATED]
+    closing = [piece for piece in restated if piece.exchange is restated[-1].exchange]
+    rulings = [piece for piece in pieces if piece.source is Source.RULING]
+    others = [piece for piece in pieces if piece.source is Source.ACCEPTED]
+    chosen: list[Piece] = []
+    seen, room = set(known), _ROOM_WITHOUT_RECAP
+    # Where there is no room for all, the first sentence of an answer has its point.
+    points = sorted(rulings, key=lambda piece: piece.sentence not in piece.exchange.firm[:2])
+    for piece in dict.fromkeys([*closing, *points, *others, *restated]):
+        new, size = piece.sentence.terms - seen, count_tokens(piece.sentence.shown)
+        least = len(piece.sentence.terms) / (5 if piece.source is Source.RULING else 3)
+        if piece.source is Source.RULING and piece.sentence.numbers - seen:
+            least = 0
+        if len(new) >= least and size <= room:
+            chosen.append(piece)
+            seen |= new
             room -= size
-    return options
+    is_summary = closing and len({p.exchange for p in rulings if p.sentence.terms & terms_of(c.sentence for c in closing)}) == len({p.exchange for p in rulings})
+    first = closing if is_summary else []
+    return [piece.sentence for piece in dict.fromkeys([*first, *pieces]) if piece in chosen]
+
+
+def _is_reason(sentence: Sentence) -> bool:
+    return cues.REASON(sentence) or cues.CONSEQUENCE(sentence)
+
+
+def _fitting(sentences: list[Sentence], room: int) -> list[Sentence]:
+    kept = []
+    for sentence in sentences:
+        if (size := count_tokens(sentence.shown)) <= room:
+            kept.append(sentence)
+            room -= size
+    return kept
+
+
+def _rejected(outcome: Outcome, rule: list[Sentence]) -> list[str]:
+    terms = terms_of(rule)
+    options = [each for each in outcome.withdrawn if (each.numbers or each.terms) - terms]
+    for proposal, exchange in outcome.refused:
+        thought = _objected_to(proposal, terms_of(exchange.firm), terms)
+        if thought.terms - terms or (exchange.objects and thought.terms & terms_of(exchange.said[:1])):
+            options.append(thought)
+    return list(dict.fromkeys(each.shown.rstrip(".。") for each in _fitting(options, _ROOM_FOR_REJECTED)))
+
+
+def _objected_to(proposal: Sentence, objection: frozenset[str], rule: frozenset[str]) -> Sentence:
+    """The rest of a long proposal may have been taken, so only its least welcome part is named."""
+
+    def blame(part: Sentence) -> int:
+        marks = len(part.terms & objection) + len(part.terms - rule) + 3 * len(part.numbers - rule)
+        return marks + 3 * cues.QUESTION(part)
+
+    worst = max(proposal.thoughts(), key=blame)
+    return worst if worst.weight >= 2 else proposal
+
+
+def _turned_down(options: list[str], *, is_chinese: bool) -> str:
+    if not options:
+        return ""
+    if is_chinese:
+        return "\n已否决：" + "；".join(f"“{each}”" for each in options)
+    return "\nTurned down: " + "; ".join(f'"{each}"' for each in options)
+
+
+def _covered(discussion: Discussion, outcome: Outcome, rule: list[Sentence]) -> list[str]:
+    """Not what the person said of other matters on the way, which is still to be found where it stands."""
+    terms, quoted = terms_of(rule), {each.turn.id for each in rule}
+    dropped = {each.turn.id for each in outcome.withdrawn}
+    covered = []
+    for exchange in discussion.exchanges:
+        said = terms_of(exchange.said)
+        is_aside = len(said) > _SHORT_REMARK and len(said & terms) < len(said) / 5
+        if not is_aside or exchange is discussion.opening or exchange.turn.id in dropped:
+            covered.append(exchange.turn.id)
+        covered += (reply.id for reply in exchange.replies if reply.text and not reply.turn.tool_calls)
+    covered += (proposal.turn.id for proposal, _ in outcome.refused)
+    return [each for each in dict.fromkeys(covered) if each not in quoted]

@@ -3,13 +3,15 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from teamlore.services.ingest.distilling.statements import cues
-from teamlore.services.ingest.distilling.statements.claims import is_firm, sort_of, without_opener
+from teamlore import cues
+from teamlore.services.ingest.distilling.statements.claims import sort_of, without_opener
 from teamlore.services.ingest.distilling.statements.exchanges import Exchange
 from teamlore.services.ingest.distilling.statements.sentences import Sentence, terms_of
 from teamlore.services.ingest.distilling.statements.topics import is_about_work
 
 _MOST_ROUNDS, _MOST_QUESTIONS, _LONGEST_RECAP = 30, 2, 12
+_BRIEF = 12  # words that mean something
+_MOST_CHAT = 1 / 3  # of what the person says
 
 
 @dataclass
@@ -43,7 +45,7 @@ def recap_in(exchange: Exchange) -> list[Sentence]:
                 recap = [
                     each
                     for each in rest
-                    if (each.line == first.line or each.is_item or each.lead)
+                    if (each.line == first.line or each.label or each.lead)
                     and not (cues.QUESTION(each) or cues.COURTESY(each) or cues.RECALLED(each))
                     and (each is first or not cues.ANNOUNCEMENT(each))
                 ]
@@ -94,15 +96,17 @@ def _rules(exchange: Exchange, discussion: Discussion, is_summed_up: bool) -> bo
     if is_summed_up:
         return (exchange.assents and (shared > 0 or not exchange.firm)) or shared >= 3
     if exchange.assents:
-        return bool(exchange.offers or discussion.rulings)
-    if not exchange.firm:
+        return bool(exchange.offers or discussion.rulings or exchange.picked)
+    if not exchange.firm or cues.CHORE(exchange.firm[0]):
         return False
-    if any(sort_of(each) for each in exchange.firm[:1]) and shared < 2:
-        return False  # it stands by itself
+    if sort_of(exchange.firm[0]) and not any(map(cues.is_choice, exchange.offers)):
+        if shared < 2 or (not discussion.rulings and all(map(sort_of, discussion.opening.firm))):
+            return False  # it stands by itself
     if any(map(cues.QUESTION, exchange.offers)):
         return True
-    is_talk = not any(reply.turn.tool_calls for reply in discussion.exchanges[-1].replies)
-    return shared > (0 if is_talk else 1) and bool(exchange.offers or (discussion.rulings and is_talk))
+    if discussion.exchanges[-1].has_worked:
+        return shared > 1 and bool(exchange.offers)
+    return (shared > 0 or exchange.is_restated) and bool(exchange.offers or discussion.rulings)
 
 
 def _goes_on(exchange: Exchange, discussion: Discussion) -> bool:
@@ -124,23 +128,41 @@ def _is_settled(discussion: Discussion) -> bool:
         return False
     if any(map(recap_in, discussion.rounds)):
         return True
-    if any(each.adopts and not each.objects and _was_advised(each) for each in rulings):
+    if any(map(_takes_advice, rulings)):
         return True
     points = [each for each in rulings if each.firm]
-    if not points or sum(each.asks for each in discussion.rounds) > len(points):
+    if not points or _is_chat(discussion):
         return False
-    # Steering a piece of work is no decision. One has a reason or a value, or is laid down as a rule.
-    grounds = sum(any(map(_has_ground, each.firm)) for each in points)
-    is_contested = any(each.objects or each.reverses for each in rulings)
-    if len(points) == 1:
-        return bool(grounds and is_contested and points[0].offers)
-    return grounds >= (1 if is_contested else 2) and any(each.offers or each.reverses for each in points)
+    # Steering a piece of work is no decision. One has a reason, a value or the form of a rule.
+    grounded = [each for each in points if any(_has_ground(s, each.has_worked) for s in each.firm)]
+    if len(rulings) == 1 and len(points[0].firm) <= 2 and sort_of(points[0].firm[0]):
+        return False  # it needs nothing from the discussion
+    if any(each.reverses or (each.objects and each.before) for each in rulings) and len(points) > 1:
+        return bool(grounded)
+    # In talk, a model that drops its own proposal to say the person's words back has been overruled.
+    overruled = [each for each in points if not each.has_worked and len(each.firm) == len(each.said) and not each.assents]
+    return any(each.offers and (each.is_restated or (each.objects and each in grounded)) for each in grounded + overruled)
 
 
-def _was_advised(exchange: Exchange) -> bool:
-    is_brief = sum(each.weight for each in exchange.said) <= 12
-    return is_brief and any(cues.ADVICE(each) and each.weight >= 3 for each in exchange.offers)
+def _is_chat(discussion: Discussion) -> bool:
+    is_contested = any(each.objects or each.reverses for each in discussion.rulings)
+    said = [s for each in discussion.rounds for s in (map(without_opener, each.said) if each.reverses else each.said)]
+    loose = (cues.MUSING, cues.HEDGE, cues.COURTESY, cues.QUESTION)
+    chat = sum(len(each.text) for each in said if any(cue(each) for cue in loose))
+    if not is_contested and any(map(cues.MUSING, discussion.opening.said)):
+        return chat > 0
+    return chat > _MOST_CHAT * sum(len(each.text) for each in said)
 
 
-def _has_ground(sentence: Sentence) -> bool:
-    return bool(sentence.numbers or cues.REASON(sentence) or cues.CONSEQUENCE(sentence) or sort_of(sentence))
+def _takes_advice(exchange: Exchange) -> bool:
+    if exchange.objects or sum(each.weight for each in exchange.said) > _BRIEF:
+        return False
+    if exchange.picked:
+        return any(map(cues.REASON, exchange.said)) or any(map(cues.OPTIONS, exchange.before))
+    return exchange.adopts and any(cues.ADVICE(each) and each.weight >= 3 for each in exchange.offers)
+
+
+def _has_ground(sentence: Sentence, is_at_work: bool) -> bool:
+    if cues.REASON(sentence) or cues.CONSEQUENCE(sentence):
+        return True
+    return not is_at_work and bool(sentence.numbers or sort_of(sentence) or cues.RULING(sentence))

@@ -1,17 +1,24 @@
 """Reads a task as what a person said each time, between what the model said before and after."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from teamlore.services.ingest.distilling.statements import cues
+from teamlore import cues
 from teamlore.services.ingest.distilling.statements.claims import is_firm, without_opener
 from teamlore.services.ingest.distilling.statements.pasted import own_sentences
-from teamlore.services.ingest.distilling.statements.sentences import Sentence, read_sentences
+from teamlore.services.ingest.distilling.statements.sentences import Sentence, read_sentences, terms_of
 from teamlore.v1.asset_pb2 import TURN_ROLE_ASSISTANT, TURN_ROLE_TASK, TURN_ROLE_USER, Asset
 
 # A reply shows in its first sentences how it stands to what it answers.
 _START = 2
+_ORDINALS, _LETTERS = ("first", "second", "third", "一", "二", "三"), {"1": "a", "2": "b", "3": "c"}
+_PICK = re.compile(
+    r"(?:(?:ok|yes|let's|go|do|use|take|with|the|option|好|就|用|选|方案|第)[ ,，]*+)*+"
+    rf"(?:(?P<label>[a-d1-4])|(?P<ordinal>{'|'.join(_ORDINALS)})(?: one| option|[个种])?)(?:[.,)，。吧]| -| because| please|$)"
+)
+_OPTION = re.compile(r"(?:option |方案 ?)([a-d1-4])(?![a-z\d])")
 
 
 @dataclass(eq=False)
@@ -25,8 +32,8 @@ class Exchange:
     @cached_property
     def firm(self) -> list[Sentence]:
         """What the person lays down. "Can you make it 7?" does so too."""
-        bare = map(without_opener, self.said)
-        return [each for each in bare if each.terms and (is_firm(each) or cues.REQUEST(each))]
+        bare = (each for each in map(without_opener, self.said) if each.terms and not cues.GESTURE(each))
+        return [each for each in bare if is_firm(each) or _asks_for_value(each)]
 
     @cached_property
     def asks(self) -> bool:
@@ -38,7 +45,17 @@ class Exchange:
         start = self.said[:_START]
         if any(cues.OBJECTION(each) and not cues.QUESTION(each) for each in start):
             return True
+        # People object in more ways than can be listed, but a model gives in with the same few words.
         return bool(self.firm) and not self.asks and any(map(cues.CONCESSION, self.after[:_START]))
+
+    @cached_property
+    def has_worked(self) -> bool:
+        return any(reply.turn.tool_calls for reply in self.replies)
+
+    @cached_property
+    def is_restated(self) -> bool:
+        """Whether the model's reply starts by saying it back."""
+        return len(terms_of(self.firm) & terms_of(self.after[: _START + 1])) >= min(2, len(terms_of(self.firm)))
 
     @cached_property
     def reverses(self) -> bool:
@@ -47,7 +64,18 @@ class Exchange:
 
     @cached_property
     def assents(self) -> bool:
-        return bool(self.said) and (cues.ASSENT(self.said[0]) or self.adopts)
+        return bool(self.said) and (cues.ASSENT(self.said[0]) or self.adopts or bool(self.picked))
+
+    @cached_property
+    def picked(self) -> list[Sentence]:
+        """The option that the person chose from a list."""
+        choice = _PICK.match(self.said[0].plain) if self.said and not self.asks else None
+        if not choice:
+            return []
+        label = choice["label"] or str(_ORDINALS.index(choice["ordinal"]) % 3 + 1)
+        names = {label, _LETTERS.get(label, label)} if choice["ordinal"] else {label}
+        lines = [each.line for each in self.before if _option_name(each) in names]
+        return [each for each in self.before if each.line in lines[-1:]][:2]
 
     @cached_property
     def adopts(self) -> bool:
@@ -63,6 +91,15 @@ class Exchange:
             and (cues.PROPOSAL(without_opener(each)) or cues.QUESTION(each))
             and not cues.RECALLED(each)
         ]
+
+
+def _option_name(sentence: Sentence) -> str:
+    named = _OPTION.match(sentence.plain)
+    return named[1] if named else sentence.label
+
+
+def _asks_for_value(sentence: Sentence) -> bool:
+    return cues.REQUEST(sentence) and not cues.CHORE(sentence) and not cues.HEDGE(sentence)
 
 
 def exchanges_of(turns: Sequence[Asset]) -> list[Exchange]:

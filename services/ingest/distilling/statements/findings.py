@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterable, Sequence
 
+from teamlore import cues
 from teamlore.services.ingest.distilling.model import Finding
-from teamlore.services.ingest.distilling.statements import cues
 from teamlore.services.ingest.distilling.statements.claims import without_opener
 from teamlore.services.ingest.distilling.statements.sentences import Sentence
 from teamlore.services.ingest.distilling.work.steps import relative
 from teamlore.v1.statement_pb2 import Quote, Statement, StatementType
+from teamlore.words import STOP_WORDS
 
 _LONGEST_TITLE, _MOST_PATHS = 300, 10
 _PATH = re.compile(
@@ -36,7 +37,9 @@ def joined(sentences: Iterable[Sentence]) -> str:
         if text and text[-1] not in "。！？：；":
             is_ended = text.rstrip("\"')").endswith((".", "!", "?", ":", ";"))
             text += " " if is_ended else "；" if sentence.is_chinese else "; "
-        text += sentence.shown
+        first = sentence.shown.partition(" ")[0]
+        is_cut = text.endswith(". ") and first in STOP_WORDS  # its "And" or "No," is gone
+        text += first.title() + sentence.shown[len(first) :] if is_cut else sentence.shown
     return text
 
 
@@ -67,7 +70,8 @@ def passed_over_in(sentence: Sentence) -> list[str]:
         return []
     rest = sentence.part(found.end())
     reason = cues.REASON.find(rest.text)
-    return [clause.shown.rstrip(".。") for clause in rest.part(0, reason and reason.start()).clauses()[:1]]
+    option = rest.part(0, reason.start() if reason else None)
+    return [option.part(*span).shown.rstrip(".。") for span in option.clauses()[:1]]
 
 
 def paths_in(sentences: Iterable[Sentence]) -> list[str]:

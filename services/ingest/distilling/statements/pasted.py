@@ -2,7 +2,7 @@
 
 import re
 
-from teamlore.services.ingest.distilling.statements.cues import Cue
+from teamlore.cues import Cue
 from teamlore.services.ingest.distilling.statements.sentences import Sentence, read_sentences
 from teamlore.v1.asset_pb2 import Asset
 

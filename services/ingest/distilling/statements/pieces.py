@@ -1,17 +1,25 @@
 """Follows a discussion round by round, keeping the pieces that still stand and those that were turned down."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
-from teamlore.services.ingest.distilling.statements import cues, forms
+from teamlore import cues
 from teamlore.services.ingest.distilling.statements.claims import is_firm, sort_of, without_opener
 from teamlore.services.ingest.distilling.statements.discussions import Discussion, recap_in
 from teamlore.services.ingest.distilling.statements.exchanges import Exchange
+from teamlore.services.ingest.distilling.statements.reversals import (
+    given_other_values,
+    has_value,
+    is_revived,
+    taken_back,
+    without,
+)
 from teamlore.services.ingest.distilling.statements.sentences import Sentence, terms_of
 from teamlore.v1.statement_pb2 import STATEMENT_TYPE_CONSTRAINT, STATEMENT_TYPE_DECISION
 
-_SHORT_ANSWER = 4
+_SHORT_ANSWER = 4  # words that mean something
+_SHORT_REPLY, _LONG_REPLY, _MOST_WORDINGS, _MOST_READ = 2, 8, 2, 40  # sentences
 
 
 class Source(Enum):
@@ -31,16 +39,33 @@ class Piece:
 @dataclass
 class Outcome:
     pieces: list[Piece] = field(default_factory=list)
-    refused: list[Sentence] = field(default_factory=list)  # proposals
+    refused: list[tuple[Sentence, Exchange]] = field(default_factory=list)  # proposals and their answers
     withdrawn: list[Sentence] = field(default_factory=list)  # what stood for a while
 
     def add(self, sentences: Sequence[Sentence], source: Source, exchange: Exchange) -> None:
         self.pieces += (Piece(each, source, exchange) for each in sentences)
 
+    def forgive(self, terms: frozenset[str]) -> None:
+        """A change of mind may go back to what had been turned down."""
+        self.withdrawn = [each for each in self.withdrawn if not is_revived(each, terms)]
+        self.refused = [each for each in self.refused if not is_revived(each[0], terms)]
+
+    def take_out(self, gone: list[Sentence], ruling: list[Sentence]) -> None:
+        """With those clauses goes whatever repeats their values."""
+        if not gone:
+            return
+        values = frozenset[str]().union(*(each.numbers for each in gone)) - terms_of(ruling)
+        pieces, self.pieces = self.pieces, []
+        for piece in pieces:
+            left, removed = without(piece.sentence, gone, values)
+            self.add(left, piece.source, piece.exchange)
+            if piece.source is not Source.RESTATED:
+                self.withdrawn += removed[:1]
+
 
 def follow(discussion: Discussion) -> Outcome:
     outcome, opening = Outcome(), discussion.opening
-    if not any(map(cues.CHANGE, opening.said)):  # or else its rules are the old ones
+    if not any(map(cues.AMENDMENT, opening.said)):  # or else its rules are the old ones
         laid_down = (STATEMENT_TYPE_CONSTRAINT, STATEMENT_TYPE_DECISION)
         outcome.add([each for each in opening.firm if sort_of(each) in laid_down], Source.RULING, opening)
     for exchange, following in zip(discussion.rounds, [*discussion.rounds[1:], None], strict=False):
@@ -49,116 +74,106 @@ def follow(discussion: Discussion) -> Outcome:
         if recap := recap_in(exchange):
             _take_recap(outcome, recap, exchange)
         elif exchange in discussion.rulings:
-            outcome.add([*_restatement(exchange, following)], Source.RESTATED, exchange)
+            agreed = terms_of([*opening.said, *exchange.offers, *(each.sentence for each in outcome.pieces)])
+            outcome.add(_restatement(exchange, following, agreed), Source.RESTATED, exchange)
     return outcome
 
 
-def on_topic(exchange: Exchange) -> list[Sentence]:
-    return [each for each in exchange.firm if not any(cues.ASIDE(s) and each.text in s.text for s in exchange.said)]
+def _is_aside(exchange: Exchange) -> bool:
+    """Whether the model has strayed from the matter."""
+    return any(map(cues.ASIDE, exchange.before[-2:]))
+
+
+def _on_topic(exchange: Exchange) -> list[Sentence]:
+    asides = [each.text for each in exchange.said if cues.ASIDE(each)]
+    return [each for each in exchange.firm if not any(each.text in aside for aside in asides)]
 
 
 def _take_ruling(outcome: Outcome, exchange: Exchange) -> None:
-    ruling, offers = on_topic(exchange), [without_opener(each) for each in exchange.offers]
-    if exchange.assents and not exchange.reverses:
-        outcome.add(_accepted(exchange, offers), Source.ACCEPTED, exchange)
-    if exchange.reverses or (exchange.objects and (exchange.assents or not offers)):
-        _withdraw(outcome, exchange)
-    else:
-        _withdraw_other_values(outcome, ruling)
-    if exchange.objects and not exchange.assents:
-        outcome.refused += _refused(exchange, offers or [each for each in exchange.before if len(exchange.before) < 3])
+    if _is_aside(exchange):
+        return
+    ruling = _on_topic(exchange)
+    proposals = [each for each in map(without_opener, exchange.offers) if not cues.is_choice(each)]
+    if not exchange.offers and exchange.objects:
+        proposals = [each for each in exchange.before[-_SHORT_REPLY:] if len(exchange.before) <= _SHORT_REPLY]
+    standing = [piece.sentence for piece in outcome.pieces]
+    if _is_change_of_mind(exchange, proposals, outcome):
+        gone = taken_back(exchange, standing)
+        outcome.forgive(terms_of(ruling) - terms_of(gone))
+        outcome.take_out(gone, ruling)
+    elif exchange.assents:
+        accepted = _accepted(exchange, proposals)
+        outcome.add(accepted, Source.ACCEPTED, exchange)
+        if exchange.objects:  # "Yes, but"
+            outcome.take_out(taken_back(exchange, accepted), ruling)
+    elif exchange.objects or any(each.numbers - terms_of(ruling) for each in proposals if has_value(ruling)):
+        outcome.refused += [(proposal, exchange) for proposal in _refused(exchange, proposals)]
+    elif ruling and ruling[0].weight < _SHORT_ANSWER and not exchange.is_restated:
+        outcome.add([*filter(cues.QUESTION, exchange.offers)][-1:], Source.ACCEPTED, exchange)
+    if exchange.objects or not exchange.assents:
+        outcome.take_out(given_other_values(ruling, standing), ruling)
     outcome.add(ruling, Source.RULING, exchange)
 
 
+def _is_change_of_mind(exchange: Exchange, proposals: list[Sentence], outcome: Outcome) -> bool:
+    """Whether a "no" is meant for what had been settled, and not for the model's latest idea."""
+    if not outcome.pieces:
+        return False
+    is_summed_up = outcome.pieces[-1].source is Source.RECAP
+    if not exchange.reverses:
+        return exchange.objects and (is_summed_up or not exchange.before)
+    said, settled = terms_of(exchange.firm), terms_of(piece.sentence for piece in outcome.pieces)
+    ideas = [each for each in proposals if len(each.terms - settled) > len(each.terms) / 2]
+    return not ideas or len(said & settled) > len(said & terms_of(ideas))
+
+
 def _take_recap(outcome: Outcome, recap: list[Sentence], exchange: Exchange) -> None:
-    terms, said = terms_of(recap), {each.text for each in recap}
+    """It takes the place of an earlier recap of the same points."""
+    terms = terms_of(recap)
     outcome.pieces = [
         piece
         for piece in outcome.pieces
-        if not any(piece.sentence.text in text for text in said)
-        and (piece.source is not Source.RECAP or len(piece.sentence.terms & terms) < len(piece.sentence.terms) / 2)
+        if not any(piece.sentence.text in each.text for each in recap)
+        and (piece.source is not Source.RECAP or not piece.sentence.is_mostly_in(terms))
     ]
     outcome.add(recap, Source.RECAP, exchange)
 
 
-def _accepted(exchange: Exchange, offers: list[Sentence]) -> list[Sentence]:
-    proposals = [each for each in offers if cues.PROPOSAL(each) and not cues.RECALLED(each)]
+def _accepted(exchange: Exchange, proposals: list[Sentence]) -> list[Sentence]:
+    if exchange.picked:
+        return exchange.picked
     if advised := [each for each in proposals if cues.ADVICE(each)]:
         # Its reason often has a sentence of its own.
         start = next(at for at, each in enumerate(exchange.before) if advised[-1].text in each.text)
         reasons = [each for each in exchange.before[start + 1 : start + 2] if each.line == advised[-1].line]
         return [advised[-1], *filter(is_firm, reasons)]
-    # "Yes" to a choice between two says nothing.
-    return [each for each in proposals if not (cues.QUESTION(each) and cues.CHOICE(each))][-2:]
+    is_done = len(exchange.before) > _LONG_REPLY  # what it said it would do, it has since reported
+    return [each for each in proposals if not cues.CHORE(each) and (not is_done or each.line == exchange.before[-1].line)][-2:]
 
 
-def _restatement(exchange: Exchange, following: Exchange | None) -> Iterator[Sentence]:
-    """What a model adds of its own is a proposal, which the next round judges."""
-    known = terms_of(exchange.said)
-    context = known | terms_of(exchange.offers)
-    for sentence in map(without_opener, exchange.after):
-        if not is_firm(sentence) or cues.CONCESSION(sentence) or sentence.plain.endswith((":", "：")):
-            continue
-        if following and (following.objects or not following.assents):
-            is_faithful = len(sentence.terms & context) >= len(sentence.terms) / 2
-            if not is_faithful or cues.PROPOSAL(sentence) or not sentence.numbers <= known:
-                continue
-        if sentence.terms & (known or context) and sentence.weight >= 2 and not cues.ANNOUNCEMENT(sentence):
-            yield sentence
-
-
-def _withdraw(outcome: Outcome, exchange: Exchange) -> None:
-    """Takes out the clauses that a change of mind is about, or else all that the round before it settled."""
-    said = terms_of(exchange.firm)
-    has_value = any(each.numbers for each in exchange.firm)
-    words = {term for term in said | terms_of(exchange.after[:1]) if not term[0].isdigit()}
-    clauses = [clause for piece in outcome.pieces for clause in piece.sentence.clauses()]
-    if has_value and any(each.numbers for each in clauses):
-        clauses = [each for each in clauses if each.numbers]
-    best = max((len(each.terms & words) for each in clauses), default=0)
-    if best:
-        gone = [each for each in clauses if len(each.terms & words) > best / 2]
-    else:
-        latest = [piece.sentence.turn.id for piece in outcome.pieces if piece.exchange is outcome.pieces[-1].exchange]
-        gone = [each for each in clauses if each.turn.id in latest]
-    _take_out(outcome, gone, said)
-
-
-def _withdraw_other_values(outcome: Outcome, ruling: list[Sentence]) -> None:
-    """The same words with another number are a change of mind too."""
-    new = [clause for sentence in ruling for clause in sentence.clauses() if clause.numbers]
-    old = [clause for piece in outcome.pieces for clause in piece.sentence.clauses()] if new else []
-    gone = [each for each in old if each.numbers and any(_differ_in_value(each, other) for other in new)]
-    _take_out(outcome, gone, terms_of(ruling))
-
-
-def _differ_in_value(one: Sentence, other: Sentence) -> bool:
-    words, others = one.terms - one.numbers, other.terms - other.numbers
-    return one.numbers.isdisjoint(other.numbers) and len(words & others) > 0.6 * max(len(words), len(others))
-
-
-def _take_out(outcome: Outcome, gone: list[Sentence], kept_terms: frozenset[str]) -> None:
-    """With them goes whatever repeats their values, and the reasons that were given for them."""
-    if not gone:
-        return
-    texts = {each.text for each in gone}
-    values = frozenset[str]().union(*(each.numbers for each in gone)) - kept_terms
-    pieces, outcome.pieces = outcome.pieces, []
-    for piece in pieces:
-        clauses = piece.sentence.clauses()
-        left = [each for each in clauses if each.text not in texts and not each.numbers & values]
-        if len(left) == len(clauses):
-            outcome.pieces.append(piece)
-            continue
-        if piece.source is not Source.RESTATED:
-            outcome.withdrawn += [each for each in clauses if each.text in texts][:1]
-        apart = [each for each in left if each.weight >= 2 and not (forms.DEPENDENT(each) or cues.REASON(each))]
-        outcome.add(apart, piece.source, piece.exchange)
-
-
-def _refused(exchange: Exchange, offers: list[Sentence]) -> list[Sentence]:
-    """The clauses of a proposal that an objection is about."""
+def _refused(exchange: Exchange, proposals: list[Sentence]) -> list[Sentence]:
     objection = terms_of(exchange.firm)
-    proposals = [each for each in offers if not (cues.QUESTION(each) and cues.CHOICE(each))]
-    scored = [(len(each.terms & objection), at, each) for at, each in enumerate(proposals)]
-    return [max(scored)[2]] if scored else []
+    ranked = sorted(proposals, key=lambda each: (bool(each.numbers) == has_value(exchange.firm), len(each.terms & objection)))
+    return ranked[-1:]
+
+
+def _restatement(exchange: Exchange, following: Exchange | None, agreed: frozenset[str]) -> list[Sentence]:
+    """The model's best wordings of a ruling. A reply that met an objection has none that can be trusted."""
+    if (following and following.objects and not following.reverses) or _is_aside(exchange):
+        return []
+    said = terms_of(exchange.said) or terms_of(exchange.offers)
+    is_last = not following or following.assents
+
+    def merit(sentence: Sentence) -> float:
+        values = bool(sentence.numbers & said) - len(sentence.numbers - agreed)
+        return len(sentence.terms & agreed) / 4 + values + 2 * cues.RULING(sentence) - cues.PROPOSAL(sentence)
+
+    wordings = [
+        each
+        for each in map(without_opener, exchange.after[:_MOST_READ])
+        if each.terms & said and each.weight >= 2 and is_firm(each) and not each.plain.endswith((":", "："))
+        if not (cues.CONCESSION(each) or cues.ASIDE(each) or (cues.ANNOUNCEMENT(each) and len(exchange.after) > _LONG_REPLY))
+        if is_last or (each.is_mostly_in(agreed) and each.numbers <= agreed and not cues.PROPOSAL(each))
+    ]
+    best = sorted(wordings, key=merit)[-_MOST_WORDINGS:]
+    return [each for each in wordings if each in best]

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 
+from teamlore.terms import count_unspaced, is_unspaced, terms
 from teamlore.v1.asset_pb2 import Asset
-from teamlore.words import FILLER_WORDS, STOP_WORDS, stem
+from teamlore.words import FILLER_WORDS, PARTICLES
 
-HAN = "\u3400-\u9fff"
 LONGEST_SENTENCE = 900
 # Of a longer turn the start and the end are read, which is where its point is.
 MOST_SENTENCES = 120
@@ -28,14 +28,13 @@ _QUOTED = re.compile(r"""`[^`\n]{1,200}+`|"[^"\n]{1,300}+"|“[^”\n]{1,300}+�
 _BRACKETED = re.compile(r"\([^()\n]{1,200}+\)|（[^（）\n]{1,200}+）")
 _END = re.compile(r"""(?<![.!?])[.!?]++[*"')]*+(?=\s)|[。！？]++|[!?](?=[^\x00-\x7f])""")
 _GOES_ON = re.compile(r"(?i)(?:\b(?:e\.g|i\.e|vs|cf|approx|incl|mr|ms|dr)|\.\.)$")
-_CLAUSE_END = re.compile(r"[;；，]\s*+|,\s++(?:and |but |then )?| [-–—] |—|[:：]\s++| and (?=[a-z]++ )")
+_CLAUSE_END = re.compile(r"[;；，、]\s*+|,\s++(?:and |but |then )?| and (?=[a-z]++ )")
+_THOUGHT_END = re.compile(r"[;；]\s*+|,? and (?=[a-z]++ )| [-–—] |—|[:：]\s++")
+_BOLD = re.compile(r"(?<![*\w'])\*\*(?=[^\s*'])|(?<=[^\s*'])\*\*(?![*\w'])", re.ASCII)
 _LINK = re.compile(r"\[([^\[\]\n]{1,200}+)\]\([^()\s]{1,500}+\)")
-_WORD = re.compile(rf"[{HAN}]++|\d++(?:\.\d++)*+|[^\W\d_{HAN}]++(?:'[a-z]++)?")
-_HAN_FILLER = re.compile(
-    "|".join(sorted((word for word in STOP_WORDS if not word.isascii()), key=len, reverse=True))
-)
-_IS_CHINESE = re.compile(f"[{HAN}]").search
-_SPELLED = ["two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve"]
+_NUMBER = re.compile(r"(?<![A-Za-z_\d.])v?(\d++(?:\.\d++)*+)")
+_FILLER = frozenset(terms(" ".join(FILLER_WORDS)))
+_SPELLED = terms("two three four five six seven eight nine ten eleven twelve")
 _DIGITS = {word: str(number) for words in (_SPELLED, "两三四五六七八九十") for number, word in enumerate(words, 2)}
 _HAN_NUMBER = re.compile("(?<![十周期])[两三四五六七八九十](?=[次个天秒分条位小])")
 
@@ -46,12 +45,12 @@ class Sentence:
     text: str  # exactly as it stands in the turn
     line: int
     lead: str = ""  # the heading, or the line with a colon, that it comes under
-    is_item: bool = False
+    label: str = ""  # its bullet, number or letter in a list
 
     @cached_property
     def shown(self) -> str:
         """Without Markdown's emphasis and link targets."""
-        return " ".join(_LINK.sub(r"\1", self.text).replace("**", "").split())
+        return " ".join(_BOLD.sub("", _LINK.sub(r"\1", self.text)).split())
 
     @cached_property
     def plain(self) -> str:
@@ -68,22 +67,31 @@ class Sentence:
 
     @property
     def is_chinese(self) -> bool:
-        return bool(_IS_CHINESE(self.text))
+        return count_unspaced(self.text) > 0
 
     @property
     def weight(self) -> float:
         """About how many words it has that mean something. Chinese has two terms for each."""
         return sum(1 if term.isascii() else 0.5 for term in self.terms)
 
+    def is_mostly_in(self, others: frozenset[str]) -> bool:
+        return 2 * len(self.terms & others) >= len(self.terms)
+
     def part(self, start: int, end: int | None = None) -> "Sentence":
         return replace(self, text=self.text[start:end].strip())
 
-    def clauses(self) -> list["Sentence"]:
-        parts, start = [], 0
-        for end in _CLAUSE_END.finditer(_masked(self.text)):
-            parts.append(self.part(start, end.start()))
-            start = end.end()
-        return [part for part in (*parts, self.part(start)) if part.text]
+    def clauses(self) -> list[tuple[int, int]]:
+        """Where each starts and ends. An item of a list is one too."""
+        return self._spans(_CLAUSE_END)
+
+    def thoughts(self) -> list["Sentence"]:
+        """The parts that could be sentences of their own."""
+        return [self.part(*span) for span in self._spans(_THOUGHT_END)]
+
+    def _spans(self, separator: re.Pattern[str]) -> list[tuple[int, int]]:
+        edges = [0, *(edge for end in separator.finditer(_masked(self.text)) for edge in end.span())]
+        spans = zip(edges[::2], [*edges[1::2], len(self.text)], strict=True)
+        return [(start, end) for start, end in spans if self.text[start:end].strip()]
 
 
 def terms_of(sentences: Iterable[Sentence]) -> frozenset[str]:
@@ -96,15 +104,15 @@ def read_sentences(turn: Asset) -> list[Sentence]:
     for number, line in enumerate(_prose_lines(turn.text)):
         marker = _MARKER.match(line)
         assert marker
-        words, is_item = line[marker.end() :].rstrip(), bool(marker["item"])
+        words, label = line[marker.end() :].rstrip(), (marker["item"] or "").strip("().、） ").lower()
         if marker["heading"]:
             lead, led = words, False
             continue
-        if led and not is_item:
+        if led and not label:
             lead = ""
-        sentences += (Sentence(turn, text, number, lead, is_item) for text in _split(words))
+        sentences += (Sentence(turn, text, number, lead, label) for text in _split(words))
         led = True
-        if words.rstrip("*").endswith((":", "：")) and not is_item:
+        if words.rstrip("*").endswith((":", "：")) and not label:
             lead, led = words[-LONGEST_SENTENCE:], False
     if len(sentences) > MOST_SENTENCES:
         del sentences[MOST_SENTENCES // 2 : -MOST_SENTENCES // 2]
@@ -161,17 +169,12 @@ def _masked(text: str) -> str:
 
 
 def _terms(text: str) -> Iterator[str]:
-    text = _HAN_NUMBER.sub(lambda found: _DIGITS[found[0]], text.lower().replace("’", "'"))
-    for word in _WORD.findall(text):
-        if _IS_CHINESE(word):
-            for run in _HAN_FILLER.split(word):
-                pairs = (run[at : at + 2] for at in range(len(run) - 1))
-                yield from (pair for pair in pairs if pair not in FILLER_WORDS)
-        elif term := _term(word):
-            yield term
-
-
-@lru_cache(maxsize=20_000)
-def _term(word: str) -> str:
-    word = word.partition("'")[0] if not word.endswith("n't") else ""
-    return "" if word in STOP_WORDS or word in FILLER_WORDS else _DIGITS.get(word) or stem(word)
+    """Chinese counts by pairs of characters, and a number by its digits, however it is written."""
+    text = _HAN_NUMBER.sub(lambda found: _DIGITS[found[0]], text)
+    yield from _NUMBER.findall(text)
+    for term in terms(text):
+        if is_unspaced(term):
+            if len(term) > 1 and PARTICLES.isdisjoint(term) and term not in _FILLER:
+                yield term
+        elif term[0].isalpha() and term not in _FILLER:
+            yield _DIGITS.get(term, term)

@@ -2,69 +2,74 @@
 
 from collections.abc import Iterator, Sequence
 
+from teamlore import cues
 from teamlore.services.ingest.distilling.model import Finding
-from teamlore.services.ingest.distilling.statements import cues, forms
-from teamlore.services.ingest.distilling.statements.claims import is_firm, sort_of, without_opener
+from teamlore.services.ingest.distilling.statements import forms
+from teamlore.services.ingest.distilling.statements.claims import is_fact, is_firm, sort_of, without_opener
 from teamlore.services.ingest.distilling.statements.exchanges import Exchange
 from teamlore.services.ingest.distilling.statements.findings import finding_of, passed_over_in, title_of
 from teamlore.services.ingest.distilling.statements.sentences import Sentence
 from teamlore.services.ingest.distilling.statements.topics import is_about_work
 from teamlore.v1 import statement_pb2 as pb
 
+_SHORT_MESSAGE = 30  # words that mean something
 _TO_KEEP = cues.Cue(r"""
     ^(?:please )?(?:remember|keep in mind|note for (?:the future|later))(?: that|[:,]), ^for (?:the record|future reference),
     ^请?记住, ^记一下
 """)
 
 
-def find_told(exchange: Exchange, said: Sequence[Sentence], request: Sequence[Sentence]) -> Iterator[Finding]:
-    """In `said`, which is all or part of the exchange. `request` is what the person had asked for before."""
+def find_told(exchange: Exchange, request: Sequence[Sentence], *, is_at_work: bool) -> Iterator[Finding]:
+    """`request` is what the person had asked for before."""
+    said = [*map(without_opener, exchange.said)]
+    is_narrative = _is_narrative(said)
     taken = -1
-    for index, whole in enumerate(said):
-        if index <= taken:
+    for index, sentence in enumerate(said):
+        if is_narrative and not (forms.PERSONAL(sentence) or _TO_KEEP(exchange.said[index])):
             continue
-        sentence = without_opener(whole)
-        following = said[index + 1] if index + 1 < len(said) and said[index + 1].line == whole.line else None
-        sort = sort_of(sentence, is_reply=bool(exchange.before))
-        if not sort and _TO_KEEP(whole) and sentence.weight >= 2 and is_firm(sentence):
-            sort = pb.STATEMENT_TYPE_FACT
-        if not sort and following and _failed(sentence, following):
+        earlier = said[index - 1] if index - 1 > taken and _names_a_subject(said[index - 1]) else None
+        following = next((each for each in said[index + 1 : index + 2] if each.line == sentence.line), None)
+        sort = sort_of(sentence, is_reply=bool(exchange.before), is_at_work=is_at_work)
+        leans_back = forms.DEPENDENT(sentence)
+        if following and _failed(sentence, following):
             sort = pb.STATEMENT_TYPE_FAILED_PATH
-        if not sort:
+        elif not sort and is_firm(sentence) and sentence.weight >= 2:
+            leans_back |= forms.HERE(sentence)
+            is_resolved = earlier and leans_back and earlier.terms & sentence.terms and is_fact(sentence)
+            sort = pb.STATEMENT_TYPE_FACT if is_resolved or _TO_KEEP(exchange.said[index]) else None
+        if not sort or index <= taken or (leans_back and not earlier):
             continue
-        parts = [sentence]
-        if forms.DEPENDENT(sentence):
-            if index - 1 == taken or not _names_the_subject(earlier := without_opener(said[index - 1])):
-                continue
-            parts.insert(0, earlier)
-        taken = index
-        if following and (_explains(following) or _failed(sentence, following)):
-            parts.append(following)
-            taken += 1
-        yield _finding(exchange, sort, parts, whole, request)
+        why = following if following and (_explains(following) or _failed(sentence, following)) else None
+        taken = index + bool(why)
+        if exchange.before and exchange.objects and index < 2 and sort != pb.STATEMENT_TYPE_FAILED_PATH:
+            sort = pb.STATEMENT_TYPE_CORRECTION
+        finding = finding_of(sort, [*filter(None, [earlier if leans_back else None, sentence, why])])
+        finding.statement.reason = finding.statement.reason or (why.shown if why else "")
+        _set_in_context(finding, exchange, exchange.said[index], request)
+        yield finding
 
 
-def _finding(
-    exchange: Exchange,
-    sort: pb.StatementType.ValueType,
-    parts: list[Sentence],
-    whole: Sentence,
-    request: Sequence[Sentence],
-) -> Finding:
-    is_pushback = bool(exchange.before) and exchange.objects and whole in exchange.said[:2]
-    if is_pushback and sort != pb.STATEMENT_TYPE_FAILED_PATH:
-        sort = pb.STATEMENT_TYPE_CORRECTION
-    title = whole.lead.strip("*:： ") if whole.is_item else ""
-    if sort == pb.STATEMENT_TYPE_CORRECTION and not title:
-        title = title_of(request[:1])
-    finding = finding_of(sort, parts, title)
-    statement = finding.statement
-    if not statement.reason and len(parts) > 1 and not forms.DEPENDENT(parts[-1]) == (parts[-1].text in whole.text):
-        statement.reason = parts[-1].shown
-    if sort != pb.STATEMENT_TYPE_FAILED_PATH:
-        statement.rejected.extend(passed_over_in(whole))
-    finding.amends = cues.CHANGE(whole) or exchange.reverses or sort == pb.STATEMENT_TYPE_CORRECTION
-    return finding
+def _set_in_context(finding: Finding, exchange: Exchange, said: Sentence, request: Sequence[Sentence]) -> None:
+    is_correction = finding.statement.type == pb.STATEMENT_TYPE_CORRECTION
+    if said.label and said.lead:
+        finding.title = said.lead.strip("*:： ")
+    elif is_correction:
+        finding.title = title_of(request[:1])
+    if finding.statement.type != pb.STATEMENT_TYPE_FAILED_PATH:
+        finding.statement.rejected.extend(passed_over_in(said))
+    finding.amends = is_correction or exchange.reverses or cues.CHANGE(said) or cues.AMENDMENT(said)
+
+
+def _is_narrative(said: Sequence[Sentence]) -> bool:
+    """In a report or an explanation, a sentence that looks like a fact or a rule is only about the case at hand."""
+    if len(said) < 2:
+        return False
+    first = said[0]
+    is_titled = said[1].line > first.line and first.text[-1].isalnum() and not first.label and len(said) > 2
+    is_long = sum(each.weight for each in said) > _SHORT_MESSAGE
+    if not (is_titled or is_long):
+        return False
+    return sum(bool(sort_of(each)) for each in said) < len(said) / 2
 
 
 def _failed(attempt: Sentence, outcome: Sentence) -> bool:
@@ -77,5 +82,5 @@ def _explains(sentence: Sentence) -> bool:
     return leans_back and sentence.weight >= 2 and is_firm(sentence) and not cues.ANNOUNCEMENT(sentence)
 
 
-def _names_the_subject(sentence: Sentence) -> bool:
+def _names_a_subject(sentence: Sentence) -> bool:
     return is_firm(sentence) and is_about_work(sentence) and not forms.DEPENDENT(sentence)

@@ -28,6 +28,7 @@ _WORK = frozenset(
     shell sla slo snapshot socket sprint sql squash ssh ssl staging standup storage suite sync syntax table
     tabs tag template tenant terminal test thread ticket timeout timestamp timezone tls token transaction ui
     upgrade upstream url utc validate variable vendor version vm vpn webhook wiki worker workflow workspace yaml
+    alerting contract cutover escalation incident engineer milestone okr pool postmortem prs retention limit retro roadmap rotation
     ansible aws azure cargo celery django docker elasticsearch eslint flask gcp git github gitlab golang gradle
     grafana graphql grpc helm java javascript jenkins jest jira kafka kotlin kubernetes linux macos maven
     mongodb mypy mysql nginx npm pip pnpm postgres postgresql prettier prometheus pytest python rabbitmq redis
@@ -47,7 +48,7 @@ _WORK_IN_CHINESE = re.compile(
     )
 )
 _NAME = re.compile(
-    r"`[^`]|[a-z\d][_/][a-z]|[a-z]{2}[A-Z][a-z]|[a-z]{2}\.[a-z]{2}|(?<![\w-])--[a-z]|[A-Z]_[A-Z]|\w\(\)", re.ASCII
+    r"`[^`]|\b[A-Z]{2,5}s\b|[a-z\d][_/][a-z]|[a-z]{2}[A-Z][a-z]|[a-z]{2}\.[a-z]{2}|(?<![\w-])--[a-z]|[A-Z]_[A-Z]|\w\(\)", re.ASCII
 )
 
 

@@ -1,36 +1,51 @@
 """The words by which people show what they are doing with a sentence, in English and Chinese.
 
-A cue is a list of small patterns parted by commas. They are matched against `Sentence.plain`. An English one
-matches whole words. `^` is the start of the sentence, and `~` a gap of a few words.
+A cue is a list of small patterns parted by commas, for text in lower case. An English one matches whole words.
+`^` is the start of the sentence and `~` a gap of a few words. A line that is indented further goes on from the
+one before.
 """
 
 import re
+from typing import Protocol
 
-from teamlore.services.ingest.distilling.statements.sentences import Sentence
+
+class Worded(Protocol):
+    @property
+    def plain(self) -> str:
+        """In lower case, with straight apostrophes."""
 
 
 class Cue:
     def __init__(self, phrases: str) -> None:
-        joined = re.sub(r"\s*\n\s{8}", "", phrases.rstrip())  # a line that is indented further goes on
+        joined = re.sub(r"\n {8}", "", phrases.rstrip()).replace("~", "[^;。；]{0,60}?")
         listed = [each.strip() for each in re.split(r",\s", joined)]
-        english = "|".join(each for each in listed if each.isascii())
-        either = [rf"(?<![\w-])(?:{english})(?:(?<!\w)|(?![\w'-]))"] if english else []
-        either += [each for each in listed if not each.isascii()]
-        self._pattern = re.compile("|".join(either).replace("~", "[^;。；]{0,60}?"), re.ASCII)
+        # Apart, since trying every pattern at every place costs several times as much.
+        self._at_start = _any_of([each for each in listed if each.startswith("^")], "")
+        elsewhere = [each for each in listed if not each.startswith("^")]
+        self._english = _any_of([each for each in elsewhere if each.isascii()], r"\b(?=\w)(?<!-)")
+        self._other = _any_of([each for each in elsewhere if not each.isascii()], "")
 
-    def __call__(self, sentence: Sentence) -> bool:
-        return bool(self._pattern.search(sentence.plain))
+    def __call__(self, words: Worded) -> bool:
+        return self._search(words.plain) is not None
 
     def find(self, text: str) -> re.Match[str] | None:
         """In any text. Positions are the text's own."""
-        lowered = text.replace("İ", "i").lower()  # the one letter that grows
-        return self._pattern.search(lowered.replace("’", "'"))
+        return self._search(text.replace("İ", "i").lower().replace("’", "'"))  # that letter would become two
+
+    def _search(self, text: str) -> re.Match[str] | None:
+        found = self._at_start.match(text) or self._english.search(text)
+        return found or (None if text.isascii() else self._other.search(text))
+
+
+def _any_of(patterns: list[str], start: str) -> re.Pattern[str]:
+    ended = (each + r"(?:(?<!\w)|(?![\w'-]))" * each.isascii() for each in patterns)
+    return re.compile(f"{start}(?:{'|'.join(ended)})" if patterns else r"\A(?!)", re.ASCII)
 
 
 # What is never memory.
 
 QUESTION = Cue(r"""
-    .?\?[*)"]*$, ^(?:what|why|how|where|who|which)(?:'s| is| are| do| does| did| should| would| can| about),
+    ^.*\?[*)"]*$, ^(?:what|why|how|where|who|which)(?:'s| is| are| do| does| did| should| would| can| about),
     ^(?:can|could|would|should|shall|does|did|is|are|will) (?:you|we|i|it|this|that|there), ^do (?:you|we|i),
     any idea, ？\W*$, [吗呢][。\W]?$, ^(?:请问|为什么|为啥|怎么|如何), 是不是, 能不能, 要不要, 有没有
 """)
@@ -53,14 +68,14 @@ COURTESY = Cue("""
 PASSING = Cue(r"""
     right now, at the moment, for now, for the moment, just now, so far, this time, for today, temporarily,
     in progress, for this (?:one|task|pr|run|session|change|commit|fix|ticket), (?:all|this) week,
-    (?:is|are|'s|'re|'m|am) (?:still |now |currently )?(?:running|building|compiling|deploying|failing|passing
+    (?:is|are|\w+'(?:s|re|m)|am) (?:still |now |currently )?(?:running|building|compiling|deploying|failing|passing
         |working|waiting|looking|getting|seeing|trying|down|up|green|red|done|ready|finished|broken|flaky|back)
         (?:\W*$|(?: now| again| fine| today| on ci)),
     (?:tests?|suite|build|ci|checks?|lint) (?:\w+ )?(?:pass(?:es|ed)?|failed|succeeded|finished), brb,
     正在, 暂时, 暂且, 这次, 本次, 刚才, 刚刚, 眼下, 还在, 跑完, 通过了, 挂了, 稍等, 先这样, 先别, 先不
 """)
 ANNOUNCEMENT = Cue(r"""
-    let me, i(?:'ll| will|'m going to| am going to| need to|'m about to), (?:i'm|i am|we're|we are) \w+ing,
+    let me, i(?:'ll| will|'m going to| am going to| need|'m about to), (?:i'm|i am|we're|we are) \w+ing,
     ^now,? (?:let's|i|add|run), let's (?:see|start|look|check|try|run|verify|focus|move on|begin|get|take),
     ^(?:running|checking|simulating|updating|looking), here(?:'s| is| are),
     我来, 让我, 我先, 我去, 我会, 我将, 接下来, 马上, 这就
@@ -90,11 +105,11 @@ ADOPTION = Cue(r"""
 """)
 OBJECTION = Cue(r"""
     ^(?:no|nope|nah)(?! (?:problem|worries|idea|need|rush|doubt)), ^not(?! sure| bad| yet), ^never(?! mind),
-    ^(?:but )?(?:please )?(?:don't|do not), ^(?:wait|hold on|stop|wrong|neither|almost|close|careful),
+    ^(?:but )?(?:please )?(?:don't|do not), ^(?:it|that)(?:'s| is) not, ^(?:wait|hold on|stop|wrong|neither|almost|close|careful),
     ^(?:yes|yeah|ok|okay|fine|sure|right|good|mostly)\W+(?:but|except), corrections?[.:], i said, i told you,
-    (?:'s|is|are) (?:wrong|incorrect|not (?:right|correct|what|how|it|acceptable|an option)), isn't (?:right|correct),
+    (?:\w+'s|is|are) (?:wrong|incorrect|not (?:right|correct|what|how|it|acceptable|an option)), isn't (?:right|correct),
     too (?:broad|narrow|low|high|many|few|much|long|short|slow|strict|loose|aggressive|risky|small|big|simple),
-    (?:won't|wouldn't|doesn't) (?:work|fly|do|cut it), off the table, no good, i'd rather, i disagree, overkill,
+    (?:won't|wouldn't|doesn't) (?:work|fly|do|cut it|fix|help|solve), off the table, no good, i'd rather, i disagree, overkill,
     we (?:can't|cannot) (?:do|use|have|afford), (?:that|this|it)(?: would|'d| will|'ll)? breaks?,
     ^不(?!错|过|好意思|客气), ^别, ^等等, 不对, 不行, 错了, 行不通, 不能这[样么], 不合适, 太[多少高低长短宽严慢大小], 我说过
 """)
@@ -102,7 +117,7 @@ REVERSAL = Cue(r"""
     ^(?:(?:hmm|oh|ah|no|ok|sorry|wait)\W+)*(?:actually|wait)(?!\W+(?:also|one more)), scratch that, strike that,
     on second thoughts?, change of plans?, changed? (?:my|our) minds?, (?:go|going|switch|revert) back to,
     i was wrong, i misspoke, take that back, forget (?:that|what i|the), after all, (?:make|change) (?:it|that) (?:to )?\d+,
-    ^(?:sorry\W+)?i meant?, ^correction,
+    ^(?:sorry|no)\W+i meant, ^back to, ^correction,
     算了, 改主意, 改回, 换回, 收回, 说错了, 记错了, 想了想, ^等等, ^等一下, ^还是, 更正
 """)
 CONCESSION = Cue(r"""
@@ -132,18 +147,23 @@ ADVICE = Cue(r"""
 """)
 RECAP = Cue(r"""
     ^[^:;.?]{0,24}\b(?:recap|settled|final(?:ly agreed)?(?! (?:check|step|test|result|summary))|decision|decided|agreed
-        |amended|locked|the (?:rule|policy|contract|convention|spec)|(?:new|full|updated|revised) (?:rule|policy))\b[^:;?]{0,90}:,
+        |amended|locked|(?:the|new|full|updated|revised) (?:rule|policy|contract|convention|spec))\b
+        (?! (?:has|needs|should|must|was|says|that|to))[^:;?]{0,90}:,
     ^(?:so,? |ok,? |okay,? )*(?:to (?:recap|sum up|summari[sz]e|confirm)|summing up|recapping|for the record)(?!~\?),
     ^(?:so,? )?the (?:final|agreed|settled) \w+ is, ^(?:so,? )?we(?:'ve| have) (?:settled|landed|agreed) on,
     ^.{0,6}(?:总结|最终|结论|定了|定下来|确认一下|汇总|综上|复述|敲定|新规则)[^：:？]{0,16}[：:，]
 """)
+AMENDMENT = Cue(r"""
+    amend\w*, supersed\w+, (?:rule|policy|decision) (?:change|update), (?:old|earlier|previous) (?:rule|policy|decision),
+    (?:chang|updat|revis|replac|overrid|revers|follow-up)\w* (?:to |of |on )?(?:the|our|that) ~(?:rule|policy|decision),
+    (?:rule|policy|decision) ~(?:has to|needs to|must) change, we (?:settled|decided|agreed|chose) ~(?:last|ago|earlier|back in|before),
+    取代, 作废, 修订, 推翻, (?:规则|策略|方案)~(?:变更|要改|调整|改一下), (?:之前|上次|原来|上个?[月周])定的
+""")
 CHANGE = Cue(r"""
-    amend\w*, supersed\w+, no longer, any ?more, (?:has|have|was|were|is|are|been|we|we've|'s) (?:now |just )?(?:moved|changed|switched
-        |migrated|renamed|replaced|upgraded|raised|lowered|bumped|dropped), (?:is|are|we) now, now (?:runs?|uses?|lives?),
-    from now on, going forward, used to, (?:change|update|revision|revisit(?:ing)?|revis(?:e|ing)) (?:to |of )?(?:the|our) ~(?:rule|policy|decision),
-    (?:rule|policy|decision) (?:change|update), (?:rule|policy|decision) ~(?:has to|needs to|must) change, ^update:,
-    (?:replac|overrid|revers)\w+ ~(?:rule|policy|decision), (?:old|earlier|previous) (?:rule|policy|decision),
-    改[为成到用在], 换[成到为], 迁[移到], 挪到, 升级到, 调整[为到], 不再, 取代, 作废, 修订, 变更, 从现在[起开], 现在[是用], 之前定的, 上次定的
+    no longer, any ?more, (?:is|are|we) now, now (?:runs?|uses?|lives?), from now on, going forward, used to, ^update:,
+    (?:has|have|was|were|been|we|we've) (?:now |just )?(?:moved|changed|switched|migrated|renamed|replaced|upgraded|raised
+        |lowered|bumped|dropped|stopped), (?:moved|changed|switched) (?:from|to),
+    改[为成到用在], 换[成到为], 迁[移到], 挪到, 升级到, 调整[为到], 不再, 从现在[起开], 现在[是用]
 """)
 REASON = Cue(r"""
     because, since(?! (?:last|then|the last|yesterday|\d)), so that, otherwise, or else, to (?:avoid|prevent), due to,
@@ -151,8 +171,34 @@ REASON = Cue(r"""
 """)
 # It gives a reason without saying so.
 CONSEQUENCE = Cue(r"""
-    so (?:a|an|the|we|it|they|that|\w+s), last time, incident, outage, burned, bit us, breaks?, broke, caused, measured,
+    so (?:a|an|the|we|it|they|that|\w+s), last time, (?:is|are) why, wants?, promises?, incident, outage, burned, bit us, breaks?, broke, caused, measured,
     would, requires?, relies, rely, depends?, expects?, standardi[sz]ed, complian\w+, contract\w*, audit\w*, legal,
     导致, 上次, 事故, 出过, 要求, 依赖, 实测, 会[被把让]
 """)
-CHOICE = Cue("or, ^(?:what|which|how (?!about)\\w+|where|when|who), 还是, 多少, 多久, 哪, 什么")
+GESTURE = Cue(r"""
+    ^(?:too \w+|ship it|scratch that|change of plans?|go with that|that's wrong|wrong|\w+ corrections?|not quite)\W*$
+""")
+OPTIONS = Cue("options?, approach(?:es)?, alternatives?, 方案, 做法")
+CHOICE = Cue("or, what(?! about| if), how (?:much|many|long|should|do), ^(?:which|where|when|who), 还是, 多少, 多久, 哪, 什么")
+# People who think aloud together settle nothing.
+MUSING = Cue(r"""
+    ^(?:ah|oh|hmm|huh|gotcha|interesting|nice|cool|wow), i (?:was|am|just|saw|noticed|see|mean|forgot|had), i'm, i'll, i've, curious,
+    good to know, speaking of, definitely, we could, i can, i agree, for sure, i often, poking around,
+    reminds me, that's (?:\w+ )?(?:good|great|nice|neat|interesting|fair|true|helpful|clever),
+    原来如此, 有意思, 我看看, 好奇, 学到了
+""")
+# A new piece of work, however much it has in common with the last.
+CHORE = Cue(r"""
+    ^(?:(?:please|now|can you|could you) )*(?:add (?:a |some |more )?tests?|write|create|fix|implement|build|run|commit|push|show|explain
+        |review|refactor|draw|check|look|update the (?:docs|readme)|open a)(?! it as),
+    ^(?:帮我|请)?(?:写|创建|修复|实现|跑一下|提交|看一?下|解释)
+""")
+RULING = Cue(r"""
+    must, should be, has to, have to, always, never, only, exactly, except, unless, wins?, instead, not, rule, policy, every,
+    必须, 一律, 只, 除非, 除了, 为准, 优先, 不[要能用], 规则, 应该
+""")
+
+
+def is_choice(sentence: Worded) -> bool:
+    """Whether it is a question that neither "yes" nor "no" answers."""
+    return QUESTION(sentence) and CHOICE(sentence)
