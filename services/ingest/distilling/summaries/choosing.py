@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from teamlore.services.ingest.distilling.summaries.habits import is_teams
+from teamlore.services.ingest.distilling.summaries.habits import Holder, holder_of
 from teamlore.services.ingest.distilling.summaries.shelves import Atom
 from teamlore.terms import major_terms
 
@@ -20,7 +20,7 @@ class _Habit:
     @property
     def is_teams(self) -> bool:
         people = {each.row.owner_id for each in self.atoms if each.row.owner_id.startswith("usr-")}
-        return len(people) > 1 or any(map(is_teams, self.atoms))
+        return len(people) > 1 or any(holder_of(each.asset) == Holder.TEAM for each in self.atoms)
 
 
 def choose_habits(supported: Iterable[tuple[Atom, int]], *, of_team: bool) -> list[Atom]:

@@ -3,17 +3,19 @@
 import json
 import re
 from collections.abc import Iterator
+from enum import Enum, auto
 from typing import NamedTuple
 
 from teamlore import ids
 from teamlore.mentions import code_names, is_compound
 from teamlore.services.ingest.distilling.summaries.shelves import Atom
 from teamlore.v1 import statement_pb2 as pb
-from teamlore.v1.asset_pb2 import TIER_BACKGROUND, TIER_STRONG
+from teamlore.v1.asset_pb2 import TIER_BACKGROUND, TIER_STRONG, Asset
 
 LONGEST = 240
 
 _EVENTS = (pb.STATEMENT_TYPE_FIX, pb.STATEMENT_TYPE_FAILED_PATH)
+_CASES = ("snake_case", "camelCase")
 _OFTEN = r"(?:always|never|usually|generally|normally)"
 _LIKING = r"(?:prefer|like|love|hate|dislike|favou?r|don'?t like|do not like|would rather|tend to)"
 _OWN = re.compile(
@@ -43,7 +45,8 @@ _ONE_CASE = re.compile(
     r"\b[A-Z]{2,10}-\d{2,}\b(?<!SHA-256)(?<!ISO-8601)|#\d+|\w/[\w.-]++(?<=\w)/|\w\.(?:ya?ml|json|toml|sql|sh)\b"
     r"|(?i:\b(?:this|that) (?:bug|file|function|method|test|case|change|error|one|time|pr|idea|approach)\b)"
     r"|(?i:\b(?:for now|today|yesterday|tomorrow)\b)"
-    r"|这次|本次|暂时|今天|昨天|这个(?:文件|函数|问题|方法|方案)"
+    r"|(?i:\b(?:like|love|hate|prefer) (?:it|this|that|the (?:first|second|other|last|former|latter))\b)"
+    r"|[?？]$|这次|本次|暂时|今天|昨天|这个(?:文件|函数|问题|方法|方案)"
 )
 _WAY_OF_WORKING = re.compile(
     r"\b(?:commit|branch|merg|squash|rebas|push|review|releas|deploy|test|lint|format|comment|docstring|document"
@@ -60,34 +63,34 @@ class Habit(NamedTuple):
     support: int
 
 
-def is_habit(atom: Atom) -> bool:
-    asset, scope = atom.asset, atom.asset.scope
-    text = asset.text.replace("’", "'")
+class Holder(Enum):
+    """Whose habit its speaker says that it is."""
+
+    SPEAKER = auto()
+    TEAM = auto()
+    UNSAID = auto()
+
+
+def holder_of(atom: Asset) -> Holder | None:
+    """None if it is no habit."""
+    text, scope = atom.text.replace("’", "'").strip(), atom.scope
     is_narrow = scope.branches or scope.paths or scope.environments or scope.technologies
-    is_doubted = atom.row.rejections > atom.row.helpful or atom.row.tier == TIER_BACKGROUND
-    if (
-        len(text) > LONGEST
-        or is_narrow
-        or is_doubted
-        or asset.statement.type in _EVENTS
-        or text.endswith("?")
-    ):
-        return False
-    if _ONE_CASE.search(text):
-        return False
-    names = [name for name in code_names(text) if is_compound(name) and not name[0].isupper()]
-    names += [name for name in code_names(text) if "." in name or "(" in name]
-    if _OWN.search(text) or asset.statement.type == pb.STATEMENT_TYPE_PREFERENCE:
-        return not any("." in name or "(" in name for name in names)
-    return not names and bool(
-        _TEAMS.search(text) or (_STANDING.search(text) and _WAY_OF_WORKING.search(text))
+    if len(text) > LONGEST or is_narrow or atom.statement.type in _EVENTS or _ONE_CASE.search(text):
+        return None
+    # A product's name, such as GitHub, looks like a class's.
+    names = [name for name in code_names(text) if is_compound(name) or "(" in name]
+    if any("." in name or "(" in name for name in names):
+        return None
+    if _OWN.search(text):
+        return Holder.SPEAKER
+    is_preference = atom.statement.type == pb.STATEMENT_TYPE_PREFERENCE
+    if not is_preference and any(not name[0].isupper() and name not in _CASES for name in names):
+        return None
+    if _TEAMS.search(text):
+        return Holder.TEAM
+    return (
+        Holder.UNSAID if is_preference or (_STANDING.search(text) and _WAY_OF_WORKING.search(text)) else None
     )
-
-
-def is_teams(atom: Atom) -> bool:
-    """Whether its speaker gave it as the team's."""
-    text = atom.asset.text.replace("’", "'")
-    return bool(_TEAMS.search(text)) and not _OWN.search(text)
 
 
 def support_of(atom: Atom) -> int:
@@ -98,17 +101,15 @@ def support_of(atom: Atom) -> int:
 
 def habits_in(atom: Atom) -> Iterator[Habit]:
     """The personas that may take it."""
-    if not (atom.holds and is_habit(atom)):
+    row, holder = atom.row, holder_of(atom.asset)
+    if not holder or not atom.holds or row.rejections > row.helpful or row.tier == TIER_BACKGROUND:
         return
-    row, support = atom.row, support_of(atom)
-    for_team = atom.is_open_to_team and "user" not in atom.labels
+    support, for_team = support_of(atom), atom.is_open_to_team and "user" not in atom.labels
     if for_team:
-        yield Habit(row.team_id, _persona_id(atom, row.team_id), support + is_teams(atom))
+        yield Habit(row.team_id, _persona_id(atom, row.team_id), support + (holder == Holder.TEAM))
     # Another's source could close it to its owner, and the whole persona with it.
-    if not (for_team and is_teams(atom)) and all(holder < 0 for holder, _ in atom.guards):
-        yield Habit(
-            row.owner_id, _persona_id(atom, row.owner_id), support + bool(_OWN.search(atom.asset.text))
-        )
+    if not (for_team and holder == Holder.TEAM) and all(guard < 0 for guard, _ in atom.guards):
+        yield Habit(row.owner_id, _persona_id(atom, row.owner_id), support + (holder == Holder.SPEAKER))
 
 
 def _persona_id(atom: Atom, owner_id: str) -> int:
