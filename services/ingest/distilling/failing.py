@@ -16,7 +16,6 @@ ATTEMPTS_AT_A_FAULT = 3  # a turn that was purged meanwhile fails one, and a fau
 FIRST_RETRY_SECONDS = 0.5
 LONGEST_RETRY_SECONDS = 3600
 OUTAGE_RETRY_SECONDS = 2
-INTERRUPTED = "the server stopped each time that it worked on it"
 
 
 def after_failure(job: Row[Any], error: Exception) -> Progress:

@@ -26,6 +26,7 @@ from teamlore.queues import Waiting
 LEASE_SECONDS = 10
 # A conversation that never falls quiet is taken after this many quiet periods.
 LONGEST_WAIT = 10
+INTERRUPTED = "the server stopped while it worked on it"
 
 _jobs, _results = distill_jobs.c, distill_results.c
 _other = distill_jobs.alias("other").c
@@ -46,7 +47,9 @@ _IS_DUE = (
 )
 _NEXT_OWNER = select(_jobs.owner_id).where(_IS_DUE, _jobs.owner_id > bindparam("after"))
 _NEXT_OWNER = _NEXT_OWNER.order_by(_jobs.owner_id).limit(1)
-_OLDEST = select(_jobs.thread_id).where(_IS_DUE, _jobs.owner_id == bindparam("owner"))
+_OLDEST = select(_jobs.thread_id, _jobs.lease, _jobs.attempts).where(
+    _IS_DUE, _jobs.owner_id == bindparam("owner")
+)
 _OLDEST = _OLDEST.order_by(_jobs.queued_at).limit(bindparam("most")).with_for_update(skip_locked=True)
 # A changed turn may now belong to the task before it, even if it began one.
 _LAST_TASK_BEFORE_THE_CHANGE = (
@@ -66,6 +69,7 @@ _LEASE = (
         ),
         # Its last worker never came back. Counted, so that one which kills its process is given up on.
         attempts=_jobs.attempts + case((_jobs.lease.is_(None), 0), else_=1),
+        problem=case((_jobs.lease.is_(None), _jobs.problem), else_=INTERRUPTED),
     )
     .returning(distill_jobs)
 )
@@ -128,11 +132,13 @@ def next_owner(connection: Connection, lane: Lane, after: str) -> str | None:
 
 def lease(connection: Connection, lane: Lane, owner_id: str, token: str) -> list[Row[Any]]:
     take_turns(connection, ids.derived_number("distilling", owner_id))
-    threads = connection.scalars(_OLDEST, {**lane.due_now(), "owner": owner_id, "most": lane.batch}).all()
+    due = connection.execute(_OLDEST, {**lane.due_now(), "owner": owner_id, "most": lane.batch}).all()
+    # After a failure or a lost lease it goes alone, so that no other is blamed if it kills the process.
+    doubtful = [job.thread_id for job in due if job.lease or job.attempts]
+    threads = doubtful[:1] or [job.thread_id for job in due]
     held = {"lease": token, "replica": lane.replica, "held_until": _in(LEASE_SECONDS)}
     jobs = connection.execute(_LEASE, {"threads": threads, **held}).all() if threads else []
-    # One whose worker never came back goes last, so that it cannot keep the others from their turn.
-    return sorted(jobs, key=lambda job: (job.attempts, job.queued_at))
+    return sorted(jobs, key=lambda job: job.queued_at)
 
 
 def renew(connection: Connection, tokens: Collection[str]) -> None:

@@ -118,8 +118,8 @@ class Workers:
     async def _attempt(self, owner: Principal | None, job: Row[Any]) -> Progress:
         if not owner or only_membership(owner).team.distill_off:
             return Progress(job, job.resume_at, 0, "", is_stopped=True)
-        if job.attempts >= failing.MOST_ATTEMPTS and not job.problem:
-            return Progress(job, job.resume_at, job.attempts, failing.INTERRUPTED, is_stopped=True)
+        if job.attempts >= failing.MOST_ATTEMPTS and job.problem == leasing.INTERRUPTED:
+            return Progress(job, job.resume_at, job.attempts, job.problem, is_stopped=True)
         with _QUEUE.job([job.trace]) as counted:
             try:
                 return await self._steps.run(owner, job)
