@@ -6,6 +6,7 @@ from sqlalchemy import Connection, func, select
 
 from teamlore import clock
 from teamlore.db.dialects import one_of
+from teamlore.db.distilling import redo_what_remains
 from teamlore.db.tables.catalog import assets
 from teamlore.db.tables.receipts import receipt_items, receipts
 from teamlore.errors import not_allowed
@@ -34,6 +35,7 @@ def retract(change: Change) -> pb.RetractAssetResponse:
         change.set(state=STATE_RETRACTED, review_reason=0)
         change.log("retracted")
     change.touched |= dict.fromkeys(retract_derived(connection, reached - {root}, change.actor.name))
+    redo_what_remains(connection, reached)
     change.touched |= dict.fromkeys(derivation.flag_dependants(connection, reached, change.actor.name))
     # Others' private forks are retracted too, but that they exist is not for the caller to learn.
     known = readable_ids(connection, change.actor, reached)

@@ -109,6 +109,11 @@ def _claim(text: str, start: int, end: int, topic: frozenset[str]) -> Claim | No
     return claim if claim.subject or FLAG in claim.values else None
 
 
+def take_apart(statement: str, found: list[Token]) -> Claim:
+    """One statement with its tokens, whether or not it is a rule."""
+    return _take_apart(statement, Claim(0, len(statement), frozenset(), False, True, False), found)
+
+
 def _take_apart(text: str, claim: Claim, found: list[Token]) -> Claim:
     before = ""  # the stem of the last word that is not an article
     is_limited = False

@@ -7,7 +7,7 @@ from itertools import islice
 
 from teamlore.services.ingest.distilling.model import Finding, Task
 from teamlore.services.ingest.echoes import MARK
-from teamlore.terms import has_subject, terms
+from teamlore.terms import has_subject, major_terms
 from teamlore.transcripts import recalls_memory, without_injected
 from teamlore.v1.asset_pb2 import Asset
 from teamlore.v1.statement_pb2 import Quote
@@ -17,6 +17,7 @@ LONGEST_QUOTE = 2000  # the start of a longer one is kept
 LONGEST_PART = 500
 MOST_QUOTES = 40
 MOST_PARTS = 20
+_MOST_TRIES = 50
 
 _ONE_MARK = str.maketrans(dict.fromkeys("'`‘’‚‛“”„‟«»‹›「」『』＂＇", '"'))
 
@@ -35,7 +36,9 @@ class Sources:
             return None
         found = [(quote.source, self._own_words(quote)) for quote in quotes]
         # "Yes" may confirm a quoted proposal, but alone it would bear out any claim.
-        if not all(words for _, words in found) or not any(has_subject(terms(words)) for _, words in found):
+        substance = major_terms(" ".join(words[:LONGEST_QUOTE] for _, words in found))
+        is_whole = any(words == text for _, words in found)
+        if not all(words for _, words in found) or not has_subject(substance) or (len(substance) < 2 and not is_whole):
             return None
         statement = copy.copy(finding.statement)
         del statement.quotes[:]
@@ -67,13 +70,28 @@ class Sources:
                 (text, _squeezed(text)) for text in _said_in(self.turns[quote.source])
             ]
         for text, squeezed in self._texts[quote.source]:
-            if quote.text in text:
-                return quote.text.strip()
-            if (start := squeezed.find(wanted)) >= 0:
-                places = (place for place, character in enumerate(text) if not character.isspace())
-                span = list(islice(places, start, start + len(wanted)))
-                return text[span[0] : span[-1] + 1]
+            start = text.find(exact := quote.text.strip())
+            if start >= 0 and not (_is_inside_a_word(text, start) or _is_inside_a_word(text, start + len(exact))):
+                return exact
+            for start, end in islice(_places(wanted, text, squeezed), _MOST_TRIES):
+                if not (_is_inside_a_word(text, start) or _is_inside_a_word(text, end)):
+                    return text[start:end]
         return ""
+
+
+def _places(wanted: str, text: str, squeezed: str) -> Iterator[tuple[int, int]]:
+    """Where in the text these squeezed words stand."""
+    start, origins = squeezed.find(wanted), None
+    while start >= 0:
+        origins = origins or [place for place, character in enumerate(text) if not character.isspace()]
+        yield origins[start], origins[start + len(wanted) - 1] + 1
+        start = squeezed.find(wanted, start + 1)
+
+
+def _is_inside_a_word(text: str, place: int) -> bool:
+    """Tool arguments are JSON, in which a line starts after the letter of `\\n`."""
+    pair = text[max(place - 1, 0) : place + 1]
+    return len(pair) == 2 and pair.isascii() and pair.isalpha() and text[max(place - 2, 0)] != "\\"
 
 
 def _said_in(turn: Asset) -> Iterator[str]:
