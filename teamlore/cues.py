@@ -8,6 +8,8 @@ one before.
 import re
 from typing import Protocol
 
+_WORD_END = r"(?:(?<!\w)|(?![\w'-]))"
+
 
 class Worded(Protocol):
     @property
@@ -17,13 +19,13 @@ class Worded(Protocol):
 
 class Cue:
     def __init__(self, phrases: str) -> None:
-        joined = re.sub(r"\n {8}", "", phrases.rstrip()).replace("~", "[^;。；]{0,60}?")
+        joined = re.sub(r"\n {8}", "", phrases.rstrip())
         listed = [each.strip() for each in re.split(r",\s", joined)]
         # Apart, since trying every pattern at every place costs several times as much.
         self._at_start = _any_of([each for each in listed if each.startswith("^")], "")
         elsewhere = [each for each in listed if not each.startswith("^")]
-        self._english = _any_of([each for each in elsewhere if each.isascii()], r"\b(?=\w)(?<!-)")
-        self._other = _any_of([each for each in elsewhere if not each.isascii()], "")
+        self._english = _any_of([each for each in elsewhere if not _is_chinese(each)], r"\b(?=\w)(?<!-)")
+        self._chinese = _any_of([*filter(_is_chinese, elsewhere)], "")
 
     def __call__(self, words: Worded) -> bool:
         return self._search(words.plain) is not None
@@ -34,12 +36,17 @@ class Cue:
 
     def _search(self, text: str) -> re.Match[str] | None:
         found = self._at_start.match(text) or self._english.search(text)
-        return found or (None if text.isascii() else self._other.search(text))
+        return found or (None if text.isascii() else self._chinese.search(text))
+
+
+def _is_chinese(pattern: str) -> bool:
+    return max(pattern) >= "。"
 
 
 def _any_of(patterns: list[str], start: str) -> re.Pattern[str]:
-    ended = (each + r"(?:(?<!\w)|(?![\w'-]))" * each.isascii() for each in patterns)
-    return re.compile(f"{start}(?:{'|'.join(ended)})" if patterns else r"\A(?!)", re.ASCII)
+    ended = (each if _is_chinese(each) else each + _WORD_END for each in patterns)
+    either = "|".join(ended).replace("~", "[^;。；]{0,60}?")
+    return re.compile(f"{start}(?:{either})" if patterns else r"\A(?!)", re.ASCII)
 
 
 # What is never memory.
@@ -120,6 +127,10 @@ REVERSAL = Cue(r"""
     ^(?:sorry|no)\W+i meant, ^back to, ^correction,
     算了, 改主意, 改回, 换回, 收回, 说错了, 记错了, 想了想, ^等等, ^等一下, ^还是, 更正
 """)
+RETRACTION = Cue("""
+    ^no\W+wait, ^wait\W+no, scratch that, strike that, take that back, (?:forget|ignore|disregard) (?:that|what i), i was wrong, kidding,
+    收回, 说错了, 记错了, 当我没说, 开玩笑
+""")
 CONCESSION = Cue(r"""
     you(?:'re| are) (?:\w+ )?(?:right|correct), my (?:mistake|bad|apologies), i apologi[sz]e, i was wrong,
     (?:the|that) (?:correction|clarification), i (?:misunderstood|misread), i stand corrected, ^sorry,
@@ -136,7 +147,7 @@ PROPOSAL = Cue(r"""
     i(?:'ll| will)(?! (?:remember|keep (?:that|this|it) in|note|make a note|bear|start|begin|look|check|read|run
         |wait|take a|let you|follow|avoid|never|be)),
     i(?:'d| would| can| could), i (?:suggest|propose|recommend), my (?:plan|suggestion|proposal|recommendation),
-    we (?:could|can|should), (?:how|what) about, why not, (?:should|shall) (?:i|we), want me to, let's(?! see),
+    let me (?:switch|change|use|set|make|try), simplest, we (?:could|can|should), (?:how|what) about, why not, (?:should|shall) (?:i|we), want me to, let's(?! see),
     (?:one|another|the) (?:\w+ )?(?:option|fix|approach|idea|way) (?:is|would be), (?:fix|idea|plan|proposal|option \w):,
     ^(?:then |so )?(?:use|keep|set|switch|cap|make|add|store|drop),
     建议, 我打算, 我准备, 我会(?!记), 我来, 我把, 可以, 要不, 不如, 方案, 怎么样, 如何, 那就, 那改
@@ -154,7 +165,8 @@ RECAP = Cue(r"""
     ^.{0,6}(?:总结|最终|结论|定了|定下来|确认一下|汇总|综上|复述|敲定|新规则)[^：:？]{0,16}[：:，]
 """)
 AMENDMENT = Cue(r"""
-    amend\w*, supersed\w+, (?:rule|policy|decision) (?:change|update), (?:old|earlier|previous) (?:rule|policy|decision),
+    amend\w*, supersed\w+, (?:updated|revised) (?:rule|policy), (?:rule|policy|decision) (?:from|we (?:set|made|wrote)),
+    (?:rule|policy|decision) (?:change|update), (?:old|earlier|previous) (?:rule|policy|decision),
     (?:chang|updat|revis|replac|overrid|revers|follow-up)\w* (?:to |of |on )?(?:the|our|that) ~(?:rule|policy|decision),
     (?:rule|policy|decision) ~(?:has to|needs to|must) change, we (?:settled|decided|agreed|chose) ~(?:last|ago|earlier|back in|before),
     取代, 作废, 修订, 推翻, (?:规则|策略|方案)~(?:变更|要改|调整|改一下), (?:之前|上次|原来|上个?[月周])定的
@@ -171,15 +183,17 @@ REASON = Cue(r"""
 """)
 # It gives a reason without saying so.
 CONSEQUENCE = Cue(r"""
-    so (?:a|an|the|we|it|they|that|\w+s), last time, (?:is|are) why, wants?, promises?, incident, outage, burned, bit us, breaks?, broke, caused, measured,
+    so (?:a|an|the|we|it|they|that|\w+s), last time, (?:is|are) why, wants, promises, incident, outage, burned, bit us, breaks?, broke, caused, measured,
     would, requires?, relies, rely, depends?, expects?, standardi[sz]ed, complian\w+, contract\w*, audit\w*, legal,
     导致, 上次, 事故, 出过, 要求, 依赖, 实测, 会[被把让]
 """)
 GESTURE = Cue(r"""
     ^(?:too \w+|ship it|scratch that|change of plans?|go with that|that's wrong|wrong|\w+ corrections?|not quite)\W*$
 """)
+# A question about what ought to be, and not about what is.
+WISH = Cue("should, shall, want, prefer, like, or, ok, okay, 要, 希望, 应该, 还是, 用什么, 用哪")
 OPTIONS = Cue("options?, approach(?:es)?, alternatives?, 方案, 做法")
-CHOICE = Cue("or, what(?! about| if), how (?:much|many|long|should|do), ^(?:which|where|when|who), 还是, 多少, 多久, 哪, 什么")
+CHOICE = Cue("or, what(?! about| if), how (?:much|many|long|should|do), (?:^|(?<=:\s))(?:which|where|when|who|how (?!about)\w+), 还是, 多少, 多久, 哪, 什么")
 # People who think aloud together settle nothing.
 MUSING = Cue(r"""
     ^(?:ah|oh|hmm|huh|gotcha|interesting|nice|cool|wow), i (?:was|am|just|saw|noticed|see|mean|forgot|had), i'm, i'll, i've, curious,
@@ -194,7 +208,7 @@ CHORE = Cue(r"""
     ^(?:帮我|请)?(?:写|创建|修复|实现|跑一下|提交|看一?下|解释)
 """)
 RULING = Cue(r"""
-    must, should be, has to, have to, always, never, only, exactly, except, unless, wins?, instead, not, rule, policy, every,
+    let's (?:do|use|go), must, should be, has to, have to, always, never, only, exactly, except, unless, wins?, instead, not, rule, policy, every,
     必须, 一律, 只, 除非, 除了, 为准, 优先, 不[要能用], 规则, 应该
 """)
 

@@ -13,9 +13,9 @@ Sort = pb.StatementType.ValueType
 # In words that mean something. A longer plain sentence is part of an explanation.
 _LONGEST_FACT = 13
 _OPENERS = cues.Cue(r"""
-    ^(?:(?:no|nope|yes|yeah|yep|ok|okay|right|exactly|agreed|sure|good|great|perfect|excellent|cool|got it|understood|noted
+    ^(?:(?:no wait|no|nope|yes|yeah|yep|ok|okay|right|exactly|agreed|sure|good|great|perfect|excellent|cool|got it|understood|noted
         |done|oh|ah|hmm|well|wait|hey|hi|thanks|thank you|sorry|actually|anyway|first|second|btw|fyi|by the way|heads[- ]up
-        |also|so|note|reminder|important|update|correction|remember|again|one more thing|for the record|just so you know
+        |also|so|note|to repeat|as i said|reminder|important|update|correction|remember|again|one more thing|for the record|just so you know
         |scratch that|on second thoughts?|change of plans?|unrelated)(?:[,:!.;]+| [-–—]|—) *)+,
     ^(?:please )?(?:remember|note|keep in mind|don't forget) that, ^(?:and|but|also|so|oh|ok|fyi|btw|actually)(?= ),
     ^(?:(?:不对|不是|不行|不|对|是的|没错|好的?|行|嗯|哦|另外|还有|对了|顺便说一?[下句]|注意|请?记住|提醒一下|更正|明白了?|收到|谢谢|算了|等等)[，：！。,:] ?)+
@@ -52,7 +52,7 @@ def sort_of(sentence: Sentence, *, is_reply: bool = False, is_at_work: bool = Fa
         return pb.STATEMENT_TYPE_FAILED_PATH
     if forms.DECISION(sentence):
         return pb.STATEMENT_TYPE_DECISION
-    if forms.CAUSE(sentence) and sentence.weight >= 4:
+    if forms.CAUSE(sentence) and sentence.weight >= 3:
         return pb.STATEMENT_TYPE_FACT
     if forms.STANDING(sentence):
         return pb.STATEMENT_TYPE_CONSTRAINT

@@ -19,16 +19,16 @@ from teamlore.v1.statement_pb2 import STATEMENT_TYPE_DECISION, Statement
 # In tokens: the rule with its reasons, what a long recap leaves for reasons, and the options turned down.
 _ROOM, _LEAST_FOR_REASONS, _ROOM_FOR_REJECTED = 210, 50, 50
 _ROOM_WITHOUT_RECAP = 260
-_SHORT_REMARK = 5  # terms
+_SHORT_REMARK, _SHORT_PROPOSAL = 5, 10  # terms
 
 
 def decision_of(discussion: Discussion) -> Finding | None:
     outcome = follow(discussion)
     recap = [piece.sentence for piece in outcome.pieces if piece.source is Source.RECAP]
     rule = [*recap, *_beside_recap(outcome, recap)] if recap else _from_pieces(outcome.pieces)
-    if sum(each.weight for each in rule) < 2:
-        return None
     rejected = _rejected(outcome, recap or rule)
+    if sum(each.weight for each in rule) < (1 if rejected else 2):
+        return None
     reasons = [*map(reason_in, rule), *(each.shown for each in rule if cues.CONSEQUENCE(each))]
     opening = discussion.opening
     statement = Statement(
@@ -41,10 +41,14 @@ def decision_of(discussion: Discussion) -> Finding | None:
     return Finding(
         joined(rule) + _turned_down(rejected, is_chinese=any(each.is_chinese for each in rule)),
         statement,
-        title=title_of(opening.said),
+        title=title_of(s for s in opening.said if not _is_used(s, [*rule, *outcome.withdrawn])),
         covers=_covered(discussion, outcome, rule),
         amends=any(map(cues.AMENDMENT, [*opening.said, *recap])),
     )
+
+
+def _is_used(sentence: Sentence, parts: list[Sentence]) -> bool:
+    return any(part.turn is sentence.turn and part.text in sentence.text for part in parts)
 
 
 def _beside_recap(outcome: Outcome, recap: list[Sentence]) -> list[Sentence]:
@@ -124,7 +128,7 @@ def _objected_to(proposal: Sentence, objection: frozenset[str], rule: frozenset[
         return marks + 3 * cues.QUESTION(part)
 
     worst = max(proposal.thoughts(), key=blame)
-    return worst if worst.weight >= 2 else proposal
+    return worst if worst.weight >= 2 and proposal.weight > _SHORT_PROPOSAL else proposal
 
 
 def _turned_down(options: list[str], *, is_chinese: bool) -> str:

@@ -10,7 +10,7 @@ from teamlore.services.ingest.distilling.statements.sentences import Sentence, t
 from teamlore.services.ingest.distilling.statements.topics import is_about_work
 
 _MOST_ROUNDS, _MOST_QUESTIONS, _LONGEST_RECAP = 30, 2, 12
-_BRIEF = 12  # words that mean something
+_STEERING, _BRIEF = 6, 12  # words that mean something
 _MOST_CHAT = 1 / 3  # of what the person says
 
 
@@ -106,7 +106,9 @@ def _rules(exchange: Exchange, discussion: Discussion, is_summed_up: bool) -> bo
         return True
     if discussion.exchanges[-1].has_worked:
         return shared > 1 and bool(exchange.offers)
-    return (shared > 0 or exchange.is_restated) and bool(exchange.offers or discussion.rulings)
+    if exchange.offers and (discussion.rulings or exchange.is_restated):
+        return True
+    return shared > 0 and bool(exchange.before)
 
 
 def _goes_on(exchange: Exchange, discussion: Discussion) -> bool:
@@ -133,25 +135,35 @@ def _is_settled(discussion: Discussion) -> bool:
     points = [each for each in rulings if each.firm]
     if not points or _is_chat(discussion):
         return False
-    # Steering a piece of work is no decision. One has a reason, a value or the form of a rule.
-    grounded = [each for each in points if any(_has_ground(s, each.has_worked) for s in each.firm)]
     if len(rulings) == 1 and len(points[0].firm) <= 2 and sort_of(points[0].firm[0]):
         return False  # it needs nothing from the discussion
-    if any(each.reverses or (each.objects and each.before) for each in rulings) and len(points) > 1:
-        return bool(grounded)
-    # In talk, a model that drops its own proposal to say the person's words back has been overruled.
-    overruled = [each for each in points if not each.has_worked and len(each.firm) == len(each.said) and not each.assents]
-    return any(each.offers and (each.is_restated or (each.objects and each in grounded)) for each in grounded + overruled)
+    if any(map(sort_of, discussion.opening.firm)) and (points[0].reverses or _contradicts(points[0])):
+        return True
+    # Steering a piece of work is no decision. One has a reason, a value or the form of a rule.
+    grounded = [each for each in points if any(_has_ground(sentence, each) for sentence in each.firm)]
+    in_talk = [each for each in points if each.was_consulted and not (each.has_worked or each.assents)]
+    if len(points) > 1:
+        is_contested = any(each.reverses or (each.objects and each.before) for each in rulings)
+        return len(in_talk) > 1 or bool(grounded and (is_contested or any(each.was_consulted for each in points)))
+    point = points[0]
+    if grounded:
+        return point.was_consulted and (point.objects or point.is_restated)
+    return bool(in_talk) and point.is_restated and sum(each.weight for each in point.firm) > _STEERING
+
+
+def _contradicts(exchange: Exchange) -> bool:
+    """One person another, with no model in between."""
+    return exchange.objects and not exchange.before
 
 
 def _is_chat(discussion: Discussion) -> bool:
-    is_contested = any(each.objects or each.reverses for each in discussion.rulings)
-    said = [s for each in discussion.rounds for s in (map(without_opener, each.said) if each.reverses else each.said)]
+    said = [without_opener(s) if each.reverses else s for each in discussion.rounds for s in each.said]
     loose = (cues.MUSING, cues.HEDGE, cues.COURTESY, cues.QUESTION)
-    chat = sum(len(each.text) for each in said if any(cue(each) for cue in loose))
-    if not is_contested and any(map(cues.MUSING, discussion.opening.said)):
-        return chat > 0
-    return chat > _MOST_CHAT * sum(len(each.text) for each in said)
+    chat = sum(each.weight for each in said if any(cue(each) for cue in loose))
+    most = _MOST_CHAT * sum(each.weight for each in said)
+    if any(map(cues.MUSING, discussion.opening.said)):
+        most /= 3
+    return chat > max(most, _STEERING)
 
 
 def _takes_advice(exchange: Exchange) -> bool:
@@ -162,7 +174,9 @@ def _takes_advice(exchange: Exchange) -> bool:
     return exchange.adopts and any(cues.ADVICE(each) and each.weight >= 3 for each in exchange.offers)
 
 
-def _has_ground(sentence: Sentence, is_at_work: bool) -> bool:
+def _has_ground(sentence: Sentence, exchange: Exchange) -> bool:
     if cues.REASON(sentence) or cues.CONSEQUENCE(sentence):
         return True
-    return not is_at_work and bool(sentence.numbers or sort_of(sentence) or cues.RULING(sentence))
+    if exchange.has_worked or (exchange.assents and not exchange.objects):
+        return False
+    return bool(sentence.numbers or sort_of(sentence) or cues.RULING(sentence))

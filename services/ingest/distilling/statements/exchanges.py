@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from teamlore import cues
-from teamlore.services.ingest.distilling.statements.claims import is_firm, without_opener
+from teamlore.services.ingest.distilling.statements.claims import is_firm, sort_of, without_opener
 from teamlore.services.ingest.distilling.statements.pasted import own_sentences
 from teamlore.services.ingest.distilling.statements.sentences import Sentence, read_sentences, terms_of
 from teamlore.v1.asset_pb2 import TURN_ROLE_ASSISTANT, TURN_ROLE_TASK, TURN_ROLE_USER, Asset
@@ -55,12 +55,20 @@ class Exchange:
     @cached_property
     def is_restated(self) -> bool:
         """Whether the model's reply starts by saying it back."""
-        return len(terms_of(self.firm) & terms_of(self.after[: _START + 1])) >= min(2, len(terms_of(self.firm)))
+        said = terms_of(self.firm)
+        shared = said & terms_of(self.after[: _START + 1])
+        return len(shared) >= min(2, len(said)) or any(each.numbers & shared for each in self.firm)
 
     @cached_property
     def reverses(self) -> bool:
         """Whether the person takes back something that was agreed."""
         return bool(self.firm) and any(map(cues.REVERSAL, self.said[:_START]))
+
+    @cached_property
+    def retracts(self) -> bool:
+        """Whether they take back their last words, and put nothing whole in their place."""
+        start = self.said[:_START]
+        return any(map(cues.RETRACTION, start)) and not any(map(sort_of, self.firm))
 
     @cached_property
     def assents(self) -> bool:
@@ -80,6 +88,11 @@ class Exchange:
     @cached_property
     def adopts(self) -> bool:
         return any(cues.ADOPTION(each) and is_firm(each) for each in self.said[:_START])
+
+    @cached_property
+    def was_consulted(self) -> bool:
+        """Whether the model had proposed something or asked what is wanted."""
+        return any(cues.PROPOSAL(without_opener(each)) or cues.WISH(each) for each in self.offers)
 
     @cached_property
     def offers(self) -> list[Sentence]:

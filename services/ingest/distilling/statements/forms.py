@@ -125,7 +125,7 @@ OPINION = Cue(r"""
 """)
 _NO_SUBJECT = Cue(r"""
     ^(?:add|fix|make|write|create|update|change|remove|delete|check|show|find|tell|explain|implement|use|run|try|see|look|ensure|verify|let's|set
-        |note|say|given|since|as|with|after|before|for|in|on|now|then|here|there|what|how|why|where|a|an|one|another|some|like|especially|currently),
+        |note|say|given|since|as|with|after|before|for|in|on|now|then|here|there|what|how|why|where|a|an|one|another|some|like|especially|currently|was|just),
     that, which, who, we, it, (?:problem|issue|result|output|goal|idea|point|thing|question|reason|example|fix|patch|error|plan|step|file|pr|issue|ticket|branch name|doc|summary)s?$, ^.*[,:(],
     ^(?:把|帮|给|将|先|再|然后|问题|结果|现在的), ，
 """)

@@ -1,8 +1,9 @@
 """Tells what a person wrote from what only stands in their role: plans, prompts, documents and reports."""
 
 import re
+from itertools import pairwise
 
-from teamlore.cues import Cue
+from teamlore.cues import RETRACTION, Cue
 from teamlore.services.ingest.distilling.statements.sentences import Sentence, read_sentences
 from teamlore.v1.asset_pb2 import Asset
 
@@ -34,10 +35,15 @@ def own_sentences(turn: Asset) -> list[Sentence]:
     sentences = read_sentences(turn)
     if not sentences or any(map(_PROMPT, sentences[:2])) or _is_document(turn.text, sentences):
         return []
+    sentences = [each for each, after in pairwise(sentences) if not _is_taken_back(each, after)] + sentences[-1:]
     for index, sentence in enumerate(sentences):
         if _HANDING_OVER(sentence) and not _OWN(sentence) and not _is_set_off(sentence):
             return sentences[: index + 1]
     return sentences
+
+
+def _is_taken_back(sentence: Sentence, following: Sentence) -> bool:
+    return RETRACTION(following) and sentence.weight >= 2
 
 
 def _is_document(text: str, sentences: list[Sentence]) -> bool:

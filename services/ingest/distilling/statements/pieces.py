@@ -19,7 +19,7 @@ from teamlore.services.ingest.distilling.statements.sentences import Sentence, t
 from teamlore.v1.statement_pb2 import STATEMENT_TYPE_CONSTRAINT, STATEMENT_TYPE_DECISION
 
 _SHORT_ANSWER = 4  # words that mean something
-_SHORT_REPLY, _LONG_REPLY, _MOST_WORDINGS, _MOST_READ = 2, 8, 2, 40  # sentences
+_SHORT_REPLY, _LONG_REPLY, _MOST_WORDINGS, _MOST_READ = 2, 8, 3, 40  # sentences
 
 
 class Source(Enum):
@@ -66,8 +66,7 @@ class Outcome:
 def follow(discussion: Discussion) -> Outcome:
     outcome, opening = Outcome(), discussion.opening
     if not any(map(cues.AMENDMENT, opening.said)):  # or else its rules are the old ones
-        laid_down = (STATEMENT_TYPE_CONSTRAINT, STATEMENT_TYPE_DECISION)
-        outcome.add([each for each in opening.firm if sort_of(each) in laid_down], Source.RULING, opening)
+        outcome.add(_laid_down(opening), Source.RULING, opening)
     for exchange, following in zip(discussion.rounds, [*discussion.rounds[1:], None], strict=False):
         if exchange in discussion.rulings:
             _take_ruling(outcome, exchange)
@@ -77,6 +76,13 @@ def follow(discussion: Discussion) -> Outcome:
             agreed = terms_of([*opening.said, *exchange.offers, *(each.sentence for each in outcome.pieces)])
             outcome.add(_restatement(exchange, following, agreed), Source.RESTATED, exchange)
     return outcome
+
+
+def _laid_down(opening: Exchange) -> list[Sentence]:
+    """Facts that come with a problem describe it, and may be just what is then changed."""
+    sorts = [*map(sort_of, opening.firm)]
+    wanted = sorts if all(sorts) else [STATEMENT_TYPE_CONSTRAINT, STATEMENT_TYPE_DECISION]
+    return [each for each, sort in zip(opening.firm, sorts, strict=True) if sort in wanted]
 
 
 def _is_aside(exchange: Exchange) -> bool:
@@ -95,7 +101,7 @@ def _take_ruling(outcome: Outcome, exchange: Exchange) -> None:
     ruling = _on_topic(exchange)
     proposals = [each for each in map(without_opener, exchange.offers) if not cues.is_choice(each)]
     if not exchange.offers and exchange.objects:
-        proposals = [each for each in exchange.before[-_SHORT_REPLY:] if len(exchange.before) <= _SHORT_REPLY]
+        proposals = [each for each in exchange.before if len(exchange.before) <= _SHORT_REPLY and each.weight > 2]
     standing = [piece.sentence for piece in outcome.pieces]
     if _is_change_of_mind(exchange, proposals, outcome):
         gone = taken_back(exchange, standing)
@@ -106,13 +112,18 @@ def _take_ruling(outcome: Outcome, exchange: Exchange) -> None:
         outcome.add(accepted, Source.ACCEPTED, exchange)
         if exchange.objects:  # "Yes, but"
             outcome.take_out(taken_back(exchange, accepted), ruling)
-    elif exchange.objects or any(each.numbers - terms_of(ruling) for each in proposals if has_value(ruling)):
+    elif exchange.objects or _has_other_value(ruling, proposals):
         outcome.refused += [(proposal, exchange) for proposal in _refused(exchange, proposals)]
     elif ruling and ruling[0].weight < _SHORT_ANSWER and not exchange.is_restated:
         outcome.add([*filter(cues.QUESTION, exchange.offers)][-1:], Source.ACCEPTED, exchange)
     if exchange.objects or not exchange.assents:
         outcome.take_out(given_other_values(ruling, standing), ruling)
     outcome.add(ruling, Source.RULING, exchange)
+
+
+def _has_other_value(ruling: list[Sentence], proposals: list[Sentence]) -> bool:
+    values = [each.numbers for each in proposals if each.numbers and not cues.QUESTION(each)]
+    return has_value(ruling) and any(each.isdisjoint(terms_of(ruling[1:] or ruling)) for each in values)
 
 
 def _is_change_of_mind(exchange: Exchange, proposals: list[Sentence], outcome: Outcome) -> bool:
@@ -147,8 +158,10 @@ def _accepted(exchange: Exchange, proposals: list[Sentence]) -> list[Sentence]:
         start = next(at for at, each in enumerate(exchange.before) if advised[-1].text in each.text)
         reasons = [each for each in exchange.before[start + 1 : start + 2] if each.line == advised[-1].line]
         return [advised[-1], *filter(is_firm, reasons)]
-    is_done = len(exchange.before) > _LONG_REPLY  # what it said it would do, it has since reported
-    return [each for each in proposals if not cues.CHORE(each) and (not is_done or each.line == exchange.before[-1].line)][-2:]
+    if len(exchange.before) > _LONG_REPLY:  # it reports on work, and only its end waits for an answer
+        last_line = exchange.before[-1].line
+        proposals = [each for each in proposals if each.line == last_line and cues.PROPOSAL(each)]
+    return [each for each in proposals if not cues.CHORE(each)][-2:]
 
 
 def _refused(exchange: Exchange, proposals: list[Sentence]) -> list[Sentence]:
@@ -171,7 +184,8 @@ def _restatement(exchange: Exchange, following: Exchange | None, agreed: frozens
     wordings = [
         each
         for each in map(without_opener, exchange.after[:_MOST_READ])
-        if each.terms & said and each.weight >= 2 and is_firm(each) and not each.plain.endswith((":", "："))
+        if (each.terms & said or (is_last and len(each.terms & agreed) > 1))
+        if each.weight >= 2 and not each.label.isalpha() and is_firm(each) and not each.plain.endswith((":", "："))
         if not (cues.CONCESSION(each) or cues.ASIDE(each) or (cues.ANNOUNCEMENT(each) and len(exchange.after) > _LONG_REPLY))
         if is_last or (each.is_mostly_in(agreed) and each.numbers <= agreed and not cues.PROPOSAL(each))
     ]

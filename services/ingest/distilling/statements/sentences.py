@@ -33,6 +33,7 @@ _THOUGHT_END = re.compile(r"[;；]\s*+|,? and (?=[a-z]++ )| [-–—] |—|[:：
 _BOLD = re.compile(r"(?<![*\w'])\*\*(?=[^\s*'])|(?<=[^\s*'])\*\*(?![*\w'])", re.ASCII)
 _LINK = re.compile(r"\[([^\[\]\n]{1,200}+)\]\([^()\s]{1,500}+\)")
 _NUMBER = re.compile(r"(?<![A-Za-z_\d.])v?(\d++(?:\.\d++)*+)")
+_MENTIONED = re.compile(r"""(?<!\w)["'`]([A-Za-z]{1,4})["'`]""")
 _FILLER = frozenset(terms(" ".join(FILLER_WORDS)))
 _SPELLED = terms("two three four five six seven eight nine ten eleven twelve")
 _DIGITS = {word: str(number) for words in (_SPELLED, "两三四五六七八九十") for number, word in enumerate(words, 2)}
@@ -172,6 +173,7 @@ def _terms(text: str) -> Iterator[str]:
     """Chinese counts by pairs of characters, and a number by its digits, however it is written."""
     text = _HAN_NUMBER.sub(lambda found: _DIGITS[found[0]], text)
     yield from _NUMBER.findall(text)
+    yield from (word.lower() for word in _MENTIONED.findall(text))  # even a stop word, such as "on"
     for term in terms(text):
         if is_unspaced(term):
             if len(term) > 1 and PARTICLES.isdisjoint(term) and term not in _FILLER:

@@ -8,7 +8,7 @@ from teamlore.services.ingest.distilling.statements import forms
 from teamlore.services.ingest.distilling.statements.claims import is_fact, is_firm, sort_of, without_opener
 from teamlore.services.ingest.distilling.statements.exchanges import Exchange
 from teamlore.services.ingest.distilling.statements.findings import finding_of, passed_over_in, title_of
-from teamlore.services.ingest.distilling.statements.sentences import Sentence
+from teamlore.services.ingest.distilling.statements.sentences import Sentence, terms_of
 from teamlore.services.ingest.distilling.statements.topics import is_about_work
 from teamlore.v1 import statement_pb2 as pb
 
@@ -65,11 +65,11 @@ def _is_narrative(said: Sequence[Sentence]) -> bool:
     if len(said) < 2:
         return False
     first = said[0]
-    is_titled = said[1].line > first.line and first.text[-1].isalnum() and not first.label and len(said) > 2
+    is_titled = said[1].line > first.line and first.text[-1].isalnum() and not first.label
+    if is_titled and not said[-1].label and len(first.terms & terms_of(said[1:])) > 1:
+        return True
     is_long = sum(each.weight for each in said) > _SHORT_MESSAGE
-    if not (is_titled or is_long):
-        return False
-    return sum(bool(sort_of(each)) for each in said) < len(said) / 2
+    return (is_long or (is_titled and len(said) > 2)) and sum(bool(sort_of(s)) for s in said) < len(said) / 2
 
 
 def _failed(attempt: Sentence, outcome: Sentence) -> bool:
