@@ -37,6 +37,7 @@ def starts(turns):
         (FINISHED_IN_CHINESE, "好的，接下来帮我给网关加一个健康检查接口"),
         (FINISHED_IN_CHINESE, "换个话题，购物车的折扣文案怎么翻译？"),
         ([user("What is a Bloom filter?"), assistant("A compact set.")], "How do I renew a TLS certificate?"),
+        ([user("What is a Bloom filter?"), assistant("A compact set.")], "Write a haiku about autumn"),
         ([user("什么是布隆过滤器？"), assistant("一种紧凑的集合。")], "证书过期了怎么续签？"),
     ],
 )
@@ -89,7 +90,7 @@ def test_a_decision_that_is_settled_piece_by_piece_is_never_cut():
 
 
 def test_a_pause_or_another_branch_parts_what_would_have_stayed():
-    talk = [user("Explain our cache eviction"), assistant("It drops the oldest entry.")]
+    talk = [user("Our cache needs eviction"), assistant("I would drop the oldest entry.")]
     turns = as_assets([*talk, user("Write the release notes for version two")])
     assert starts(turns) == [0]
     turns[0].provenance.origin.branch = turns[1].provenance.origin.branch = "cache"

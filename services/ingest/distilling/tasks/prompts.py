@@ -60,7 +60,8 @@ _POINTS_BACK = re.compile(
 )
 _ASKS_FOR_WORK = re.compile(
     r"""(?x)(?:(?:now|next),?\ )?(?:
-      (?:can|could|would|will)\ (?:you|we)|i(?:'d|\ would)\ like|(?:i|we)\ (?:want|need)|let's|help\ me
+      (?:can|could|would|will)\ (?:you|we)|i(?:'d|\ would)\ like|(?:i|we)\ (?:want|need)|we\ should\ add
+        |let's|help\ me
     | add|build|bump|change|check|clean|configure|convert|create|debug|delete|deploy|design|document|draft
         |explain
     | find|fix|generate|implement|investigate|look|make|migrate|move|optimi[sz]e|refactor|remove|rename|review
@@ -76,8 +77,7 @@ _LAYS_DOWN = re.compile(
 )
 # What is asked for after any piece of work.
 _ROUNDING_OFF = telling_terms(
-    " ".join(CHORE_WORDS)
-    + " changelog comment docs docstring documentation import lint pr print readme"
+    " ".join(CHORE_WORDS) + " changelog comment docs docstring documentation import lint pr print readme"
     " remove request pull unit unused 注释 文档 单元测试 删掉 补充"
 )
 _QUESTION = re.compile(r"(?:how|what|which|where|when|who|is\ there|are\ there|can\ i|do\ we)\b")

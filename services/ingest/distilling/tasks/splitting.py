@@ -39,6 +39,7 @@ class _Growing:
         self._files: set[str] = set()  # that its prompts and tool calls name
         self._has_subject = False
         self._worked = False  # since the last prompt
+        self._was_question = False  # the last prompt
         self._settling = False  # the last prompt answered or corrected the assistant
 
     def add(self, turn: Asset) -> None:
@@ -48,9 +49,9 @@ class _Growing:
             self._files |= prompts.file_names(turn.text)
             self._has_subject |= bool(words)
             self._worked = False
-            self._settling = bool(self.turns) and (
-                prompts.awaits_answer(reply) or prompts.carries_on(prompts.opening(turn.text))
-            )
+            start = prompts.opening(turn.text)
+            self._was_question = prompts.asks_a_question(start) or start.endswith("?")
+            self._settling = bool(self.turns) and (prompts.awaits_answer(reply) or prompts.carries_on(start))
         elif turn.turn.tool_calls:
             self._worked = self._has_subject = True
             for call in turn.turn.tool_calls:
@@ -102,7 +103,9 @@ class _Growing:
             return is_long or (known < same if is_request else is_strange and not is_remark)
         if is_asked or not is_answered:
             return False
-        return is_long or (is_question and not self._settling and is_strange)
+        # After a proposal an order may be its amendment. After an answer it is not.
+        is_next = (is_request and self._was_question) or is_question
+        return is_long or (is_next and is_strange and not self._settling)
 
 
 def _complains(prompt: Asset) -> bool:
