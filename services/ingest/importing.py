@@ -111,7 +111,7 @@ class FileImport:
         asset.scope.CopyFrom(overlaid(asset.scope, self._header.scope))
 
     def _page_file(self) -> PageFile:
-        """A path that cannot be stored as it is could not be looked for again, so no sync may remove its page."""
+        """A path that cannot be stored as it is cannot be looked for, so no sync may remove its page."""
         header, path = self._header, self._source.identity
         if len(path) > LONGEST_PATH or "\0" in path or redact(path)[1]:
             return PageFile()

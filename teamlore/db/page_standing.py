@@ -1,4 +1,4 @@
-"""Works out whether pages still hold. It is done for each reader, so a page that is closed to them has no say."""
+"""Works out for each reader whether pages still hold, so a page that is closed to them has no say."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator

@@ -33,6 +33,8 @@ _HTML_AS_MARKDOWN = {"/td": " | ", "/th": " | ", "br": "\n", "/tr": "\n", "/p": 
 }
 _ONLY_BOLD = re.compile(r"(\*\*|__)[^*_\n.。]{1,40}\1[:：]?")
 _PLAIN_HEADING = re.compile(r"^=+(?= )", re.MULTILINE)
+_RFC_HEADER = re.compile(r"(?:[A-Z][\w -]{1,30}:.*+\n(?:[ \t].*+\n)*+){1,20}?Status:")
+_AFTER_A_TITLE = 3  # tokens
 _INDENT = re.compile(r"^[ \t]+", re.MULTILINE)
 _CJK_BREAK = re.compile(r"(?<=[\u3000-\u9fff\uff00-\uffef])\n(?=[\u3000-\u9fff\uff00-\uffef])")
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\be\.g\.)(?<!\bi\.e\.)(?<![\s\2]\d\.)\s+(?![a-z])|(?<=[。！？])")
@@ -93,6 +95,8 @@ def _blocks(text: str, definitions: dict[str, Any], *, in_html: bool = False) ->
         elif token.type == "tr_close":
             yield Block(cells, definitions, table=table)
             cells = []
+        elif token.tag == "code" and place <= _AFTER_A_TITLE and _RFC_HEADER.match(token.content):
+            yield Block([token.content[:_LONGEST_BLOCK]], definitions)
         elif token.type == "html_block" and not in_html:
             yield from _blocks(_from_html(token.content), definitions, in_html=True)
         elif token.type == "inline" and inside["tr"]:

@@ -10,11 +10,13 @@ from teamlore.pages.outline import Outline, field_in
 from teamlore.v1 import page_pb2 as pb
 
 STATUS = re.compile(
-    r"(?:(?:current|decision|adr|rfc|document) )?(?:status|state)(?: 状态)?|(?:当前|决策|文档)?状态(?: status)?"
+    r"(?:(?:current|decision|adr|rfc|document) )?(?:status|state)(?: 状态)?"
+    r"|(?:当前|决策|文档)?状态(?: status)?"
 )
 RELATION = re.compile(
     r"(?:part(?:ly|ially) )?(?:super[sc]edes|replaces|obsoletes|deprecates|amends|updates|extends"
-    r"|(?:super[sc]eded|replaced|obsoleted|deprecated|amended|updated|extended) ?by)|被?(?:部分)?(?:取代|替代)|被修订"
+    r"|(?:super[sc]eded|replaced|obsoleted|deprecated|amended|updated|extended) ?by)"
+    r"|被?(?:部分)?(?:取代|替代)|被修订"
 )
 DECISION = re.compile(
     r"(?:the |our |final |proposed )?decisions?(?: outcome| made| and \w+| 决策)?|chosen (?:option|solution)"
@@ -25,17 +27,20 @@ _OF_RECORDS = re.compile(
     re.IGNORECASE,
 )
 _PARTS_OF_A_RECORD = re.compile(
-    r"consequences|considered options|alternatives.*|motivation|proposal|后果|备选方案"
+    r"consequences|considered options|alternatives considered|proposal|后果|备选方案"
 )
 
 # The later of two in one record counts, whichever is written first.
 _WORDS = {
     pb.PAGE_STATUS_PROPOSED: r"propos(?:ed|al)|not yet \w+|undecided|提议|已提议|提案|拟议|提议中|未决",
-    pb.PAGE_STATUS_ACCEPTED: r"accepted|approved|adopted|agreed|decided|active|final|implement(?:ed|able)|done"
-    r"|completed?|committed|current|ratified|amended|in (?:force|effect)|已?(?:接受|采纳|批准|通过|生效|实施|确定|采用)",
+    pb.PAGE_STATUS_ACCEPTED: r"accepted|approved|adopted|agreed|decided|active|final|implement(?:ed|able)"
+    r"|done"
+    r"|completed?|committed|current|ratified|amended|in (?:force|effect)"
+    r"|已?(?:接受|采纳|批准|通过|生效|实施|确定|采用)",
     pb.PAGE_STATUS_PARTLY_SUPERSEDED: r"part(?:ly|ially)[ -](?:super[sc]eded|replaced|deprecated)"
     r"|(?:super[sc]eded|replaced) (?:in part|part(?:ly|ially))|部分已?(?:废弃|弃用)",
-    pb.PAGE_STATUS_REJECTED: r"rejected|declined|withdrawn|abandoned|cancell?ed|not (?:accepted|approved|adopted)"
+    pb.PAGE_STATUS_REJECTED: r"rejected|declined|withdrawn|abandoned|cancell?ed"
+    r"|not (?:accepted|approved|adopted)"
     r"|won'?t do|[已被]{0,2}(?:拒绝|否决|驳回|撤回|撤销|放弃)|[未不](?:采纳|通过)",
     pb.PAGE_STATUS_DEPRECATED: r"deprecated|obsolete|retired|outdated|reverted|revoked|no longer \w+"
     r"|[已被]{0,2}(?:废弃|弃用|作废|过时|失效|废止)",
@@ -43,17 +48,23 @@ _WORDS = {
 }
 # A blog post or a ticket has these too, and is no less true for it.
 _UNDECIDED = (
-    r"pending(?: \w+)?|draft|wip|open|new|idea|provisional|deferred|postponed|on hold|tbd|rfc|discussion|submitted"
-    r"|(?:in|under|awaiting|needs|for) (?:review|discussion|consideration|approval|progress)|review|work in progress"
+    r"pending(?: \w+)?|draft|wip|open|new|idea|provisional|deferred|postponed|on hold|tbd|rfc|discussion"
+    r"|submitted"
+    r"|(?:in|under|awaiting|needs|for) (?:review|discussion|consideration|approval|progress)|review"
+    r"|work in progress"
     r"|草案|草稿|待定|搁置|待(?:评审|审核|审批|讨论|确认|批准)|(?:评审|审核|讨论|审议)中"
 )
-_ENDS = r"(?![\w'])(?= ?(?:$|[^\w\s]|\d)| (?:by|on|in|as|at|since|for|with|and|but|after|until|see|per|because|due)\b)"
+_ENDS = (
+    r"(?![\w'])(?= ?(?:$|[^\w\s]|\d)| (?:by|on|in|as|at|since|for|with|and|but|after|until|see|per"
+    r"|because|due|super[sc]edes|amends|amended)\b)"
+)
 _STATED = {status: re.compile(rf"(?:{words}){_ENDS}") for status, words in _WORDS.items()}
 _STATED_UNDECIDED = re.compile(rf"(?:{_UNDECIDED}){_ENDS}")
 _PREAMBLE = re.compile(
     r"[\W\d_]*+(?:!?(?:note|warning|caution|important|status|注意)\W++)?(?:x\] )?"
     r"(?P<subject>(?:this|the) (?:adr|rfc|decision|record|document|page|proposal|design)(?: record)? "
-    r"(?:is|was|has been) (?:now |currently |still )?(?:an? )?|[本此该](?:决策|文档?|记录|方案|提案| ?adr) ?)?"
+    r"(?:is|was|has been) (?:now |currently |still )?(?:an? )?"
+    r"|[本此该](?:决策|文档?|记录|方案|提案| ?adr) ?)?"
     r"(?:(?:still|currently|now|fully|conditionally) )?"
 )
 _CLAUSE = re.compile(r"[,;，；。(（|/→]|\. |->|=>| [-–—] |\b(?:then|later|but|and)\b")
@@ -65,6 +76,11 @@ _IN_A_TITLE = re.compile(r"[\[(（【]([^\[\]()（）【】]{2,60})[\])）】]|^
 def is_record(outline: Outline, title: str, file: str) -> bool:
     named = _OF_RECORDS.search(" ".join([*PurePosixPath(file).parts[-3:], title[:12]]))
     return bool(named) or outline.has(DECISION) or outline.has(_PARTS_OF_A_RECORD)
+
+
+def is_a_log(outline: Outline) -> bool:
+    """Many decisions in one page, which has the status of none."""
+    return all(len(list(outline.sections(name))) > 1 for name in (STATUS, DECISION))
 
 
 def record_of(title: str, file: str) -> str:
@@ -82,7 +98,7 @@ def record_of(title: str, file: str) -> str:
 def status_lines(outline: Outline) -> list[str]:
     """What stands under or after the word `Status`."""
     lines = [each.words for each in outline.fields if STATUS.fullmatch(each.name)]
-    for heading, *blocks in outline.sections(STATUS, top=True):
+    for _, *blocks in outline.sections(STATUS, top=True):
         for block in blocks:
             # A line break inside a sentence is only wrapping.
             for line in re.split(r"(?<!\bby)\n(?![a-z\1]|ADR)", block.words.replace(CELL, "; ")):
@@ -109,6 +125,10 @@ def declared_relations(outline: Outline, lines: list[str]) -> Iterator[pb.PageRe
 
 def status_of(outline: Outline, title: str, lines: list[str], *, is_record: bool) -> pb.PageStatus.ValueType:
     said = {status for line in lines for status in _stated_in(line, is_record)}
+    if is_record and lines and not said:  # whatever follows the first word: `Proposed last week`
+        said = set(_stated_in(plain(lines[0]).partition(" ")[0], is_record))
+    if not is_record and len(said) > 1 and pb.PAGE_STATUS_SUPERSEDED not in said:
+        said = set()  # it explains the states of something
     # Outside a field of its own, only a plain notice counts: `This page is deprecated`, `[Superseded]`.
     notices = [found[1] or found[2] for found in _IN_A_TITLE.finditer(title)]
     for block in outline.header:

@@ -18,11 +18,13 @@ _A_GUIDE = re.compile(
 )
 _TIMELINE = re.compile(r".*\btimeline\b.*|.*时间线|(?:故障|事故|事件|处理)(?:经过|过程|回顾)")
 _CAUSE = re.compile(
-    r"(?:the )?(?:(?:root|underlying|probable) )?causes?(?: s| analysis| and \w+)?|why (?:did )?it happen(?:ed)?"
+    r"(?:the )?(?:(?:root|underlying|probable) )?causes?(?: s| analysis| and \w+)?"
+    r"|why (?:did )?it happen(?:ed)?"
     r"|(?:故障|事故|问题|根本|直接)?(?:原因|根因)(?:分析|定位)?"
 )
 _FIX = re.compile(
-    r"(?:the |immediate |permanent )?(?:fix(?:es)?|resolution|solution|remediation|mitigations?|recovery)(?: and \w+| steps)?"
+    r"(?:the |immediate |permanent )?(?:fix(?:es)?|resolution|solution|remediation|mitigations?"
+    r"|recovery)(?: and \w+| steps)?"
     r"|how (?:we|it was) (?:fixed|resolved)(?: it)?|(?:解决|修复|处理|恢复|止损)(?:方案|方法|办法|措施)?"
 )
 _FOLLOW_UP = re.compile(
@@ -30,42 +32,51 @@ _FOLLOW_UP = re.compile(
 )
 _LESSONS = re.compile(r"lessons learn\w+|what went (?:well|wrong)|经验教训|经验总结")
 SUMMARY = re.compile(
-    r"(?:executive |incident )?summary|tl dr|tldr|abstract|overview|what happened|(?:故障|事故)?(?:摘要|概述|简介|概要)"
+    r"(?:executive |incident )?summary|tl dr|tldr|abstract|overview|what happened"
+    r"|(?:故障|事故)?(?:摘要|概述|简介|概要)"
 )
 
 # Words by which a sentence tells of each, and how surely.
 _TELLS_CAUSE = (
     (
         4,
-        r"root cause|caused by|the cause (?:was|is)|traced (?:back )?to|turned out|根因|根本原因|原因是|原因为",
+        r"root cause|caused by|the cause (?:was|is)|traced (?:back )?to|turned out|根因|根本原因|原因是"
+        r"|原因为",
     ),
     (
         3,
-        r"\bcaus(?:ed|ing)\b|resulted in|\bled to|which broke|(?:this|that|it) (?:is|was) because|导致|由于|引起|造成",
+        r"\bcaus(?:ed|ing)\b|resulted in|\bled to|which broke|(?:this|that|it) (?:is|was) because|导致"
+        r"|由于|引起|造成",
     ),
     (
         2,
-        r"\b(?:a|the) (?:\w+ )?(?:bug|leak|typo|misconfiguration|regression|race)\b|due to|we concluded|triggered by",
+        r"\b(?:a|the) (?:\w+ )?(?:bug|leak|typo|misconfiguration|regression|race)\b|due to|we concluded"
+        r"|triggered by",
     ),
     (1, r"\bbecause\b|\b(?:ran|run) out of|\bused up|exhausted|\bno space|expired|因为|耗尽"),
 )
 _TELLS_FIX = (
     (
         4,
-        r"\b(?:fixed|resolved|mitigated|solved|restored|recovered) (?:\w+ ){0,2}by\b|the (?:fix|solution) (?:was|is)|通过.{1,40}(?:解决|修复|恢复)",
+        r"\b(?:fixed|resolved|mitigated|solved|restored|recovered) (?:\w+ ){0,2}by\b"
+        r"|the (?:fix|solution) (?:was|is)|通过.{1,40}(?:解决|修复|恢复)",
     ),
     (
         2,
-        r"back to (?:normal|100)|returns? to normal|\b(?:is|was|be) (?:restored|resolved|fixed)|(?:okay|ok|working|healthy) again|(?:went|goes) away|self-heal|recover(?:ed)? itself|恢复|解决",
+        r"back to (?:normal|100)|returns? to normal|\b(?:is|was|be) (?:restored|resolved|fixed)"
+        r"|(?:okay|ok|working|healthy) again|(?:went|goes) away|self-heal|recover(?:ed)? itself|恢复|解决",
     ),
     (
         1,
-        r"\b(?:revert|roll(?:ed|ing)? back|restart|delet|remov|drain|increas|rais|upgrad|renew|disabl|patch)|回滚|重启|扩容",
+        r"\b(?:revert|roll(?:ed|ing)? back|restart|delet|remov|drain|increas|rais|upgrad|renew|disabl"
+        r"|patch)|回滚|重启|扩容",
     ),
 )
 _DOUBTED = re.compile(
-    r"\b(?:does not|did not|didn't|doesn't|not) (?:\w+ )?(?:resolve|fix|help|cause|the cause)|\bunknown\b|\bunclear\b|\bsuspect"
-    r"|\b(?:hop(?:e|ing)|believing|suggest\w*|might|may|should)\b|persists|(?:noticed|unexpected) because|\?$|未能|没有(?:解决|恢复)|怀疑",
+    r"\b(?:does not|did not|didn't|doesn't|not) (?:\w+ )?(?:resolve|fix|help|cause|the cause)|\bunknown\b"
+    r"|\bunclear\b|\bsuspect"
+    r"|\b(?:hop(?:e|ing)|believing|suggest\w*|might|may|should)\b|persists|(?:noticed|unexpected) because"
+    r"|\?$|未能|没有(?:解决|恢复)|怀疑",
     re.IGNORECASE,
 )
 
@@ -100,7 +111,8 @@ def _under(outline: Outline, name: re.Pattern[str]) -> str:
     for section in outline.sections(name):
         if words := opening_of(section, _LENGTH):
             return words
-    fields = [*outline.fields, *(field_in(each.text) for each in outline.blocks[:_MOST_BLOCKS])]
+    lines = (line for each in outline.blocks[:_MOST_BLOCKS] for line in each.words.splitlines())
+    fields = [*outline.fields, *map(field_in, lines)]
     found = (each.words for each in fields if each and each.words and name.fullmatch(each.name))
     return clipped(plain(next(found, "")), _LENGTH)
 

@@ -9,15 +9,20 @@ from teamlore.pages.outline import field_in, name_of
 LENGTH = 300
 
 _METADATA = re.compile(
-    r"(?:\w+ )?(?:date|status|state|authors?|owners?|deciders?|makers|consulted|informed|reviewers?|approvers?"
-    r"|created|updated|modified|reviewed|version|tags?|story|ticket|issue|pr|severity|title|type|id|rfc|pep|adr"
-    r"|super[sc]edes|replaces|amends|by|commander|duration|license)|\w{0,4}(?:日期|时间|状态|作者|[责策核]人|者|版本|标签|取代)"
+    r"(?:\w+ )?(?:date|status|state|authors?|owners?|deciders?|makers|consulted|informed|reviewers?"
+    r"|approvers?"
+    r"|created|updated|modified|reviewed|version|tags?|story|ticket|issue|pr|severity|title|type|id|rfc"
+    r"|pep|adr"
+    r"|super[sc]edes|replaces|amends|by|commander|duration|license)"
+    r"|\w{0,4}(?:日期|时间|状态|作者|[责策核]人|者|版本|标签|取代)"
 )
 _ASIDES = re.compile(
-    r"(?:table of )?contents|toc|status|state|meta ?data|authors?|badges|revision history|on this page|目录|状态"
+    r"(?:table of )?contents|toc|status|state|meta ?data|authors?|badges|revision history|on this page"
+    r"|目录|状态"
 )
 _NOT_PROSE = re.compile(
-    r"\[?\[_?toc_?\]|\{[{%:]|:::|!!!|\[!|(?:import|export) .*(?:from ['\"]|=)|\(\S+\)=|copyright\b|©|spdx-|licensed (?:to|under)"
+    r"\[?\[_?toc_?\]|\{[{%:]|:::|!!!|\[!|(?:import|export) .*(?:from ['\"]|=)|\(\S+\)=|copyright\b|©"
+    r"|spdx-|licensed (?:to|under)"
     r"|(?:table of )?contents\W*$|目录\W*$|all times\b|skip to\b",
     re.IGNORECASE,
 )
@@ -49,7 +54,7 @@ def _is_metadata(line: str) -> bool:
 
 
 def opening_of(blocks: list[Block], length: int = LENGTH) -> str:
-    """What introduces a list, a table or code goes on with it. A note in a box counts only if it is all there is."""
+    """What introduces a list, a table or code goes on with it. A note in a box counts only if it is alone."""
     blocks = blocks[:_MOST_BLOCKS]
     prose = list(prose_of(blocks))
     prose = [each for each in prose if not each[0].is_quoted] or prose

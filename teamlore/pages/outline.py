@@ -88,12 +88,12 @@ class Outline:
     def fields(self) -> list[Field]:
         found: list[Field] = []
         for table, blocks in groupby(self.header, key=lambda block: block.table):
-            found += _of_table(list(blocks)) if table else _of_lines(list(blocks))
+            found += (_of_table if table else _of_lines)(list(blocks))
         return found
 
 
 def _of_table(rows: Sequence[Block]) -> list[Field]:
-    """Names are down its side or, if it has one row of values, along its top. A longer one lists other things."""
+    """Names are down its side, or along its top if it has one row of values. A longer one is a list."""
     cells = [row.words.split(CELL) for row in rows]
     down = [Field(name_of(row[at]), row[at + 1]) for row in cells for at in range(0, len(row) - 1, 2)]
     along = [Field(name_of(name), words) for name, words in zip(cells[0], cells[-1], strict=False)]

@@ -6,13 +6,14 @@ from itertools import chain
 
 from teamlore.messages import MAX_LIST_LENGTH
 from teamlore.pages import decisions, incidents, references
-from teamlore.pages.blocks import Block, blocks_of, plain
+from teamlore.pages.blocks import Block, blocks_of, plain, sentences
 from teamlore.pages.opening import clipped, opening_of
 from teamlore.pages.outline import Outline
 from teamlore.pages.showing import is_history
 from teamlore.v1 import page_pb2 as pb
 from teamlore.v1.asset_pb2 import Asset
 
+_BY_WHOLE, _BY_PART = pb.PAGE_RELATION_SUPERSEDED_BY, pb.PAGE_RELATION_PARTLY_SUPERSEDED_BY
 _PROPOSAL = re.compile(r"(?:the )?proposal|proposed (?:solution|design|change)|outcome|结论|方案")
 _WEIGHS = re.compile(
     r"\b(?:options|alternatives|considered|discussed|evaluated)\b|[几两三]个方案|备选", re.IGNORECASE
@@ -34,20 +35,27 @@ def read_page(asset: Asset) -> pb.Page:
     is_record, declared = False, []
     if incidents.is_post_mortem(outline, title, " ".join([file, *asset.usage.tags])):
         page.cause, page.fix = incidents.cause_of(outline), incidents.fix_of(outline)
-    else:
+    elif not decisions.is_a_log(outline):
         is_record = decisions.is_record(outline, title, file)
         lines = decisions.status_lines(outline)
         page.status = decisions.status_of(outline, title, lines, is_record=is_record)
         declared = list(decisions.declared_relations(outline, lines))
         if is_record := is_record or bool(page.status or declared):
             page.record = decisions.record_of(title, file)
-    told = (each for block in outline.blocks for each in references.relations_in(block, is_record=is_record))
-    related = [*declared, *told]
+    related = list(declared)
+    for place, block in enumerate(outline.blocks):
+        in_header = place < len(outline.header)
+        related += references.relations_in(
+            block, is_record=bool(page.status or page.record), in_header=in_header
+        )
+    stated = {each.relation for each in declared} & {_BY_WHOLE, _BY_PART}
+    if page.status == pb.PAGE_STATUS_SUPERSEDED and stated == {_BY_PART}:  # `Superseded by 9 (ports only)`
+        page.status = pb.PAGE_STATUS_PARTLY_SUPERSEDED
     page.status = _with_relations(page.status, {each.relation for each in related})
     if page.status == pb.PAGE_STATUS_PARTLY_SUPERSEDED:
         for each in related:
-            if each.relation == pb.PAGE_RELATION_SUPERSEDED_BY:
-                each.relation = pb.PAGE_RELATION_PARTLY_SUPERSEDED_BY
+            if each.relation == _BY_WHOLE:
+                each.relation = _BY_PART
     distinct = {each.SerializeToString(): each for each in chain(related, _links(asset, outline, is_record))}
     page.references.extend(list(distinct.values())[:MAX_LIST_LENGTH])
     page.summary = _summary(outline, is_record) or clipped(title)
@@ -56,10 +64,10 @@ def read_page(asset: Asset) -> pb.Page:
 
 def _with_relations(status: pb.PageStatus.ValueType, relations: set[int]) -> pb.PageStatus.ValueType:
     """To name a successor is to be superseded, whether or not the status was brought up to date."""
-    is_whole = pb.PAGE_RELATION_SUPERSEDED_BY in relations
+    is_whole = _BY_WHOLE in relations
     if is_whole and status != pb.PAGE_STATUS_PARTLY_SUPERSEDED:
         return pb.PAGE_STATUS_SUPERSEDED
-    if pb.PAGE_RELATION_PARTLY_SUPERSEDED_BY in relations and not is_history(status):
+    if _BY_PART in relations and not is_history(status):
         return pb.PAGE_STATUS_PARTLY_SUPERSEDED
     return status
 
@@ -77,7 +85,8 @@ def _links(asset: Asset, outline: Outline, is_record: bool) -> Iterator[pb.PageR
 def _decision_in(section: list[Block]) -> str:
     """It may weigh the options before it says which was chosen."""
     opening = opening_of(section)
-    if _CHOOSES.search(opening) or not _WEIGHS.search(opening):
+    first = next(iter(sentences(opening)), "").partition(":")[0]
+    if _CHOOSES.search(first) or not _WEIGHS.search(first):
         return opening
     chosen = (at for at, block in enumerate(section) if not block.level and _CHOOSES.search(block.source))
     return opening_of(section[next(chosen, 0) :]) or opening

@@ -33,27 +33,30 @@ _VERB = re.compile(
     r")\b:?",
     re.IGNORECASE,
 )
+_OF_DECISIONS = re.compile(r"super[sc]ed|obsolet|amend", re.IGNORECASE)
 _AMENDING = ("amend", "updat", "modif", "exten", "clari")
 _HINT = re.compile(
     r"super[sc]ed|replac|obsolet|deprecat|amend|updat|modifi|extend|clarifi|[取替]代|代替|修[订正]", re.I
 )
 _ITSELF = (
-    r"(?:this|the present)(?: (?:architecture )?(?:adr|rfc|decision|record|document|page|proposal|design|one)){0,2}|it"
+    r"(?:this|the present)(?: (?:architecture )?(?:adr|rfc|decision|record|document|page|proposal|design"
+    r"|one)){0,2}|it"
     r"|本(?:决策|文档?|记录|方案|提案|adr)?(?:记录)?|此(?:决策|文档|记录|方案|adr)|该(?:决策|文档|方案|adr)"
 )
 _AUXILIARY = (
     r"(?: ?\b(?:is|are|was|were|has|have|been|now|also|hereby|therefore|thus|since|later|fully|both)\b)*"
 )
 _LEAD = r"\W*(?:!?(?:note|warning|important|update|status|注意|状态)\b[^:：\]\n]{0,15}[:：\]]\W*)?"
-_BY_ITSELF = re.compile(rf"{_LEAD}(?:(?:{_ITSELF})(?: will)?{_AUXILIARY})?\W*", re.IGNORECASE)
+_BY_ITSELF = re.compile(rf"{_LEAD}(?:(?P<itself>{_ITSELF})(?: will)?{_AUXILIARY})?\W*", re.IGNORECASE)
 _BY_A_PART = re.compile(
-    rf"{_LEAD}(?:these|this|the (?:above|following|section|rest)|parts? of this|some of this|本节|以[上下]|上述)"
+    rf"{_LEAD}(?:these|this|the (?:above|following|section|rest)|parts? of this|some of this|本节"
+    r"|以[上下]|上述)"
     rf"(?:(?!\b(?:not|never|be|if|may|might|could|would)\b).){{0,80}}",
     re.IGNORECASE,
 )
 _WHOLE = re.compile(
     r"\W*(?:(?:the|our|an?|earlier|previous|older?|original|newer|decisions?|records?|made|taken|recorded|"
-    r"described|in|of|from|both|entirely|fully|all|see|approach|design)\b\W*)*",
+    r"described|in|of|from|both|entirely|fully|all|see|approach|design|\d+)\b\W*)*",
     re.IGNORECASE,
 )
 _LIST_GOES_ON = re.compile(r"(?:\s*\([^()]{0,80}\))?(?:[\s,，、&+/]|\band\b|[和与及])*", re.IGNORECASE)
@@ -123,26 +126,32 @@ def in_english(words: str) -> str:
     return _CHINESE_ACTIVE.sub(active, _CHINESE_PASSIVE.sub(passive, words))
 
 
-def relations_in(block: Block, *, is_record: bool) -> Iterator[pb.PageReference]:
+def relations_in(block: Block, *, is_record: bool, in_header: bool) -> Iterator[pb.PageReference]:
     """Those that its sentences state of the page itself, or in a record of a part of it."""
     if not _HINT.search(block.source) or block.table:
         return
-    for sentence in sentences(re.sub(r"\n(?=[A-Z][\w -]{1,20}:|Super|Amend)", ". ", block.words)):
-        sentence = in_english(" ".join(sentence[:_LONGEST].split()))
-        if verb := _VERB.search(sentence):
-            subject = sentence[: verb.start()]
-            is_stated = verb["passive"] or subject.strip() or verb["active"].lower().endswith("s")
-            if _BY_ITSELF.fullmatch(subject) and is_stated:
-                # `Replaces [the old tool](old.md)` in a list of features is no decision.
-                if is_record or "super" in verb[0].lower() or re.search(_ITSELF, subject, re.IGNORECASE):
-                    yield from stated_relations(sentence[verb.start() :], in_field=False)
-            elif (
-                is_record
-                and verb["passive"]
-                and _BY_A_PART.fullmatch(subject)
-                and not _TARGET.search(subject)
-            ):
-                yield from stated_relations(f"partly {sentence[verb.start('passive') :]}", in_field=False)
+    lines = re.sub(r"\n(?=[A-Z][\w -]{1,20}:|Super|Amend)", ". ", block.words)
+    for place, written in enumerate(sentences(lines)):
+        sentence = in_english(" ".join(written[:_LONGEST].split()))
+        if not (verb := _VERB.search(sentence)):
+            continue
+        subject, rest = sentence[: verb.start()], sentence[verb.start() :]
+        is_sure = bool(_OF_DECISIONS.search(verb[0]))
+        if itself := _BY_ITSELF.fullmatch(subject):
+            is_named = bool(itself["itself"]) and itself["itself"].lower() not in ("it", "this")
+            is_sure |= is_named and "replac" in verb[0].lower()
+            # In running text, `It was superseded` is as often about a record that was just named.
+            is_vague = bool(verb["passive"] and (itself["itself"] or place))
+            is_banner = in_header and not block.is_item and not (is_vague and place)
+            if not (is_named or is_banner or (is_record and not is_vague)):
+                continue
+        elif is_record and verb["passive"] and _BY_A_PART.fullmatch(subject) and not _TARGET.search(subject):
+            rest = f"partly {sentence[verb.start('passive') :]}"
+        else:
+            continue
+        # What replaces a tool or updates a file is no decision.
+        found = stated_relations(rest, in_field=False)
+        yield from (each for each in found if is_sure or (is_record and each.record))
 
 
 def stated_relations(words: str, *, in_field: bool = True) -> Iterator[pb.PageReference]:

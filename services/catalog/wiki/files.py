@@ -1,4 +1,4 @@
-"""Which page a document stands for. A page follows the edits of one file, and its copies are known by content."""
+"""Which page a document stands for. A page follows one file's edits, and knows copies by their content."""
 
 import copy
 from collections.abc import Mapping, Sequence
@@ -102,20 +102,20 @@ class PageFiles:
         due = {row.number for row in rows.values() if row.file_key is None}
         for draft in wiki:
             if draft.is_page_file and draft.id in rows:
-                due |= self._note_file(draft, rows[draft.id])
+                due |= self._note_file(draft, rows[draft.id].number, is_first=not rows[draft.id].file_key)
         index_pages(self._connection, due)
 
-    def _note_file(self, draft: Prepared, page: Row[Any]) -> set[int]:
+    def _note_file(self, draft: Prepared, number: int, *, is_first: bool) -> set[int]:
         connection, file, key = self._connection, draft.draft.file, self._key(draft)
-        if not page.file_key:
-            statement = upsert(connection, pages).values(asset_number=page.number, file_key=key)
+        if is_first:
+            statement = upsert(connection, pages).values(asset_number=number, file_key=key)
             connection.execute(
                 statement.on_conflict_do_update(index_elements=["asset_number"], set_={"file_key": key})
             )
         values = {
             "machine": file.machine,
             "key": key,
-            "asset_number": page.number,
+            "asset_number": number,
             "owner_id": self._author.id,
             "path": file.path,
             "name": draft.content.provenance.origin.file,
@@ -127,7 +127,7 @@ class PageFiles:
             return set()
         statement = upsert(connection, page_files).values(values)
         connection.execute(statement.on_conflict_do_update(index_elements=["key"], set_=values))
-        return {page.number}
+        return {number}
 
     def _key(self, draft: Prepared) -> int:
         asset = draft.draft.asset

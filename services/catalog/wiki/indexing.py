@@ -1,6 +1,7 @@
 """Keeps the tables of names and references in step with a page's newest version."""
 
 from collections.abc import Collection
+from typing import Any
 
 from sqlalchemy import Connection, delete, insert, select
 
@@ -31,7 +32,9 @@ def index_pages(connection: Connection, numbers: Collection[int]) -> None:
     if not rows:
         return
     files = connection.execute(_FILES, these).all()
-    described, names, references = [], [], []
+    described: list[dict[str, Any]] = []
+    names: list[dict[str, Any]] = []
+    references: list[dict[str, Any]] = []
     for row in rows:
         asset, number = to_asset(row), {"asset_number": row.number}
         its = sorted(

@@ -95,7 +95,7 @@ def _scalar(fields: Json, name: str) -> str:
 
 
 def _standing_lines(fields: Json) -> str:
-    """A record's status and relations stay in its text, where readers see them and an edit can change them."""
+    """A record's status and relations stay in its text, for readers to see and for an edit to change."""
     lines = []
     for name, value in fields.items():
         label = name_of(name)
