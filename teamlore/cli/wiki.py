@@ -94,16 +94,16 @@ def promote(session: Session, asset_ids: tuple[str, ...], title: str, into: str,
 def print_sync(sync: pb.FolderSync) -> None:
     """What an import did about files that are gone."""
     if sync.removed:
-        say(f"Removed {counted(len(sync.removed), 'page')}, whose files are gone:")
+        say(f"Removed {counted(len(sync.removed), 'page')} whose file is gone:")
         _print_files(sync.removed)
     if sync.moved:
-        say(f"Kept {counted(len(sync.moved), 'page')}, whose files were moved or have a copy:")
+        say(f"Kept {counted(len(sync.moved), 'page')} whose file was moved or has a copy:")
         _print_files(sync.moved)
     if sync.locked:
-        say(f"Kept {counted(len(sync.locked), 'locked page')}, whose files are gone:")
+        say(f"Kept {counted(len(sync.locked), 'locked page')} whose file is gone:")
         _print_files(sync.locked)
     if sync.spared:
-        say(f"Kept {counted(len(sync.spared), 'page')} of a folder that has no documents left:")
+        say(f"Kept {counted(len(sync.spared), 'page')} of a folder that has no document left:")
         _print_files(sync.spared)
 
 

@@ -200,7 +200,7 @@ def test_front_matter():
         ("a.md", "# Cart\n## Why\n## How", "Cart"),
         ("billing/README.md", "# Install\n# Use", "billing/README"),
         ("skills\\release\\SKILL.md", "Tag it.", "release/SKILL"),
-        ("a.rst", "Cart\n====\n\nWords", "Cart"),
+        ("a.txt", "Cart\n====\n\nWords", "Cart"),
         ("docs\\on call.txt", "Run this:\n# reboot", "on call"),
         ("handbook", "We deploy on Monday, never on Friday.", "handbook"),
     ],

@@ -8,8 +8,9 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from teamlore.front_matter import split_front_matter
+from teamlore.pages.blocks import blocks_of, plain
 from teamlore.pages.decisions import RELATION, STATUS
-from teamlore.pages.outline import name_of
+from teamlore.pages.outline import Outline, name_of
 from teamlore.services.ingest.formats.fields import Json
 from teamlore.services.ingest.formats.source import Item, Malformed, Remark, Source
 from teamlore.services.ingest.formats.times import parse_time, set_said_time
@@ -28,8 +29,12 @@ _MACHINE_FILE = re.compile(
 )
 _PROSE_NAME = re.compile(r"readme|notes|changelog|changes|contributing|install|todo|faq")
 
-_DATE_LINE = re.compile(r"[-*_ \t]{0,8}(?:date|日期)[*_\s]{0,4}[:：](.*)", re.IGNORECASE)
-_DATE_WITHIN_LINES = 12
+_COLOUR = re.compile(r"\x1b\[[0-9;]{0,20}m")
+# Editors and keyboards put a no-break space where Markdown and YAML take only a plain one.
+_MARKUP_SPACE = re.compile(r"(?<=[#:*-])\xa0")
+_DATE = re.compile(r"(?:decision |incident )?date|created|(?:决策|创建)?日期")
+_DATE_IN_A_NAME = re.compile(r"(?:19|20)\d\d-[01]\d-[0-3]\d(?!\d)")
+_DATE_WITHIN = 2000
 _HEADING_WITHIN = 20_000
 _MOST_TAGS = 100
 _LONGEST_VALUE = 500
@@ -64,7 +69,7 @@ def _is_prose(text: str) -> bool:
 
 
 def read(text: str, source: Source, format_name: str) -> list[Item]:
-    text = text.lstrip("\n")
+    text = _MARKUP_SPACE.sub(" ", _COLOUR.sub("", text)).lstrip("\n")
     fields, after_front = split_front_matter(text)
     # What only looks like front matter stays in the text.
     body = (after_front if fields else text).lstrip("\n").rstrip()
@@ -82,7 +87,7 @@ def read(text: str, source: Source, format_name: str) -> list[Item]:
     asset.provenance.origin.format = format_name
     set_said_time(asset.provenance, source.modified.astimezone(source.zone))
     try:
-        if dated := _date(fields, body, source):
+        if dated := _date(fields, body, asset.title, source, is_markdown=format_name != "text"):
             set_said_time(asset.provenance, dated)
     except Malformed as error:
         return [draft, Remark("date", f"dated by the file's last change, because {error}")]
@@ -150,9 +155,10 @@ def _shown(heading: Token) -> str:
     return "".join(piece.content or " " * (piece.type == "softbreak") for piece in pieces).strip()
 
 
-def _date(fields: Json, body: str, source: Source) -> datetime | None:
-    opening = body.partition("```")[0].split("\n", _DATE_WITHIN_LINES)[:_DATE_WITHIN_LINES]
-    stated = (match[1].strip(" \t*_.") for line in opening if (match := _DATE_LINE.match(line)))
-    written = _scalar(fields, "date") or next(stated, "")
+def _date(fields: Json, body: str, title: str, source: Source, *, is_markdown: bool) -> datetime | None:
+    header = Outline(blocks_of(body[:_DATE_WITHIN], is_markdown=is_markdown), title).fields
+    stated = (plain(each.words).strip(" *_.") for each in header if _DATE.fullmatch(each.name))
+    named = _DATE_IN_A_NAME.match(_file_name(source).name)
+    written = _scalar(fields, "date") or next(stated, "") or (named[0] if named else "")
     # A template's placeholder has no digits.
     return parse_time(written, source.zone) if any(map(str.isdigit, written)) else None
