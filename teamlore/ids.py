@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import re
 import secrets
 
 _SORTING_ALPHABET = bytes.maketrans(b"0123456789ABCDEFGHIJKLMNOPQRSTUV", b"234567abcdefghijklmnopqrstuvwxyz")
@@ -22,6 +23,10 @@ def fingerprint(*parts: str | bytes) -> str:
 def derived_id(prefix: str, *parts: str | bytes) -> str:
     """The same parts give the same id, which is what makes a repeated write harmless."""
     return f"{prefix}-{base64.b32encode(_digest(parts)[:10]).decode().lower()}"
+
+
+def is_asset_id(text: str) -> bool:
+    return bool(re.fullmatch("ast-[a-z2-7]{16}", text.strip()))
 
 
 def new_id(prefix: str) -> str:

@@ -13,6 +13,7 @@ from teamlore.client.connection import POLL_SECONDS, RETRY_DELAYS, Connection, e
 from teamlore.client.distilling import Patience
 from teamlore.client.requests import Asking, Packing, Remembering, Storing
 from teamlore.client.short_term import AsyncShortTerm
+from teamlore.client.skills import AsyncSkills
 from teamlore.client.stubs import stub
 from teamlore.client.uploads import upload
 from teamlore.errors import TeamloreError
@@ -88,6 +89,7 @@ class AsyncClient:
         self.rollout: RolloutServiceAsyncStub = stub("RolloutService", self._invoke)
         self.sessions: SessionServiceAsyncStub = stub("SessionService", self._invoke)
         self.tools: ToolServiceAsyncStub = stub("ToolService", self._invoke)
+        self.skills = AsyncSkills(self.catalog, self.collection)
 
     async def remember(self, text: str, **options: Unpack[Remembering]) -> RememberResponse:
         return await self.ingest.Remember(requests.remember(text, options))

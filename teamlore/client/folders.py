@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from teamlore.client.requests import Storing
+from teamlore.client.skill_importing import SkillImport
 from teamlore.client.syncing import Sync
 from teamlore.client.uploads import as_text
 from teamlore.v1.ingest_pb2 import ImportFileResponse, Problem
@@ -34,6 +35,9 @@ def send_all(
     on_sent: Callable[[int], None] | None = None,
 ) -> tuple[ImportFileResponse, int]:
     """`files` are those of the sources. Returns the sum of the replies, and how many files were read."""
+    skills = SkillImport(client, options)
+    skills.send(sources)
+    files = [file for file in files if not skills.has(file.path)]
     sync = Sync(client, sources)
     sync.begin(file.path for file in files if not file.problem)
     replies = [_send(client, file, options, on_sent) for file in files]
@@ -42,6 +46,8 @@ def send_all(
         # A copy counts as known by its content, which the edit of its original may just have replaced.
         for place in sync.copies_among({place: files[place].path for place in pages if replies[place].known}):
             replies[place] = _send(client, files[place], options)
+    files += [File(path, "") for path in skills.replies]
+    replies += skills.replies.values()
     formats = [reply.format for reply in replies if reply.format]
     total = ImportFileResponse(format=", ".join(sorted(set(formats))))
     for file, reply in zip(files, replies, strict=True):

@@ -15,6 +15,7 @@ from teamlore.client.distilling import Patience
 from teamlore.client.folders import files_in, send_all
 from teamlore.client.requests import Asking, Packing, Remembering, Storing
 from teamlore.client.short_term import ShortTerm
+from teamlore.client.skills import Skills
 from teamlore.client.stubs import stub
 from teamlore.client.uploads import upload
 from teamlore.errors import TeamloreError
@@ -93,6 +94,7 @@ class Client:
         self.rollout: RolloutServiceStub = stub("RolloutService", self._invoke)
         self.sessions: SessionServiceStub = stub("SessionService", self._invoke)
         self.tools: ToolServiceStub = stub("ToolService", self._invoke)
+        self.skills = Skills(self.catalog, self.collection)
 
     def remember(self, text: str, **options: Unpack[Remembering]) -> RememberResponse:
         return self.ingest.Remember(requests.remember(text, options))

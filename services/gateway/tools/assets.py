@@ -1,6 +1,5 @@
 """What the tools for memory, the Wiki and Skills share: getting assets, and showing them."""
 
-import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -26,7 +25,6 @@ DEFAULT_LIMIT, MOST_LIMIT = 8, 100
 # The catalog lists assets with their texts, so a tool stops after this much.
 MOST_LISTED, MOST_LISTED_BYTES = 5000, 30_000_000
 
-_ID = re.compile(r"ast-[a-z2-7]{16}")
 _PAGE_SIZE = 1000
 _CHOICES_SHOWN = 5
 
@@ -34,10 +32,6 @@ _CHOICES_SHOWN = 5
 class Listed(NamedTuple):
     assets: list[pb.Asset]
     warning: str  # a line that says that there are more, if there are
-
-
-def is_id(name: str) -> bool:
-    return bool(_ID.fullmatch(name.strip()))
 
 
 async def get(context: Context, asset_id: str, view: pb.View.ValueType = pb.VIEW_BODY) -> pb.Asset:

@@ -18,7 +18,7 @@ _EXPLAINS = re.compile(
 )
 _GUESSES_OR_PLANS = re.compile(
     r"""(?xi) \b(?:maybe|perhaps|probably|possibly|likely|might|may|could|seems?|looks\ like|suspect|guess|if|whether
-    | let(?:\ me|['’]s)|I|we|reproduc\w+|still\ fail\w*|(?:that|this|it)\ did(?:n['’]t|\ not))\b | [?？]
+    | let(?:\ me|['’]s)|I|we|reproduc\w+|next\ step|still\ fail\w*|(?:that|this|it)\ did(?:n['’]t|\ not))\b | [?？]
     | 可能|也许|大概|或许|估计|似乎|好像|试试|复现|我|如果|是否|没有?(?:用|效|解决)"""
 )
 
@@ -32,7 +32,7 @@ def cause_in(turns: Iterable[Asset]) -> Cause | None:
     for turn in turns:
         for piece in [] if is_prompt(turn) else _SENTENCE_END.split(own_words(turn.text)):
             sentence = piece.strip(" -*>:：")
-            fits = _SHORTEST <= len(sentence.encode()) and len(sentence) <= _LONGEST and sentence in turn.text
+            fits = len(sentence.encode()) >= _SHORTEST and len(sentence) <= _LONGEST and sentence in turn.text
             if fits and _EXPLAINS.search(sentence) and not _GUESSES_OR_PLANS.search(sentence):
                 return Cause(turn, sentence)
     return None

@@ -121,8 +121,7 @@ class _Teller:
 def _command(step: Step, trouble: Trouble) -> str:
     """The part of a step that stands for the one that failed, with the folder that it needs."""
     same = (each.text for each in step.programs if family(each) == family(trouble.program))
-    command = next(same, trouble.program.text)
-    return f"cd {step.folder} && {command}" if step.folder[:1] not in ("", "/", "~") else command
+    return step.from_the_root(next(same, trouble.program.text))
 
 
 def _quote(change: Change) -> Quote:

@@ -1,6 +1,7 @@
 """A task's tool calls as steps: what each did and how it went, whichever agent made it."""
 
 import re
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -8,8 +9,8 @@ from functools import cached_property
 
 from teamlore.failures.lines import error_lines, recognised_errors
 from teamlore.failures.signatures import signature
-from teamlore.services.ingest.distilling.work.edits import Edit, edits_of
 from teamlore.programs import Program, Purpose
+from teamlore.services.ingest.distilling.work.edits import Edit, edits_of
 from teamlore.services.ingest.short_term import commands
 from teamlore.services.ingest.short_term.calls import describe_call, fields_of, storable_text
 from teamlore.services.ingest.short_term.outcomes import DECLINED, describe_outcome, has_verdict, unwrapped
@@ -72,6 +73,14 @@ class Step:
         given = commands.folder_entered(storable_text(fields.get("command", self.call.arguments)))
         return relative(f"{(given or storable_text(fields.get('workdir'))).rstrip('/')}/", self.turn).rstrip(
             "/"
+        )
+
+    def from_the_root(self, command: str) -> str:
+        """With the `cd` that it needs, unless that leads out of the working directory."""
+        return (
+            f"cd {shlex.quote(self.folder)} && {command}"
+            if self.folder[:1] not in ("", "/", "~")
+            else command
         )
 
     @cached_property
