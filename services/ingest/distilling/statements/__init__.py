@@ -24,7 +24,9 @@ def find_statements(task: Task) -> list[Finding]:
     retracted = {earlier for earlier, later in pairwise(exchanges) if later.retracts}
     for exchange in exchanges:
         if exchange not in decided and exchange not in retracted:
-            findings += find_told(exchange, [] if exchange.said is request else request, is_at_work=is_at_work)
+            findings += find_told(
+                exchange, [] if exchange.said is request else request, is_at_work=is_at_work
+            )
     findings += find_causes(exchanges)
     places = {turn.id: place for place, turn in enumerate(task.turns)}
     return sorted(findings, key=lambda each: max(places[quote.source] for quote in each.statement.quotes))

@@ -9,38 +9,59 @@ from teamlore.services.ingest.distilling.statements import forms
 from teamlore.services.ingest.distilling.statements.claims import is_firm, without_opener
 from teamlore.services.ingest.distilling.statements.exchanges import Exchange
 from teamlore.services.ingest.distilling.statements.findings import finding_of, title_of
-from teamlore.services.ingest.distilling.statements.sentences import Sentence
+from teamlore.services.ingest.distilling.statements.sentences import Sentence, weight_of
 from teamlore.services.ingest.distilling.statements.topics import is_about_work, names_something
 from teamlore.v1.statement_pb2 import STATEMENT_TYPE_FACT
 
 _LEAST_WORDS, _MOST_SENTENCES = 6, 3
 _DIAGNOSIS = cues.Cue(r"""
-    ^the (?:real |actual |underlying |core )?(?:issue|problem|bug|cause|reason)(?: here)?(?: (?:is|was)(?: that|:)|: \S+),
-    (?:found|see|identified|confirmed) (?:it|the (?:\w+ )?(?:issue|problem|bug|cause))(?: now)?(?::| [-–—]) \S+,
-    (?:happens|happened|occurs|occurred|fails|failed|failing|crashes|crashed|breaks|broke|hangs|times out) ~(?:because|due to),
+    ^the (?:real |actual |underlying |core )?(?:issue|problem|bug|cause|reason)(?: here)?(?: (?:is|was)
+        (?: that|:)|: \S+),
+    (?:found|see|identified|confirmed) (?:it|the (?:\w+ )?(?:issue|problem|bug|cause))(?: now)?(?::
+        | [-–—]) \S+,
+    (?:happens|happened|occurs|occurred|fails|failed|failing|crashes|crashed|breaks|broke|hangs|times out) ~
+        (?:because|due to),
     原因[是在：], 问题(?:出在|在于), 是因为
 """)
 _HEADING = cues.Cue(r"""
-    ^\W*(?:the )?(?:root cause|cause|(?:real |actual )(?:issue|problem)|bug|diagnosis|why (?:this|it) (?:happens|happened|fails|failed))\W*$,
+    ^\W*(?:the )?(?:root cause|cause|(?:real |actual )(?:issue|problem)|bug|diagnosis|why (?:this
+        |it) (?:happens|happened|fails|failed))\W*$,
     ^\W*(?:根因|根本原因|原因|问题原因)(?:分析)?\W*$
 """)
 _LIMIT = cues.Cue(r"""
-    (?:doesn't|does not|don't|do not) (?:support|allow), (?:isn't|is not|aren't|are not) supported (?:by|on|in), will fail (?:on|if|when|with),
-    can only be \w+ (?:once|from|by), (?:that|which) (?:can't|cannot) (?:access|see|read|reach), 不支持
+    (?:doesn't|does not|don't|do not) (?:support|allow),
+    (?:isn't|is not|aren't|are not) supported (?:by|on|in), will fail (?:on|if|when|with),
+    can only be \w+ (?:once|from|by), (?:that|which) (?:can't|cannot) (?:access|see|read|reach),
+    不支持
 """)
-_CONCLUSION = cues.Cue(r"^so(?:,| yes| no| both| the), ^(?:in short|short answer|bottom line|conclusion), ^(?:所以|因此|结论|简而言之)")
+_CONCLUSION = cues.Cue("""
+    ^so(?:,| yes| no| both| the), ^(?:in short|short answer|bottom line|conclusion),
+    ^(?:所以|因此|结论|简而言之)
+""")
 _VERDICT = cues.Cue(r"^(?:yes|no|partially|partly|only|not|because), ^(?:是的|不是|不支持|支持|因为)")
-_ABOUT_PROGRESS = cues.Cue(r"^(?:did|have|can|could|should|would) (?:you|we), ^are (?:you|we), done, ready, 了吗, 了没")
+_ABOUT_PROGRESS = cues.Cue("""
+    ^(?:did|have|can|could|should|would) (?:you|we), ^are (?:you|we), done, ready,
+    了吗, 了没
+""")
 # A slip in the model's own edit teaches nothing.
-_OWN_SLIP = cues.Cue(r"i, my, we're, syntax error, typo, pre-existing, unrelated, this worktree, 我(?!们), 笔误")
-_PREAMBLE = cues.Cue(r"^(?:now )?i(?:'ve| have| can)? (?:found|see|identified|confirmed) [^:]{1,60}(?::| [-–—])")
+_OWN_SLIP = cues.Cue("""
+    i, my, we're, syntax error, typo, pre-existing, unrelated, this worktree,
+    我(?!们), 笔误
+""")
+_PREAMBLE = cues.Cue("""
+    ^(?:now )?i(?:'ve| have| can)? (?:found|see|identified|confirmed) [^:]{1,60}(?::| [-–—])
+""")
 _BORNE_OUT = cues.Cue(r"""
-    (?:that|this|it) (?:fixed|solved|did) (?:it|the), that was (?:it|the), (?:it|that) work(?:s|ed)(?: now)?\W*$, works now, ^confirmed,
-    you(?:'re| were| are) right, spot on, 解决了, 果然, 确实是, 修好了, 就是这个
+    (?:that|this|it) (?:fixed|solved|did) (?:it|the), that was (?:it|the),
+    (?:it|that) work(?:s|ed)(?: now)?\W*$, works now, ^confirmed, you(?:'re| were| are) right, spot on,
+    解决了, 果然, 确实是, 修好了, 就是这个
 """)
 _DOUBTED = cues.Cue(r"""
-    still (?:fail|broken|happen|get|see|does|not|crash|the same)\w*, (?:didn't|did not|doesn't) (?:help|fix|work), same (?:error|problem),
-    (?:couldn't|can't|cannot) (?:replicate|reproduce), not the (?:cause|problem|issue), how could, are you sure, 还是(?:不行|报错|一样|失败), 没解决, 不是这个
+    still (?:fail|broken|happen|get|see|does|not|crash|the same)\w*,
+    (?:didn't|did not|doesn't) (?:help|fix|work), same (?:error|problem),
+    (?:couldn't|can't|cannot) (?:replicate|reproduce), not the (?:cause|problem|issue), how could,
+    are you sure,
+    还是(?:不行|报错|一样|失败), 没解决, 不是这个
 """)
 
 
@@ -48,7 +69,7 @@ def find_causes(exchanges: Sequence[Exchange]) -> Iterator[Finding]:
     has_looked = False
     problem: list[Sentence] = []
     for exchange, following in zip(exchanges, [*exchanges[1:], None], strict=False):
-        if sum(each.weight for each in exchange.said) >= 4 and not _doubts(exchange):
+        if weight_of(exchange.said) >= 4 and not _doubts(exchange):
             problem = exchange.said
         seen = set()  # the replies that were written with a tool's result at hand
         for reply in exchange.replies:
@@ -89,7 +110,7 @@ def _cause_at(words: Sequence[Sentence], index: int) -> list[Sentence]:
     parts = [*takewhile(_is_finding, [first, *same_paragraph])]
     if not parts or (forms.DEPENDENT(first) and not names_something(first)):
         return []
-    is_specific = sum(each.weight for each in parts) >= _LEAST_WORDS and any(map(is_about_work, parts))
+    is_specific = weight_of(parts) >= _LEAST_WORDS and any(map(is_about_work, parts))
     return parts if is_specific else []
 
 
@@ -100,9 +121,11 @@ def _answer(exchange: Exchange, words: Sequence[Sentence]) -> list[Sentence]:
     final = [each for each in words if each.turn is exchange.replies[-1]]
     for index, sentence in enumerate(final):
         if _CONCLUSION(sentence) or (not index and _VERDICT(sentence)):
-            paragraph = (each for each in final[index : index + _MOST_SENTENCES] if each.line == sentence.line)
+            paragraph = (
+                each for each in final[index : index + _MOST_SENTENCES] if each.line == sentence.line
+            )
             parts = [*takewhile(_is_finding, paragraph)]
-            if sum(each.weight for each in parts) >= _LEAST_WORDS and any(map(is_about_work, parts)):
+            if weight_of(parts) >= _LEAST_WORDS and any(map(is_about_work, parts)):
                 return parts
     return []
 
@@ -113,5 +136,5 @@ def _is_limit(sentence: Sentence) -> bool:
 
 
 def _is_finding(sentence: Sentence) -> bool:
-    is_whole = not sentence.plain.endswith((":", "："))
+    is_whole = not sentence.introduces
     return is_whole and is_firm(sentence) and not cues.ANNOUNCEMENT(sentence) and not _OWN_SLIP(sentence)

@@ -1,6 +1,7 @@
 """Which sort of statement a person's sentence is, if it is one worth keeping."""
 
 import re
+from typing import TypeAlias
 
 from teamlore import cues
 from teamlore.services.ingest.distilling.statements import forms
@@ -8,17 +9,20 @@ from teamlore.services.ingest.distilling.statements.sentences import Sentence
 from teamlore.services.ingest.distilling.statements.topics import is_about_work
 from teamlore.v1 import statement_pb2 as pb
 
-Sort = pb.StatementType.ValueType
+Sort: TypeAlias = pb.StatementType.ValueType
 
 # In words that mean something. A longer plain sentence is part of an explanation.
 _LONGEST_FACT = 13
-_OPENERS = cues.Cue(r"""
-    ^(?:(?:no wait|no|nope|yes|yeah|yep|ok|okay|right|exactly|agreed|sure|good|great|perfect|excellent|cool|got it|understood|noted
-        |done|oh|ah|hmm|well|wait|hey|hi|thanks|thank you|sorry|actually|anyway|first|second|btw|fyi|by the way|heads[- ]up
-        |also|so|note|to repeat|as i said|reminder|important|update|correction|remember|again|one more thing|for the record|just so you know
-        |scratch that|on second thoughts?|change of plans?|unrelated)(?:[,:!.;]+| [-–—]|—) *)+,
-    ^(?:please )?(?:remember|note|keep in mind|don't forget) that, ^(?:and|but|also|so|oh|ok|fyi|btw|actually)(?= ),
-    ^(?:(?:不对|不是|不行|不|对|是的|没错|好的?|行|嗯|哦|另外|还有|对了|顺便说一?[下句]|注意|请?记住|提醒一下|更正|明白了?|收到|谢谢|算了|等等)[，：！。,:] ?)+
+_OPENERS = cues.Cue("""
+    ^(?:(?:no wait|no|nope|yes|yeah|yep|ok|okay|right|exactly|agreed|sure|good|great|perfect|excellent|cool
+        |got it|understood|noted|done|oh|ah|hmm|well|wait|hey|hi|thanks|thank you|sorry|actually|anyway|first
+        |second|btw|fyi|by the way|heads[- ]up|also|so|note|to repeat|as i said|reminder|important|update
+        |correction|remember|again|one more thing|for the record|just so you know|scratch that
+        |on second thoughts?|change of plans?|unrelated)(?:[,:!.;]+| [-–—]|—) *)+,
+    ^(?:please )?(?:remember|note|keep in mind|don't forget) that,
+    ^(?:and|but|also|so|oh|ok|fyi|btw|actually)(?= ),
+    ^(?:(?:不对|不是|不行|不|对|是的|没错|好的?|行|嗯|哦|另外|还有|对了|顺便说一?[下句]|注意|请?记住|提醒一下
+        |更正|明白了?|收到|谢谢|算了|等等)[，：！。,:] ?)+
 """)
 _VALUE = re.compile(r"(?<![\w.])[A-Z]|\d|[`\"“/@#]|\w[_.]\w|\w-\w+-\w")
 
@@ -39,11 +43,15 @@ def is_firm(sentence: Sentence) -> bool:
 
 
 def sort_of(sentence: Sentence, *, is_reply: bool = False, is_at_work: bool = False) -> Sort | None:
-    """`is_reply`: it answers a model, so it may put that right. `is_at_work`: the talk is about work anyway."""
-    if sentence.weight < 2 or not is_firm(sentence) or sentence.plain.endswith((":", "：")) or forms.STORY(sentence):
+    """A reply to a model may put it right. Where tools are at work, any subject is one of work."""
+    if sentence.weight < 2 or not is_firm(sentence) or sentence.introduces or forms.STORY(sentence):
         return None
     if forms.PREFERENCE(sentence):
-        return pb.STATEMENT_TYPE_PREFERENCE if is_at_work or is_about_work(sentence) or forms.MANNER(sentence) else None
+        return (
+            pb.STATEMENT_TYPE_PREFERENCE
+            if is_at_work or is_about_work(sentence) or forms.MANNER(sentence)
+            else None
+        )
     if not is_at_work and not is_about_work(sentence):
         return None
     if forms.ATTEMPT(sentence) and forms.FAILURE(sentence):
@@ -80,5 +88,7 @@ def is_fact(sentence: Sentence) -> bool:
     rest = claim.part(verb.end())
     if forms.STATE(claim):
         return bool(rest.terms) and is_about_work(claim)
-    has_value = bool(_VALUE.search(" ".join(rest.shown.split()[:3]))) or (rest.is_chinese and rest.weight <= 3)
+    has_value = bool(_VALUE.search(" ".join(rest.shown.split()[:3]))) or (
+        rest.is_chinese and rest.weight <= 3
+    )
     return is_about_work(subject) and (has_value or forms.PLACE(rest))

@@ -54,7 +54,9 @@ _RELATIVE = re.compile(
     re.VERBOSE | re.IGNORECASE | re.ASCII,
 )
 # "The nightly job loads yesterday's orders" is about no one day.
-_HABIT = re.compile(r"(?i)\b(?:every|each|always|daily|nightly|weekly|monthly|whenever)\b|每[天日晚周月次]|总是")
+_HABIT = re.compile(
+    r"(?i)\b(?:every|each|always|daily|nightly|weekly|monthly|whenever)\b|每[天日晚周月次]|总是"
+)
 _SENTENCE_END = re.compile(r"(?<=[.!?] )|(?<=[。！？\n])")
 _RESOLVED = re.compile(r" ?[(（](?:said on |说于 )?\d{4}[-,)）]")
 
@@ -62,13 +64,15 @@ _RESOLVED = re.compile(r" ?[(（](?:said on |说于 )?\d{4}[-,)）]")
 def resolve_dates(finding: Finding, turns: Mapping[str, Asset]) -> None:
     """Changes its text and title, and sets `event_date` if they tell of one day. `turns` is by id."""
     quotes = [quote for quote in finding.statement.quotes if quote.source in turns]
-    said = [(quote.text.lower(), _said_at(turns[quote.source])) for quote in quotes]
     days: set[date | None] = set()
 
     def resolved(found: re.Match[str]) -> str:
         if found["literal"] or _RESOLVED.match(found.string, found.end()):
             return found[0]
-        times = [time for words, time in said if found[0].lower() in words] or [time for _, time in said]
+        # A title is not quoted, and a model may put a date in its own words.
+        sources = [turns[quote.source] for quote in quotes if found[0].lower() in quote.text.lower()]
+        sources = sources or [turn for turn in turns.values() if found[0] in turn.text]
+        times = [*map(_said_at, sources or [turns[quote.source] for quote in quotes])]
         if len({time.date() for time in times}) != 1:
             return found[0]  # it could be from either day
         meant = _meant(found, times[0])

@@ -12,22 +12,25 @@ from teamlore.services.ingest.distilling.statements.findings import (
     title_of,
 )
 from teamlore.services.ingest.distilling.statements.pieces import Outcome, Piece, Source, follow
-from teamlore.services.ingest.distilling.statements.sentences import Sentence, terms_of
+from teamlore.services.ingest.distilling.statements.sentences import Sentence, terms_of, weight_of
+from teamlore.services.ingest.distilling.statements.settling import is_settled
 from teamlore.token_count import count_tokens
 from teamlore.v1.statement_pb2 import STATEMENT_TYPE_DECISION, Statement
 
 # In tokens: the rule with its reasons, what a long recap leaves for reasons, and the options turned down.
 _ROOM, _LEAST_FOR_REASONS, _ROOM_FOR_REJECTED = 210, 50, 50
-_ROOM_WITHOUT_RECAP = 260
+_ROOM_WITHOUT_RECAP, _MOST = 260, 450
 _SHORT_REMARK, _SHORT_PROPOSAL = 5, 10  # terms
 
 
 def decision_of(discussion: Discussion) -> Finding | None:
+    if not is_settled(discussion):
+        return None
     outcome = follow(discussion)
-    recap = [piece.sentence for piece in outcome.pieces if piece.source is Source.RECAP]
+    recap = _fitting([piece.sentence for piece in outcome.pieces if piece.source is Source.RECAP], _MOST)
     rule = [*recap, *_beside_recap(outcome, recap)] if recap else _from_pieces(outcome.pieces)
     rejected = _rejected(outcome, recap or rule)
-    if sum(each.weight for each in rule) < (1 if rejected else 2):
+    if weight_of(rule) < (1 if rejected else 2):
         return None
     reasons = [*map(reason_in, rule), *(each.shown for each in rule if cues.CONSEQUENCE(each))]
     opening = discussion.opening
@@ -56,49 +59,50 @@ def _beside_recap(outcome: Outcome, recap: list[Sentence]) -> list[Sentence]:
     pieces, terms = outcome.pieces, terms_of(recap)
     values = terms | terms_of(proposal for proposal, _ in outcome.refused)
     last = max(at for at, piece in enumerate(pieces) if piece.source is Source.RECAP)
-    later = _from_pieces([each for each in pieces[last + 1 :] if each.exchange.firm and not _only_agrees(each.exchange)], terms)
-    earlier = [
-        piece.sentence
-        for piece in pieces[:last]
-        if piece.source is Source.RULING and len(terms_of(piece.exchange.firm) & terms) >= 2
-        if piece.sentence.numbers <= values and len(piece.sentence.terms - terms) >= 2
-        if len(piece.sentence.terms & terms) >= min(2, piece.sentence.weight / 5) or _is_reason(piece.sentence)
-    ]
-    room = max(_ROOM - count_tokens(joined([*recap, *later])), _LEAST_FOR_REASONS)
-    chosen = _fitting(sorted(earlier, key=lambda each: (not _is_reason(each), -len(each.terms & terms))), room)
+    later = _from_pieces([each for each in pieces[last + 1 :] if not _only_agrees(each.exchange)], terms)
+
+    def adds_to_it(piece: Piece) -> bool:
+        sentence = piece.sentence
+        if piece.source is not Source.RULING or len(terms_of(piece.exchange.firm) & terms) < 2:
+            return False
+        if sentence.numbers - values or len(sentence.terms - terms) < 2:
+            return False  # a value that the recap lacks may have been given up
+        return cues.is_reason(sentence) or len(sentence.terms & terms) >= min(2, sentence.weight / 5)
+
+    earlier = [piece.sentence for piece in pieces[:last] if adds_to_it(piece)]
+    ranked = sorted(earlier, key=lambda each: (not cues.is_reason(each), -len(each.terms & terms)))
+    chosen = _fitting(ranked, max(_ROOM - count_tokens(joined([*recap, *later])), _LEAST_FOR_REASONS))
     return [*later, *(each for each in earlier if each in chosen)]
 
 
 def _only_agrees(exchange: Exchange) -> bool:
-    return exchange.adopts and not exchange.objects and len(exchange.firm) == 1 and not exchange.firm[0].numbers
+    return not exchange.firm or (exchange.adopts and len(exchange.firm) == 1 and not exchange.firm[0].numbers)
 
 
 def _from_pieces(pieces: list[Piece], known: frozenset[str] = frozenset()) -> list[Sentence]:
-    """The model's closing words, which name the subject, and then every point that they lack."""
-    restated = [piece for piece in pieces if piece.source is Source.RESTATED]
+    """The model's closing words, which name the subject, and every point that they lack."""
+    rulings, accepted, restated = (
+        [piece for piece in pieces if piece.source is source]
+        for source in (Source.RULING, Source.ACCEPTED, Source.RESTATED)
+    )
     closing = [piece for piece in restated if piece.exchange is restated[-1].exchange]
-    rulings = [piece for piece in pieces if piece.source is Source.RULING]
-    others = [piece for piece in pieces if piece.source is Source.ACCEPTED]
-    chosen: list[Piece] = []
+    # Where there is no room for all, the start of an answer has its point.
+    rulings.sort(key=lambda piece: piece.sentence not in piece.exchange.firm[:2])
+    chosen: set[Piece] = set()
     seen, room = set(known), _ROOM_WITHOUT_RECAP
-    # Where there is no room for all, the first sentence of an answer has its point.
-    points = sorted(rulings, key=lambda piece: piece.sentence not in piece.exchange.firm[:2])
-    for piece in dict.fromkeys([*closing, *points, *others, *restated]):
-        new, size = piece.sentence.terms - seen, count_tokens(piece.sentence.shown)
-        least = len(piece.sentence.terms) / (5 if piece.source is Source.RULING else 3)
-        if piece.source is Source.RULING and piece.sentence.numbers - seen:
-            least = 0
-        if len(new) >= least and size <= room:
-            chosen.append(piece)
-            seen |= new
+    for piece in dict.fromkeys([*closing, *rulings, *accepted, *restated]):
+        sentence, is_ruling = piece.sentence, piece.source is Source.RULING
+        is_new = len(sentence.terms - seen) >= len(sentence.terms) / (5 if is_ruling else 3)
+        if (is_new or (is_ruling and sentence.numbers - seen)) and (
+            size := count_tokens(sentence.shown)
+        ) <= room:
+            chosen.add(piece)
+            seen |= sentence.terms
             room -= size
-    is_summary = closing and len({p.exchange for p in rulings if p.sentence.terms & terms_of(c.sentence for c in closing)}) == len({p.exchange for p in rulings})
-    first = closing if is_summary else []
-    return [piece.sentence for piece in dict.fromkeys([*first, *pieces]) if piece in chosen]
-
-
-def _is_reason(sentence: Sentence) -> bool:
-    return cues.REASON(sentence) or cues.CONSEQUENCE(sentence)
+    # Closing words that touch every round are the rule, and lead.
+    summed_up = terms_of(piece.sentence for piece in closing)
+    leading = closing if all(terms_of(piece.exchange.said) & summed_up for piece in rulings) else []
+    return [piece.sentence for piece in dict.fromkeys([*leading, *pieces]) if piece in chosen]
 
 
 def _fitting(sentences: list[Sentence], room: int) -> list[Sentence]:
@@ -150,5 +154,5 @@ def _covered(discussion: Discussion, outcome: Outcome, rule: list[Sentence]) -> 
         if not is_aside or exchange is discussion.opening or exchange.turn.id in dropped:
             covered.append(exchange.turn.id)
         covered += (reply.id for reply in exchange.replies if reply.text and not reply.turn.tool_calls)
-    covered += (proposal.turn.id for proposal, _ in outcome.refused)
+        covered += (offer.turn.id for offer in exchange.offers if exchange is not discussion.opening)
     return [each for each in dict.fromkeys(covered) if each not in quoted]

@@ -4,14 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from teamlore import cues
-from teamlore.services.ingest.distilling.statements.claims import sort_of, without_opener
+from teamlore.services.ingest.distilling.statements.claims import sort_of
 from teamlore.services.ingest.distilling.statements.exchanges import Exchange
-from teamlore.services.ingest.distilling.statements.sentences import Sentence, terms_of
-from teamlore.services.ingest.distilling.statements.topics import is_about_work
+from teamlore.services.ingest.distilling.statements.sentences import terms_of
 
-_MOST_ROUNDS, _MOST_QUESTIONS, _LONGEST_RECAP = 30, 2, 12
-_STEERING, _BRIEF = 6, 12  # words that mean something
-_MOST_CHAT = 1 / 3  # of what the person says
+_MOST_ROUNDS, _MOST_QUESTIONS = 30, 2
 
 
 @dataclass
@@ -31,45 +28,20 @@ class Discussion:
         self.terms |= terms_of(exchange.said) | terms_of(exchange.before)
 
 
-def recap_in(exchange: Exchange) -> list[Sentence]:
-    """Where either side sums up what was settled. The person's word comes first."""
-    for words in (exchange.said, exchange.after):
-        for index in reversed(range(len(words))):
-            first = words[index]
-            opens_section = not index or words[index - 1].lead != first.lead
-            is_headed = opens_section and first.lead and cues.RECAP.find(f"{first.lead.strip('*')}:")
-            if is_headed or (cues.RECAP(first) and not cues.RECALLED(first)):
-                if index and cues.RECAP(words[index - 1]) and words[index - 1].text == first.lead:
-                    continue
-                rest = (each for each in words[index : index + _LONGEST_RECAP] if each.turn is first.turn)
-                recap = [
-                    each
-                    for each in rest
-                    if (each.line == first.line or each.label or each.lead)
-                    and not (cues.QUESTION(each) or cues.COURTESY(each) or cues.RECALLED(each))
-                    and (each is first or not cues.ANNOUNCEMENT(each))
-                ]
-                if sum(each.weight for each in recap) >= 4:
-                    return recap
-    return []
-
-
 def find_discussions(exchanges: Sequence[Exchange]) -> Iterator[Discussion]:
-    """Only those that came to a decision."""
+    """Not every one comes to a decision."""
     for discussion in _runs(exchanges):
-        while discussion.rounds and discussion.rounds[-1] not in discussion.rulings:
-            if recap_in(discussion.rounds[-1]):
-                break
-            discussion.rounds.pop()
-        if _is_settled(discussion):
-            yield discussion
+        rounds = discussion.rounds
+        while rounds and rounds[-1] not in discussion.rulings and not rounds[-1].recap:
+            rounds.pop()
+        yield discussion
 
 
 def _runs(exchanges: Sequence[Exchange]) -> Iterator[Discussion]:
     current: Discussion | None = None
     for exchange in exchanges:
         if current and len(current.rounds) < _MOST_ROUNDS:
-            is_summed_up = bool(current.rounds and recap_in(current.rounds[-1]))
+            is_summed_up = bool(current.exchanges[-1].recap)
             if _rules(exchange, current, is_summed_up):
                 current.add(exchange, rules=True)
                 continue
@@ -84,6 +56,7 @@ def _runs(exchanges: Sequence[Exchange]) -> Iterator[Discussion]:
 
 
 def _rules(exchange: Exchange, discussion: Discussion, is_summed_up: bool) -> bool:
+    """Whether the person settles a point of this discussion, and does not ask or start on something else."""
     if not exchange.said:
         return False
     if exchange.reverses or exchange.objects:
@@ -99,9 +72,10 @@ def _rules(exchange: Exchange, discussion: Discussion, is_summed_up: bool) -> bo
         return bool(exchange.offers or discussion.rulings or exchange.picked)
     if not exchange.firm or cues.CHORE(exchange.firm[0]):
         return False
-    if sort_of(exchange.firm[0]) and not any(map(cues.is_choice, exchange.offers)):
-        if shared < 2 or (not discussion.rulings and all(map(sort_of, discussion.opening.firm))):
-            return False  # it stands by itself
+    follows_a_statement = not discussion.rulings and all(map(sort_of, discussion.opening.firm))
+    is_unasked = not any(map(cues.is_choice, exchange.offers))
+    if sort_of(exchange.firm[0]) and is_unasked and (shared < 2 or follows_a_statement):
+        return False  # it stands by itself
     if any(map(cues.QUESTION, exchange.offers)):
         return True
     if discussion.exchanges[-1].has_worked:
@@ -119,64 +93,8 @@ def _goes_on(exchange: Exchange, discussion: Discussion) -> bool:
     terms = terms_of(exchange.said)
     shared = terms & (discussion.terms | terms_of(exchange.before))
     is_related = len(terms) < 3 or len(shared) >= len(terms) / 3
-    return bool(exchange.said) and (is_related or bool(discussion.rulings and exchange.offers)) and (
-        exchange.asks or not exchange.firm
+    return (
+        bool(exchange.said)
+        and (is_related or bool(discussion.rulings and exchange.offers))
+        and (exchange.asks or not exchange.firm)
     )
-
-
-def _is_settled(discussion: Discussion) -> bool:
-    rulings = discussion.rulings
-    if not rulings or not any(is_about_work(s) for each in discussion.exchanges for s in each.said + each.before):
-        return False
-    if any(map(recap_in, discussion.rounds)):
-        return True
-    if any(map(_takes_advice, rulings)):
-        return True
-    points = [each for each in rulings if each.firm]
-    if not points or _is_chat(discussion):
-        return False
-    if len(rulings) == 1 and len(points[0].firm) <= 2 and sort_of(points[0].firm[0]):
-        return False  # it needs nothing from the discussion
-    if any(map(sort_of, discussion.opening.firm)) and (points[0].reverses or _contradicts(points[0])):
-        return True
-    # Steering a piece of work is no decision. One has a reason, a value or the form of a rule.
-    grounded = [each for each in points if any(_has_ground(sentence, each) for sentence in each.firm)]
-    in_talk = [each for each in points if each.was_consulted and not (each.has_worked or each.assents)]
-    if len(points) > 1:
-        is_contested = any(each.reverses or (each.objects and each.before) for each in rulings)
-        return len(in_talk) > 1 or bool(grounded and (is_contested or any(each.was_consulted for each in points)))
-    point = points[0]
-    if grounded:
-        return point.was_consulted and (point.objects or point.is_restated)
-    return bool(in_talk) and point.is_restated and sum(each.weight for each in point.firm) > _STEERING
-
-
-def _contradicts(exchange: Exchange) -> bool:
-    """One person another, with no model in between."""
-    return exchange.objects and not exchange.before
-
-
-def _is_chat(discussion: Discussion) -> bool:
-    said = [without_opener(s) if each.reverses else s for each in discussion.rounds for s in each.said]
-    loose = (cues.MUSING, cues.HEDGE, cues.COURTESY, cues.QUESTION)
-    chat = sum(each.weight for each in said if any(cue(each) for cue in loose))
-    most = _MOST_CHAT * sum(each.weight for each in said)
-    if any(map(cues.MUSING, discussion.opening.said)):
-        most /= 3
-    return chat > max(most, _STEERING)
-
-
-def _takes_advice(exchange: Exchange) -> bool:
-    if exchange.objects or sum(each.weight for each in exchange.said) > _BRIEF:
-        return False
-    if exchange.picked:
-        return any(map(cues.REASON, exchange.said)) or any(map(cues.OPTIONS, exchange.before))
-    return exchange.adopts and any(cues.ADVICE(each) and each.weight >= 3 for each in exchange.offers)
-
-
-def _has_ground(sentence: Sentence, exchange: Exchange) -> bool:
-    if cues.REASON(sentence) or cues.CONSEQUENCE(sentence):
-        return True
-    if exchange.has_worked or (exchange.assents and not exchange.objects):
-        return False
-    return bool(sentence.numbers or sort_of(sentence) or cues.RULING(sentence))

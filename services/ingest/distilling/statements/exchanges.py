@@ -8,6 +8,7 @@ from functools import cached_property
 from teamlore import cues
 from teamlore.services.ingest.distilling.statements.claims import is_firm, sort_of, without_opener
 from teamlore.services.ingest.distilling.statements.pasted import own_sentences
+from teamlore.services.ingest.distilling.statements.recaps import recap_in
 from teamlore.services.ingest.distilling.statements.sentences import Sentence, read_sentences, terms_of
 from teamlore.v1.asset_pb2 import TURN_ROLE_ASSISTANT, TURN_ROLE_TASK, TURN_ROLE_USER, Asset
 
@@ -16,7 +17,8 @@ _START = 2
 _ORDINALS, _LETTERS = ("first", "second", "third", "一", "二", "三"), {"1": "a", "2": "b", "3": "c"}
 _PICK = re.compile(
     r"(?:(?:ok|yes|let's|go|do|use|take|with|the|option|好|就|用|选|方案|第)[ ,，]*+)*+"
-    rf"(?:(?P<label>[a-d1-4])|(?P<ordinal>{'|'.join(_ORDINALS)})(?: one| option|[个种])?)(?:[.,)，。吧]| -| because| please|$)"
+    rf"(?:(?P<label>[a-d1-4])|(?P<ordinal>{'|'.join(_ORDINALS)})(?: one| option|[个种])?)"
+    r"(?:[.,)，。吧]| -| because| please|$)"
 )
 _OPTION = re.compile(r"(?:option |方案 ?)([a-d1-4])(?![a-z\d])")
 
@@ -90,6 +92,11 @@ class Exchange:
         return any(cues.ADOPTION(each) and is_firm(each) for each in self.said[:_START])
 
     @cached_property
+    def recap(self) -> list[Sentence]:
+        """The person's comes before the model's."""
+        return recap_in(self.said) or recap_in(self.after)
+
+    @cached_property
     def was_consulted(self) -> bool:
         """Whether the model had proposed something or asked what is wanted."""
         return any(cues.PROPOSAL(without_opener(each)) or cues.WISH(each) for each in self.offers)
@@ -102,7 +109,7 @@ class Exchange:
             for each in self.before
             if each.weight >= 1
             and (cues.PROPOSAL(without_opener(each)) or cues.QUESTION(each))
-            and not cues.RECALLED(each)
+            and not (cues.RECALLED(each) or cues.CHECK_IN(each))
         ]
 
 
@@ -121,7 +128,9 @@ def exchanges_of(turns: Sequence[Asset]) -> list[Exchange]:
     for turn in turns:
         role = turn.turn.role
         if role in (TURN_ROLE_USER, TURN_ROLE_TASK):
-            exchanges.append(Exchange(turn, own_sentences(turn) if role == TURN_ROLE_USER else [], last_words))
+            exchanges.append(
+                Exchange(turn, own_sentences(turn) if role == TURN_ROLE_USER else [], last_words)
+            )
             last_words = []
         elif role == TURN_ROLE_ASSISTANT:
             words = read_sentences(turn)

@@ -18,7 +18,10 @@ _PATH = re.compile(
     re.ASCII,
 )
 _LIBRARY = re.compile(r"[A-Z]\w+\.js")
-_INSTEAD = cues.Cue(r"instead of, rather than, (?<=,\s)not, over(?= \S+(?: because| since| for|\W*$)), 而不是, 而非")
+_INSTEAD = cues.Cue(r"""
+    instead of, rather than, (?<=,\s)not, over(?= \S+(?: because| since| for|\W*$)),
+    而不是, 而非
+""")
 
 
 def finding_of(sort: StatementType.ValueType, sentences: Sequence[Sentence], title: str = "") -> Finding:
@@ -45,7 +48,9 @@ def joined(sentences: Iterable[Sentence]) -> str:
 
 def quotes_of(sentences: Iterable[Sentence]) -> list[Quote]:
     ordered = sorted(sentences, key=lambda each: (each.turn.turn.position, each.line))
-    return [Quote(source=turn, text=text) for turn, text in dict.fromkeys((s.turn.id, s.text) for s in ordered)]
+    return [
+        Quote(source=turn, text=text) for turn, text in dict.fromkeys((s.turn.id, s.text) for s in ordered)
+    ]
 
 
 def title_of(sentences: Iterable[Sentence]) -> str:

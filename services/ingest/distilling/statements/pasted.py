@@ -12,20 +12,23 @@ _LONGEST_MESSAGE = 3_000
 _HEADING = re.compile(r"^#{1,6} ", re.MULTILINE)
 _FENCED = re.compile(r"^```.*+\n(?:(?!```).*+\n)*+(?:```)?", re.MULTILINE)
 _PROMPT = Cue(r"""
-    ^(?:system|instructions?)(?: prompt)?:, ^you(?: are|'re) (?:an?|the) ~(?:assistant|agent|model|expert|engineer|reviewer|bot
-        |developer|programmer|ai|tool|writer|analyst|architect), ^you are (?:claude|chatgpt|codex|gemini|\w+,),
-    ^(?:act|acting) as, ^your (?:task|job|role|goal) is, ^(?:please )?(?:implement|execute|follow) (?:the following|this) plan,
-    ^你是一[个名位款], ^你的(?:任务|角色|职责)是, ^请?扮演, ^请?(?:实现|执行|实施|按照?)(?:以下|下面|如下)的?(?:计划|方案)
+    ^(?:system|instructions?)(?: prompt)?:,
+    ^you(?: are|'re) (?:an?|the) ~(?:assistant|agent|model|expert|engineer|reviewer|bot|developer|programmer
+        |ai|tool|writer|analyst|architect),
+    ^you are (?:claude|chatgpt|codex|gemini|\w+,), ^(?:act|acting) as, ^your (?:task|job|role|goal) is,
+    ^(?:please )?(?:implement|execute|follow) (?:the following|this) plan,
+    ^你是一[个名位款], ^你的(?:任务|角色|职责)是, ^请?扮演,
+    ^请?(?:实现|执行|实施|按照?)(?:以下|下面|如下)的?(?:计划|方案)
 """)
 _REPORT = re.compile(
-    r"(?im)^\W{0,4}(?:steps to reproduce|(?:expected|actual) (?:results?|behaviou?r)|user[- ]agent:|build identifier"
-    r"|reproducible:|(?:from|subject):\s|复现步骤|重现步骤|(?:预期|期望|实际)结果)"
+    r"(?im)^\W{0,4}(?:steps to reproduce|(?:expected|actual) (?:results?|behaviou?r)|user[- ]agent:"
+    r"|build identifier|reproducible:|(?:from|subject):\s|复现步骤|重现步骤|(?:预期|期望|实际)结果)"
 )
 # What follows it is somebody else's.
 _HANDING_OVER = Cue(r"""
-    (?:readme|docs?|documentation|e-?mail|article|post|logs?|output|ticket|issue|report|transcript|text|message|page
-        |file|prompt|excerpt|snippet|comments?|following|this|says?|said|wrote)\W*:\W*$,
-    ^(?:please )?(?:translate|summari[sz]e|proofread|rewrite|rephrase) ,
+    (?:readme|docs?|documentation|e-?mail|article|post|logs?|output|ticket|issue|report|transcript|text
+        |message|page|file|prompt|excerpt|snippet|comments?|following|this|says?|said|wrote)\W*:\W*$,
+    ^(?:please )?(?:translate|summari[sz]e|proofread|rewrite|rephrase),
     (?:文档|邮件|日志|输出|文章|报错|内容|这段|原文|工单)[^：:]{0,6}[：:]$, ^(?:请|帮我)*(?:翻译|润色|改写)
 """)
 _OWN = Cue("our, remember, keep in mind, my (?:rules|preferences), 我们, 记住, 团队")
@@ -35,7 +38,9 @@ def own_sentences(turn: Asset) -> list[Sentence]:
     sentences = read_sentences(turn)
     if not sentences or any(map(_PROMPT, sentences[:2])) or _is_document(turn.text, sentences):
         return []
-    sentences = [each for each, after in pairwise(sentences) if not _is_taken_back(each, after)] + sentences[-1:]
+    sentences = [each for each, after in pairwise(sentences) if not _is_taken_back(each, after)] + sentences[
+        -1:
+    ]
     for index, sentence in enumerate(sentences):
         if _HANDING_OVER(sentence) and not _OWN(sentence) and not _is_set_off(sentence):
             return sentences[: index + 1]

@@ -1,13 +1,15 @@
-"""Follows a discussion round by round, keeping the pieces that still stand and those that were turned down."""
+"""Follows a discussion round by round, keeping what still stands and what was turned down."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from itertools import zip_longest
 
 from teamlore import cues
 from teamlore.services.ingest.distilling.statements.claims import is_firm, sort_of, without_opener
-from teamlore.services.ingest.distilling.statements.discussions import Discussion, recap_in
+from teamlore.services.ingest.distilling.statements.discussions import Discussion
 from teamlore.services.ingest.distilling.statements.exchanges import Exchange
+from teamlore.services.ingest.distilling.statements.recaps import LONG_REPLY, wordings_in
 from teamlore.services.ingest.distilling.statements.reversals import (
     given_other_values,
     has_value,
@@ -16,10 +18,11 @@ from teamlore.services.ingest.distilling.statements.reversals import (
     without,
 )
 from teamlore.services.ingest.distilling.statements.sentences import Sentence, terms_of
+from teamlore.services.ingest.distilling.statements.settling import has_opening_recap
 from teamlore.v1.statement_pb2 import STATEMENT_TYPE_CONSTRAINT, STATEMENT_TYPE_DECISION
 
 _SHORT_ANSWER = 4  # words that mean something
-_SHORT_REPLY, _LONG_REPLY, _MOST_WORDINGS, _MOST_READ = 2, 8, 3, 40  # sentences
+_SHORT_REPLY = 2  # sentences
 
 
 class Source(Enum):
@@ -41,6 +44,10 @@ class Outcome:
     pieces: list[Piece] = field(default_factory=list)
     refused: list[tuple[Sentence, Exchange]] = field(default_factory=list)  # proposals and their answers
     withdrawn: list[Sentence] = field(default_factory=list)  # what stood for a while
+
+    @property
+    def standing(self) -> list[Sentence]:
+        return [piece.sentence for piece in self.pieces]
 
     def add(self, sentences: Sequence[Sentence], source: Source, exchange: Exchange) -> None:
         self.pieces += (Piece(each, source, exchange) for each in sentences)
@@ -67,15 +74,26 @@ def follow(discussion: Discussion) -> Outcome:
     outcome, opening = Outcome(), discussion.opening
     if not any(map(cues.AMENDMENT, opening.said)):  # or else its rules are the old ones
         outcome.add(_laid_down(opening), Source.RULING, opening)
-    for exchange, following in zip(discussion.rounds, [*discussion.rounds[1:], None], strict=False):
+    if has_opening_recap(discussion):
+        _take_recap(outcome, opening)
+    for exchange, following in zip_longest(discussion.rounds, discussion.rounds[1:]):
         if exchange in discussion.rulings:
             _take_ruling(outcome, exchange)
-        if recap := recap_in(exchange):
-            _take_recap(outcome, recap, exchange)
-        elif exchange in discussion.rulings:
-            agreed = terms_of([*opening.said, *exchange.offers, *(each.sentence for each in outcome.pieces)])
-            outcome.add(_restatement(exchange, following, agreed), Source.RESTATED, exchange)
+        if exchange.recap:
+            _take_recap(outcome, exchange)
+        elif exchange in discussion.rulings and _can_be_trusted(exchange, following):
+            agreed = terms_of([*opening.said, *exchange.offers, *outcome.standing])
+            may_add = not following or following.assents
+            wordings = wordings_in(exchange.after, exchange.said, agreed, may_add=may_add)
+            outcome.add(wordings, Source.RESTATED, exchange)
     return outcome
+
+
+def _can_be_trusted(exchange: Exchange, following: Exchange | None) -> bool:
+    """Whether the model's reply to a ruling tells what was settled."""
+    if _is_aside(exchange) or (following and following.objects and not following.reverses):
+        return False
+    return bool(_on_topic(exchange)) or len(exchange.after) <= LONG_REPLY
 
 
 def _laid_down(opening: Exchange) -> list[Sentence]:
@@ -92,17 +110,21 @@ def _is_aside(exchange: Exchange) -> bool:
 
 def _on_topic(exchange: Exchange) -> list[Sentence]:
     asides = [each.text for each in exchange.said if cues.ASIDE(each)]
-    return [each for each in exchange.firm if not any(each.text in aside for aside in asides)]
+    ruling = [each for each in exchange.firm if not any(each.text in aside for aside in asides)]
+    return [each for each in ruling if not cues.CHORE(each)]
 
 
 def _take_ruling(outcome: Outcome, exchange: Exchange) -> None:
+    ruling, standing = _on_topic(exchange), outcome.standing
     if _is_aside(exchange):
+        settled = terms_of(standing)
+        outcome.add([each for each in ruling if len(each.terms & settled) > 1], Source.RULING, exchange)
         return
-    ruling = _on_topic(exchange)
     proposals = [each for each in map(without_opener, exchange.offers) if not cues.is_choice(each)]
     if not exchange.offers and exchange.objects:
-        proposals = [each for each in exchange.before if len(exchange.before) <= _SHORT_REPLY and each.weight > 2]
-    standing = [piece.sentence for piece in outcome.pieces]
+        proposals = [
+            each for each in exchange.before if len(exchange.before) <= _SHORT_REPLY and each.weight > 2
+        ]
     if _is_change_of_mind(exchange, proposals, outcome):
         gone = taken_back(exchange, standing)
         outcome.forgive(terms_of(ruling) - terms_of(gone))
@@ -122,6 +144,7 @@ def _take_ruling(outcome: Outcome, exchange: Exchange) -> None:
 
 
 def _has_other_value(ruling: list[Sentence], proposals: list[Sentence]) -> bool:
+    """Its first sentence may name the proposed value, to say what is wrong with it."""
     values = [each.numbers for each in proposals if each.numbers and not cues.QUESTION(each)]
     return has_value(ruling) and any(each.isdisjoint(terms_of(ruling[1:] or ruling)) for each in values)
 
@@ -133,14 +156,14 @@ def _is_change_of_mind(exchange: Exchange, proposals: list[Sentence], outcome: O
     is_summed_up = outcome.pieces[-1].source is Source.RECAP
     if not exchange.reverses:
         return exchange.objects and (is_summed_up or not exchange.before)
-    said, settled = terms_of(exchange.firm), terms_of(piece.sentence for piece in outcome.pieces)
+    said, settled = terms_of(exchange.firm), terms_of(outcome.standing)
     ideas = [each for each in proposals if len(each.terms - settled) > len(each.terms) / 2]
     return not ideas or len(said & settled) > len(said & terms_of(ideas))
 
 
-def _take_recap(outcome: Outcome, recap: list[Sentence], exchange: Exchange) -> None:
+def _take_recap(outcome: Outcome, exchange: Exchange) -> None:
     """It takes the place of an earlier recap of the same points."""
-    terms = terms_of(recap)
+    recap, terms = exchange.recap, terms_of(exchange.recap)
     outcome.pieces = [
         piece
         for piece in outcome.pieces
@@ -158,7 +181,7 @@ def _accepted(exchange: Exchange, proposals: list[Sentence]) -> list[Sentence]:
         start = next(at for at, each in enumerate(exchange.before) if advised[-1].text in each.text)
         reasons = [each for each in exchange.before[start + 1 : start + 2] if each.line == advised[-1].line]
         return [advised[-1], *filter(is_firm, reasons)]
-    if len(exchange.before) > _LONG_REPLY:  # it reports on work, and only its end waits for an answer
+    if len(exchange.before) > LONG_REPLY:  # it reports on work, and only its end waits for an answer
         last_line = exchange.before[-1].line
         proposals = [each for each in proposals if each.line == last_line and cues.PROPOSAL(each)]
     return [each for each in proposals if not cues.CHORE(each)][-2:]
@@ -166,28 +189,8 @@ def _accepted(exchange: Exchange, proposals: list[Sentence]) -> list[Sentence]:
 
 def _refused(exchange: Exchange, proposals: list[Sentence]) -> list[Sentence]:
     objection = terms_of(exchange.firm)
-    ranked = sorted(proposals, key=lambda each: (bool(each.numbers) == has_value(exchange.firm), len(each.terms & objection)))
+    ranked = sorted(
+        proposals,
+        key=lambda each: (bool(each.numbers) == has_value(exchange.firm), len(each.terms & objection)),
+    )
     return ranked[-1:]
-
-
-def _restatement(exchange: Exchange, following: Exchange | None, agreed: frozenset[str]) -> list[Sentence]:
-    """The model's best wordings of a ruling. A reply that met an objection has none that can be trusted."""
-    if (following and following.objects and not following.reverses) or _is_aside(exchange):
-        return []
-    said = terms_of(exchange.said) or terms_of(exchange.offers)
-    is_last = not following or following.assents
-
-    def merit(sentence: Sentence) -> float:
-        values = bool(sentence.numbers & said) - len(sentence.numbers - agreed)
-        return len(sentence.terms & agreed) / 4 + values + 2 * cues.RULING(sentence) - cues.PROPOSAL(sentence)
-
-    wordings = [
-        each
-        for each in map(without_opener, exchange.after[:_MOST_READ])
-        if (each.terms & said or (is_last and len(each.terms & agreed) > 1))
-        if each.weight >= 2 and not each.label.isalpha() and is_firm(each) and not each.plain.endswith((":", "："))
-        if not (cues.CONCESSION(each) or cues.ASIDE(each) or (cues.ANNOUNCEMENT(each) and len(exchange.after) > _LONG_REPLY))
-        if is_last or (each.is_mostly_in(agreed) and each.numbers <= agreed and not cues.PROPOSAL(each))
-    ]
-    best = sorted(wordings, key=merit)[-_MOST_WORDINGS:]
-    return [each for each in wordings if each in best]

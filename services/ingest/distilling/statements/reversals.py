@@ -33,7 +33,11 @@ def given_other_values(ruling: Sequence[Sentence], standing: Sequence[Sentence])
     new = [each for each in _clauses(ruling) if each.numbers]
     old = [each for each in _clauses(standing) if each.numbers] if new else []
     said = terms_of(ruling)
-    return [each for each in old if each.numbers.isdisjoint(said) and any(_are_alike(each, other) for other in new)]
+    return [
+        each
+        for each in old
+        if each.numbers.isdisjoint(said) and any(_are_alike(each, other) for other in new)
+    ]
 
 
 def is_revived(option: Sentence, terms: frozenset[str]) -> bool:
@@ -48,8 +52,10 @@ def without(
     spans = sentence.clauses()
     is_gone: list[bool] = []
     for clause in (sentence.part(*span) for span in spans):
-        leans_back = forms.DEPENDENT(clause) or cues.REASON(clause) or cues.CONSEQUENCE(clause)
-        is_gone.append(clause.text in texts or bool(clause.numbers & values) or (leans_back and is_gone[-1:] == [True]))
+        leans_back = forms.DEPENDENT(clause) or cues.is_reason(clause)
+        is_gone.append(
+            clause.text in texts or bool(clause.numbers & values) or (leans_back and is_gone[-1:] == [True])
+        )
     if not any(is_gone):
         return [sentence], []
     left, removed = list[Sentence](), list[Sentence]()

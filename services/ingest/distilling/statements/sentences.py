@@ -15,7 +15,9 @@ MOST_SENTENCES = 120
 _WRAPPED_LINE = 55
 
 _FENCE = re.compile(r"\s*+(```|~~~|\{code|\{noformat)")
-_MARKER = re.compile(r"\s*+(?:(?P<heading>#{1,6} )|(?P<item>[-*+•] |\(?(?:\d\d?|[A-Da-d])(?:[.)] |[、）])))?\s*+")
+_MARKER = re.compile(
+    r"\s*+(?:(?P<heading>#{1,6} )|(?P<item>[-*+•] |\(?(?:\d\d?|[A-Da-d])(?:[.)] |[、）])))?\s*+"
+)
 _NOT_PROSE = re.compile(
     r"""[>|$<{}\[@]|//|/\*|--|\+\+|==|E\ \ |at\ [\w$.]++\(|File\ "|Traceback|Caused\ by:
     |\d{4}[-/]\d\d[-/]\d\d[T\ ]\d|\d\d:\d\d:\d\d|(?:ERROR|WARN(?:ING)?|INFO|DEBUG|FATAL|FAILED|npm\ ERR)\b
@@ -36,7 +38,9 @@ _NUMBER = re.compile(r"(?<![A-Za-z_\d.])v?(\d++(?:\.\d++)*+)")
 _MENTIONED = re.compile(r"""(?<!\w)["'`]([A-Za-z]{1,4})["'`]""")
 _FILLER = frozenset(terms(" ".join(FILLER_WORDS)))
 _SPELLED = terms("two three four five six seven eight nine ten eleven twelve")
-_DIGITS = {word: str(number) for words in (_SPELLED, "两三四五六七八九十") for number, word in enumerate(words, 2)}
+_DIGITS = {
+    word: str(number) for words in (_SPELLED, "两三四五六七八九十") for number, word in enumerate(words, 2)
+}
 _HAN_NUMBER = re.compile("(?<![十周期])[两三四五六七八九十](?=[次个天秒分条位小])")
 
 
@@ -71,6 +75,11 @@ class Sentence:
         return count_unspaced(self.text) > 0
 
     @property
+    def introduces(self) -> bool:
+        """Whether its point is in a list or a block that follows."""
+        return self.shown.endswith((":", "："))
+
+    @cached_property
     def weight(self) -> float:
         """About how many words it has that mean something. Chinese has two terms for each."""
         return sum(1 if term.isascii() else 0.5 for term in self.terms)
@@ -97,6 +106,10 @@ class Sentence:
 
 def terms_of(sentences: Iterable[Sentence]) -> frozenset[str]:
     return frozenset[str]().union(*(sentence.terms for sentence in sentences))
+
+
+def weight_of(sentences: Iterable[Sentence]) -> float:
+    return sum(sentence.weight for sentence in sentences)
 
 
 def read_sentences(turn: Asset) -> list[Sentence]:

@@ -8,13 +8,14 @@ from teamlore.services.ingest.distilling.statements import forms
 from teamlore.services.ingest.distilling.statements.claims import is_fact, is_firm, sort_of, without_opener
 from teamlore.services.ingest.distilling.statements.exchanges import Exchange
 from teamlore.services.ingest.distilling.statements.findings import finding_of, passed_over_in, title_of
-from teamlore.services.ingest.distilling.statements.sentences import Sentence, terms_of
+from teamlore.services.ingest.distilling.statements.sentences import Sentence, terms_of, weight_of
 from teamlore.services.ingest.distilling.statements.topics import is_about_work
 from teamlore.v1 import statement_pb2 as pb
 
 _SHORT_MESSAGE = 30  # words that mean something
-_TO_KEEP = cues.Cue(r"""
-    ^(?:please )?(?:remember|keep in mind|note for (?:the future|later))(?: that|[:,]), ^for (?:the record|future reference),
+_TO_KEEP = cues.Cue("""
+    ^(?:please )?(?:remember|keep in mind|note for (?:the future|later))(?: that|[:,]),
+    ^for (?:the record|future reference),
     ^请?记住, ^记一下
 """)
 
@@ -49,7 +50,9 @@ def find_told(exchange: Exchange, request: Sequence[Sentence], *, is_at_work: bo
         yield finding
 
 
-def _set_in_context(finding: Finding, exchange: Exchange, said: Sentence, request: Sequence[Sentence]) -> None:
+def _set_in_context(
+    finding: Finding, exchange: Exchange, said: Sentence, request: Sequence[Sentence]
+) -> None:
     is_correction = finding.statement.type == pb.STATEMENT_TYPE_CORRECTION
     if said.label and said.lead:
         finding.title = said.lead.strip("*:： ")
@@ -61,14 +64,14 @@ def _set_in_context(finding: Finding, exchange: Exchange, said: Sentence, reques
 
 
 def _is_narrative(said: Sequence[Sentence]) -> bool:
-    """In a report or an explanation, a sentence that looks like a fact or a rule is only about the case at hand."""
+    """In a report or an explanation, what looks like a fact or a rule is about the case at hand."""
     if len(said) < 2:
         return False
     first = said[0]
     is_titled = said[1].line > first.line and first.text[-1].isalnum() and not first.label
     if is_titled and not said[-1].label and len(first.terms & terms_of(said[1:])) > 1:
         return True
-    is_long = sum(each.weight for each in said) > _SHORT_MESSAGE
+    is_long = weight_of(said) > _SHORT_MESSAGE
     return (is_long or (is_titled and len(said) > 2)) and sum(bool(sort_of(s)) for s in said) < len(said) / 2
 
 
