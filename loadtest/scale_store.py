@@ -19,10 +19,10 @@ from teamlore.services.catalog.drafts import prepare
 from teamlore.services.embedding.encoder import Encoder
 from teamlore.services.ingest.formats.keys import Occurrences
 from teamlore.services.retrieval.index.base import Vectors
-from teamlore.services.retrieval.stored_vectors import STORED_TYPE
 from teamlore.v1.asset_pb2 import KIND_TURN, TURN_ROLE_ASSISTANT, TURN_ROLE_USER, Asset
 from teamlore.v1.auth_pb2 import Principal
 from teamlore.v1.catalog_pb2 import Draft
+from teamlore.vectors import STORED_TYPE
 
 COPY_TURNS = 20_000
 MOST_EMBEDDED = 4000

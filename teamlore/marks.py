@@ -3,8 +3,11 @@
 from collections.abc import Sequence
 
 from teamlore.labels import change_words, label_value
+from teamlore.messages import word_for
+from teamlore.pages.showing import standing_marks
 from teamlore.v1 import asset_pb2
 from teamlore.v1.retrieval_pb2 import GROUND_BOUND, GROUND_CALLER, GROUND_FIX, GROUND_RED_LINE, Item
+from teamlore.v1.statement_pb2 import STATEMENT_TYPE_FIX, StatementType
 
 _GROUNDS = {GROUND_RED_LINE: "red line", GROUND_BOUND: "bound", GROUND_FIX: "known fix"}
 _DOUBTS = {
@@ -16,9 +19,13 @@ _MOST_NAMED = 3
 
 
 def marks_of(item: Item) -> list[str]:
-    marks = [_GROUNDS.get(item.ground), item.role, _DOUBTS.get(item.review_reason)]
-    if item.successor:
-        marks.append(f"superseded by {item.successor}")
+    marks = [_GROUNDS.get(item.ground), sort_of(item), _DOUBTS.get(item.review_reason)]
+    if item.successor or item.replaced:
+        marks.append(f"superseded by {item.successor}" if item.successor else "superseded")
+    if item.settled_in:
+        marks.append(f"not the last word, see {item.settled_in}")
+    if item.HasField("standing"):
+        marks += standing_marks(item.standing)
     if item.replaces_version:
         marks.append(f"replaces version {item.replaces_version} given earlier")
     if item.replaces_id:
@@ -37,6 +44,13 @@ def marks_of(item: Item) -> list[str]:
         more = f" and {len(others) - _MOST_NAMED} more" if len(others) > _MOST_NAMED else ""
         marks.append(f"unresolved conflict with {' '.join(others[:_MOST_NAMED])}{more}")
     return [mark for mark in marks if mark]
+
+
+def sort_of(item: Item) -> str:
+    """What it is, such as `decision` or `failed path`."""
+    if not item.type or (item.type == STATEMENT_TYPE_FIX and item.ground == GROUND_FIX):
+        return item.role
+    return word_for(StatementType, item.type).replace("_", " ")
 
 
 def code_changed(changes: Sequence[asset_pb2.CodeChange], known: str = "") -> str:

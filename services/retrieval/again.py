@@ -12,6 +12,7 @@ from teamlore.services.retrieval.excerpts import all_excerpts
 from teamlore.services.retrieval.had import Had
 from teamlore.services.retrieval.items import whole
 from teamlore.services.retrieval.match import Match
+from teamlore.services.retrieval.passages import is_summary
 from teamlore.services.retrieval.verify import SERVED, Sight
 from teamlore.v1.asset_pb2 import KIND_CODE_GRAPH, STATE_SUPERSEDED
 
@@ -38,7 +39,11 @@ def read_again(connection: Connection, sight: Sight, asset_ids: Sequence[str], h
             break
         present = {first: successors.get(last, last) for first, last in present.items()}
     served = sight.served(connection, _SERVED, asset_ids=list(present.values()))
-    wholes = {asset.id: whole(asset, key) for key, asset in served.items() if not had.some_of(asset)}
+    wholes = {
+        asset.id: whole(asset, key)
+        for key, asset in served.items()
+        if not (had.some_of(asset) or is_summary(asset))
+    }
     return Again(
         [
             part

@@ -11,7 +11,7 @@ from teamlore.services.retrieval.selection import Judged, by_whole
 from teamlore.v1.asset_pb2 import KIND_ATOM, KIND_TURN, Asset
 
 _MOST_CONVERSATIONS_FOLLOWED = 3
-_TURNS_A_ROUND = 4  # what one conversation may put in a pack before the next has its turn
+TURNS_A_ROUND = 4  # what one conversation may put in a pack before the next has its turn
 _SHORT_PAGE = 4500  # bytes, or most of the default budget
 _SURE = 1  # in log odds; a page that barely passed is not worth the whole budget
 _BEFORE_REST_OF_PAGE = 4  # the matches that have a better claim than the best page's other sections
@@ -29,7 +29,7 @@ async def completed(passing: Sequence[Judged], query: Query, around: Around, ver
         if one.row.thread_id not in followed:
             rounds.append((0, one.match))
         elif discussion := discussions.pop(one.row.thread_id, None):
-            rounds += [(place // _TURNS_A_ROUND, match) for place, match in enumerate(discussion.matches())]
+            rounds += [(place // TURNS_A_ROUND, match) for place, match in enumerate(discussion.matches())]
     matches = _distinct([match for _, match in sorted(rounds, key=lambda pair: pair[0])])
     if passing and _is_short_page(passing[0].match.asset) and _is_sure_of_first(passing):
         own = [match for match in matches if match.version_id == matches[0].version_id]

@@ -148,6 +148,26 @@ def _is_narration(reply: Match) -> bool:
     return len(telling_terms(rest)) < _FINDING_WORDS
 
 
+def sentences_of(text: str) -> list[str]:
+    return _SENTENCE.split(text)
+
+
+def announces(text: str) -> bool:
+    return _ANNOUNCEMENT.search(text) is not None
+
+
+def proposes(text: str) -> bool:
+    return announces(text) or bool(re.search(r"(?i)[?？]|i['’]d|we could|suggest|propose|建议", text))
+
+
+def objects(text: str) -> bool:
+    return bool(re.match(r"(?i)\W*(?:(?:no|nope|not|don['’]?t|never|wait)\b|不|别)", text))
+
+
+def assents(text: str) -> bool:
+    return bool(re.match(r"(?i)\W*(?:(?:yes|right|exactly|agreed|ok)\b|对|是的|好)", text))
+
+
 def _asks(turn: Said) -> bool:
     return _QUESTION.search(turn.match.text[-_SHORT_TURN:]) is not None
 

@@ -10,7 +10,7 @@ from teamlore.services.retrieval.passages import Form, describe_call, heading_pa
 from teamlore.services.retrieval.query import Query
 from teamlore.v1.asset_pb2 import KIND_WIKI, Asset
 
-_SHORT = 1200
+SHORT = 1200
 _CALL_HEAD, _CALL_PIECE = 200, 600
 
 
@@ -42,7 +42,7 @@ def excerpt(asset: Asset, row: Row, query: Query) -> Match:
     if row.form == Form.TOOL_CALL:
         call = describe_call(asset.turn.tool_calls[row.start])
         return Match(asset, _matching_part(call, query), "", len(text) + row.start, row.version_id)
-    if len(text) <= _SHORT:
+    if len(text) <= SHORT or row.form == Form.SUMMARY:  # which may have lost lines since it was indexed
         return Match(asset, text, "", 0, row.version_id)
     section = " > ".join(heading_path(text, [at for at in row.headings if at >= 0]))
     return Match(asset, text[row.start : row.end], section, row.start, row.version_id)
@@ -51,19 +51,19 @@ def excerpt(asset: Asset, row: Row, query: Query) -> Match:
 def around(asset: Asset, version_id: int, word: str = "") -> Match:
     """All of a short text, or else one passage from the line that first holds the word."""
     text = asset.text
-    if len(text) <= _SHORT:
+    if len(text) <= SHORT:
         return Match(asset, text, "", 0, version_id)
     at = max(text.find(word), 0)
     line = text.rfind("\n", 0, at) + 1
-    start = line if at - line < _SHORT // 2 else text.find(" ", at - _SHORT // 4, at) + 1 or at
-    start, end = next(spans(text, start, len(text), _SHORT), (0, 0))
+    start = line if at - line < SHORT // 2 else text.find(" ", at - SHORT // 4, at) + 1 or at
+    start, end = next(spans(text, start, len(text), SHORT), (0, 0))
     return Match(asset, text[start:end], "", start, version_id)
 
 
 def all_excerpts(page: Match) -> list[Match]:
     """Every passage of the page that this one is from."""
     text = page.asset.text
-    if len(text) <= _SHORT:
+    if len(text) <= SHORT:
         return [page]
     return [
         Match(page.asset, text[start:end], section, start, page.version_id)

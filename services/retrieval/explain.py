@@ -5,26 +5,41 @@ from typing import Any
 
 from sqlalchemy import Connection, Row
 
-from teamlore.db.assets import IN_USE, IS_NEWEST, READABLE, VERSIONS, readable_by, to_asset
+from teamlore.db.assets import IS_NEWEST, READABLE, VERSIONS, readable_by, to_asset
 from teamlore.db.dialects import one_of
 from teamlore.db.tables.catalog import assets, versions
 from teamlore.errors import not_found
 from teamlore.labels import scope_facts, target_words
 from teamlore.marks import code_changed
 from teamlore.messages import word_for
+from teamlore.pages.showing import standing_marks
 from teamlore.services.retrieval import priors
 from teamlore.services.retrieval.following import validity
+from teamlore.services.retrieval.layers.forms import is_out_of_force
+from teamlore.services.retrieval.passages import is_summary
 from teamlore.services.retrieval.recall import Built
 from teamlore.services.retrieval.receipts.reading import get_receipt
 from teamlore.services.retrieval.trace import Verdict
-from teamlore.services.retrieval.verify import IS_SEEN, Sight
+from teamlore.services.retrieval.verify import HOLDS, IS_SEEN, Sight
 from teamlore.summaries import summary_of
 from teamlore.v1 import retrieval_pb2 as pb
-from teamlore.v1.asset_pb2 import KIND_CODE_GRAPH, KIND_TURN, STATE_CANDIDATE, Asset, Kind, Scope, State, Tier
+from teamlore.v1.asset_pb2 import (
+    KIND_CODE_GRAPH,
+    KIND_PERSONA,
+    KIND_SCENARIO,
+    KIND_TURN,
+    STATE_CANDIDATE,
+    STATE_SUPERSEDED,
+    Asset,
+    Kind,
+    Scope,
+    State,
+    Tier,
+)
 from teamlore.v1.auth_pb2 import Principal
 from teamlore.v1.receipt_pb2 import GetReceiptRequest, Receipt, ReceiptItem
 
-_ASKED_ABOUT = VERSIONS.add_columns(IN_USE.label("in_use"), IS_SEEN.label("is_seen"))
+_ASKED_ABOUT = VERSIONS.add_columns(HOLDS.label("in_use"), IS_SEEN.label("is_seen"))
 _NOT_RANKED = {
     Verdict.NO_SUBJECT: "the prompt has no content words, so nothing was searched",
     Verdict.NOT_FOUND: "neither keywords nor vectors found it",
@@ -43,13 +58,27 @@ _UNRANKED = {
         pb.STAGE_CONVERSATION,
         "the conversation had it, or what it superseded, and is owed it again",
     ),
+    pb.GROUND_FAILED_PATH: (
+        pb.STAGE_ERROR,
+        "a failed path: it was tried against an error of the tool outputs",
+    ),
+    pb.GROUND_DISTILLED: (pb.STAGE_LAYER, "it was distilled from a relevant conversation"),
+    pb.GROUND_SUCCESSOR: (pb.STAGE_LAYER, "it replaced or amends something relevant"),
+    pb.GROUND_SCENARIO: (pb.STAGE_LAYER, "it is the scenario of the relevant atoms"),
+    pb.GROUND_MEMBER: (pb.STAGE_LAYER, "it is in the scenario of the relevant atoms"),
+    pb.GROUND_PERSONA: (pb.STAGE_LAYER, "it is your persona or your team's, and this is a first pack"),
     pb.GROUND_ALTERNATIVE: (pb.STAGE_BRANCH, "for another branch than a relevant asset on the same subject"),
+}
+_SUMMARIES = {
+    KIND_SCENARIO: "a pack has only the scenario of its best atoms",
+    KIND_PERSONA: "a persona comes only in a first pack that has other memory, and with lines that add to it",
 }
 _STOPPED = {
     pb.STAGE_CONVERSATION: "the conversation has it, or the same words, already",
     pb.STAGE_BRANCH: "the branch is unknown, and not all of its alternatives fit",
     pb.STAGE_BINDING: "something bound did not fit, and nothing else may take its place",
     pb.STAGE_CONFLICT: "not all sides of its conflict fit",
+    pb.STAGE_LAYER: "it only comes with other memory, and none is new or fits",
     pb.STAGE_BUDGET: "it did not fit, or the same words were in the pack already",
 }
 
@@ -120,7 +149,8 @@ def _steps(
     state = word_for(State, asset.state)
     if asset.state == STATE_CANDIDATE:
         state += ", which only its owner is given"
-    yield _step(pb.STAGE_STATE, f"it is {state}", passed=in_use)
+    is_held_back = asset.state == STATE_SUPERSEDED and asset.id not in built.assembled.offered
+    yield _step(pb.STAGE_STATE, f"it is {state}", passed=in_use and not is_held_back)
     if newer := built.circumstances.newer_versions.get(asset.id):
         yield _step(pb.STAGE_PIN, f"the task is pinned to version {asset.version}; {newer} is newer")
     sight, bound = built.outset.sight, built.outset.bound.get(asset.id)
@@ -151,6 +181,7 @@ def _steps(
                 pb.STAGE_CODE, "the prompt names no code that this graph was asked about", passed=False
             )
         yield from _in_conversation(built, asset)
+        yield from _in_layers(built, asset, version_id)
         for step in _relevance(built, asset, version_id):
             if not step.passed and asset.id in built.assembled.offered:
                 yield _step(step.stage, f"{step.detail}, but it comes as a side of a conflict")
@@ -172,6 +203,24 @@ def _in_conversation(built: Built, asset: Asset) -> Iterator[pb.Step]:
     is_own = asset.owner == outset.sight.principal.name and asset.kind == KIND_TURN
     if outset.live and is_own and asset.turn.session == outset.live.session:
         yield _step(pb.STAGE_CONVERSATION, "it is a turn of this very conversation", passed=False)
+    if outset.is_from_this_conversation(asset, built.lineage):
+        yield _step(pb.STAGE_CONVERSATION, "it was distilled from this very conversation", passed=False)
+
+
+def _in_layers(built: Built, asset: Asset, version_id: int) -> Iterator[pb.Step]:
+    if asset.id in built.assembled.offered:
+        return
+    verdict = built.trace[version_id].verdict if version_id in built.trace else None
+    if is_out_of_force(asset):
+        yield _step(pb.STAGE_STATE, f"it is {standing_marks(asset.page.standing)[0]}", passed=False)
+    elif verdict == Verdict.REPLACED:
+        yield _step(pb.STAGE_LAYER, "it gives a rule that was replaced since", passed=False)
+    elif verdict == Verdict.DISTILLED:
+        atoms = " ".join(atom.id for atom in built.lineage.atoms_of(asset))
+        detail = f"what it settled is in {atoms}" if atoms else "it adds nothing to what was settled"
+        yield _step(pb.STAGE_LAYER, detail, passed=False)
+    elif is_summary(asset) and verdict != Verdict.BELOW_FLOOR:
+        yield _step(pb.STAGE_LAYER, _SUMMARIES[asset.kind], passed=False)
 
 
 def _tied(ground: pb.Ground.ValueType, where: str) -> pb.Step:
@@ -233,7 +282,7 @@ def _floor(evidence: float, *, passed: bool = True) -> pb.Step:
 
 def _fit(stopped_at: pb.Stage.ValueType, *, partial: bool) -> pb.Step:
     if stopped_at:
-        stage = stopped_at if stopped_at == pb.STAGE_CONVERSATION else pb.STAGE_BUDGET
+        stage = stopped_at if stopped_at in (pb.STAGE_CONVERSATION, pb.STAGE_LAYER) else pb.STAGE_BUDGET
         return _step(stage, _STOPPED[stopped_at], passed=False)
     return _step(pb.STAGE_BUDGET, "given in part" if partial else "given whole")
 

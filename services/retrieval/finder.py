@@ -6,6 +6,7 @@ import time
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import islice
 from typing import NamedTuple
 
 from teamlore import telemetry
@@ -15,6 +16,9 @@ from teamlore.services.retrieval.completion import completed
 from teamlore.services.retrieval.discussions import TURNS_AFTER, TURNS_BEFORE
 from teamlore.services.retrieval.excerpts import Row, excerpt, listed
 from teamlore.services.retrieval.index.base import NO_HITS, Filter, Hits, Searchable, Vectors
+from teamlore.services.retrieval.layers.folding import folded
+from teamlore.services.retrieval.layers.lineage import Lineage
+from teamlore.services.retrieval.layers.packing import Layered, layered
 from teamlore.services.retrieval.match import Match
 from teamlore.services.retrieval.query import Query
 from teamlore.services.retrieval.ranking import Ranking, rank
@@ -73,6 +77,7 @@ async def find(
     explain: bool = False,
     also: Collection[int] = (),
     live: Live | None = None,
+    lineage: Lineage | None = None,
 ) -> Found:
     """Best first. A search has one match an asset and no floor; a pack has only what is relevant.
 
@@ -81,11 +86,12 @@ async def find(
 
     `weigh` gives a prior of about 1, which reorders near-equals and has no say in the floor; 0 drops a hit.
     `explain` traces every version that passed `load`, and loads those in `also` for that purpose alone.
+    `lineage` is what `load` learns of the atoms and successors that stand for its hits.
     """
     if not query.embed_text or (for_pack and not query.has_subject):
         asked = await load(list(also)) if explain and also else {}
         return Found([], [], {one: Considered(asset, Verdict.NO_SUBJECT) for one, asset in asked.items()})
-    search = _Search(index, query, where, embed, load, weigh, deadline, for_pack)
+    search = _Search(index, query, where, embed, load, weigh, deadline, for_pack, lineage)
     await search.run_legs(max(_DEPTH, limit * 2))
     if search.keyword is None and search.vector is None:
         raise unavailable("Neither keyword nor vector search answered in time. Try again.")
@@ -104,7 +110,9 @@ class _Search:
         weigh: Weigh | None,
         deadline: float,
         for_pack: bool,
+        lineage: Lineage | None,
     ) -> None:
+        self._lineage, self._layered = lineage, Layered()
         self._index, self._query, self._where, self._weigh = index, query, where, weigh
         self._embed, self._load, self._deadline, self._for_pack = embed, load, deadline, for_pack
         self._embedded: tuple[str, Vectors] | None = None
@@ -142,16 +150,19 @@ class _Search:
                     best.setdefault(version_id, place)
             ids, places = list(best), list(best.values())
             merits = ranking.merits[places[: limit + _MOST_SPARE]]
-            size = max(limit + _SPARE, int((merits >= _NEAR_EQUAL * merits[:1]).sum()))
+            # A hit that shares its place with its atom must not cost a second statement.
+            fewest = limit * 2 if self._lineage and self._lineage.has_distilled else limit
+            size = max(fewest + _SPARE, int((merits >= _NEAR_EQUAL * merits[:1]).sum()))
             if len(ids) >= limit or not self._has_more():
                 while True:
                     assets = await self._verify(ids[:size])
-                    if len(assets) >= limit or size >= len(ids):
+                    matches = self._heaviest(ranking.take([best[one] for one in assets]), limit)
+                    if len(matches) >= limit or size >= len(ids):
                         break
                     size *= _DEEPER
-                if len(assets) >= limit or not self._has_more():
+                if len(matches) >= limit or not self._has_more():
                     self._passing = assets.keys()
-                    return self._heaviest(ranking.take([best[one] for one in assets]), limit)
+                    return matches
             await self.run_legs(self._depth * _DEEPER)
 
     async def pack(self, limit: int, live: Live | None) -> list[Match]:
@@ -174,10 +185,17 @@ class _Search:
             rows = candidates.rows.take([version_ids.index(turn.version_id) for turn in turns])
             return listed(await self._index.around(rows, TURNS_BEFORE, TURNS_AFTER, self._where))
 
+        if lineage := self._lineage:
+            lineage.look_near(one.match.asset for one in passing)
         matches = await completed(passing, self._query, around, self._verify)
         kept = without_echoes(matches, self._query, is_live=live is not None)
         self._repeated = repeats.surplus | {each.version_id for each in matches}
         self._repeated -= {each.version_id for each in kept}
+        if lineage and kept:
+            if lineage.is_looking_near:  # no turn was left to read
+                await self._load([])
+            self._layered = layered(kept, lineage, self._query, is_follow_up=bool(live and live.is_follow_up))
+            kept = self._layered.matches
         return kept[:limit]
 
     async def trace(self, matches: Sequence[Match], also: Collection[int]) -> dict[int, Considered]:
@@ -188,6 +206,11 @@ class _Search:
         verdicts |= dict.fromkeys(self._passing, Verdict.PAST_LIMIT)
         verdicts |= dict.fromkeys(self._repeated, Verdict.REPEATS)
         verdicts |= {one: Verdict.WEIGHED_OUT for one, weight in self._weights.items() if not weight}
+        verdicts |= self._layered.verdicts
+        for match in (each for each in matches if each.version_id in self._layered.leads):
+            self._assets[match.version_id] = match.asset
+            if (lead := self._layered.leads[match.version_id]) in evidence:
+                evidence[match.version_id] = evidence[lead]
         for one in (match.version_id for match in matches):
             verdicts[one] = Verdict.PASSED if one in self._passing else Verdict.COMPLETES
         keyword, vector = self.keyword or NO_HITS, self.vector or NO_HITS
@@ -285,7 +308,8 @@ class _Search:
         """Equal weights keep the order."""
         pairs = zip(listed(ranking.rows), ranking.merits.tolist(), strict=True)
         ordered = sorted(pairs, key=lambda pair: -pair[1] * self._weights[pair[0].version_id])
-        return [excerpt(self._assets[row.version_id], row, self._query) for row, _ in ordered[:limit]]
+        matches = (excerpt(self._assets[row.version_id], row, self._query) for row, _ in ordered)
+        return list(islice(folded(matches, self._lineage, self._query) if self._lineage else matches, limit))
 
     async def _verify(self, version_ids: list[int]) -> dict[int, Asset]:
         """Those that pass the final check and have a weight, in the same order."""

@@ -22,9 +22,11 @@ from teamlore.services.retrieval.match import Match
 from teamlore.services.retrieval.passages import STATEMENTS, heading_path
 from teamlore.terms import is_minor, terms
 from teamlore.v1.asset_pb2 import KIND_ATOM, Asset
+from teamlore.v1.retrieval_pb2 import GROUND_FAILED_PATH
+from teamlore.v1.statement_pb2 import STATEMENT_TYPE_FAILED_PATH
 
 _MOST_ERRORS = 32  # of all the outputs
-_CANDIDATES, _MOST_FIXES = 24, 3  # for each error
+_CANDIDATES, _MOST_FIXES, _MOST_FAILED_PATHS = 24, 3, 2  # for each error
 _CONTRACTED = frozenset(["cannot", "could", "does", "is", "not"])  # a note may have "can't"
 _NAME_WEIGHT = 5.0  # so that among many notes on missing modules, the one on this module leads
 _INLINE_CHARACTERS = 20_000  # which are read sooner than a thread is reached
@@ -36,7 +38,7 @@ _REMEDY = re.compile(
     re.IGNORECASE,
 )
 
-Fixes = list[list[list[Match]]]  # for each error its fixes, best first, and for each fix its passages
+Fixes = list[list[list[Match]]]  # for each error its fixes and then its failed paths, each as passages
 
 
 class _Quoting(NamedTuple):
@@ -74,13 +76,21 @@ async def find_fixes(
                 best[key] = max(
                     best.get(key, _Quoting(0, key, 0)), _Quoting(quoting[0] * weights[key], key, quoting[1])
                 )
-        ordered = sorted(best.values(), reverse=True)
+        found = sorted(best.values(), reverse=True)
+        failed = [one for one in found if assets[one.version_id].statement.type == STATEMENT_TYPE_FAILED_PATH]
+        ordered = [one for one in found if one not in failed]
         # What is for one branch stays, or another branch's fix could be left to stand as the only one.
         kept = [
             *ordered[:_MOST_FIXES],
             *(one for one in ordered[_MOST_FIXES:] if assets[one.version_id].scope.branches),
         ]
-        return [_with_remedy(whole(assets[one.version_id], one.version_id), one.start) for one in kept]
+        return [
+            *(_with_remedy(whole(assets[one.version_id], one.version_id), one.start) for one in kept),
+            *(
+                [replace(whole(assets[one.version_id], one.version_id), ground=GROUND_FAILED_PATH)]
+                for one in failed[:_MOST_FAILED_PATHS]
+            ),
+        ]
 
     return await asyncio.to_thread(lambda: list(map(fixes_for, failures, found)))
 

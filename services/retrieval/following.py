@@ -13,13 +13,15 @@ from teamlore.db.dialects import one_of
 from teamlore.db.tables.catalog import assets, audiences, changes, scopes, versions
 from teamlore.services.retrieval.index.base import Entry
 from teamlore.services.retrieval.passages import split
-from teamlore.v1.asset_pb2 import STATE_ACTIVE, STATE_CANDIDATE, Asset, Scope
+from teamlore.v1.asset_pb2 import STATE_ACTIVE, STATE_CANDIDATE, STATE_SUPERSEDED, Asset, Scope
 
 BATCH_CHANGES = 4000  # each batch is a commit, and copies a few columns of the local index
 BATCH_BYTES = 2_000_000
 
 # A version that was replaced at the moment that it was said, as a growing turn is, is never seen.
 _WAS_EVER_NEWEST = versions.c.replaced_at > versions.c.said_at
+# By a later statement. It stays in the index, to lead to that one and to answer for the time before.
+WAS_REPLACED = (assets.c.state == STATE_SUPERSEDED) & (assets.c.superseded_at != 0)
 # Only the columns that entries and the search for conflicts need: a replay reads millions of rows.
 _IN_USE: Select[Any] = (
     select(
@@ -29,7 +31,7 @@ _IN_USE: Select[Any] = (
         *versions.c["version", "held", "scope_id", "said_at", "replaced_at", "expired_at", "content"],
     )
     .join_from(assets, versions)
-    .where(assets.c.state.in_((STATE_ACTIVE, STATE_CANDIDATE)), _WAS_EVER_NEWEST)
+    .where(assets.c.state.in_((STATE_ACTIVE, STATE_CANDIDATE)) | WAS_REPLACED, _WAS_EVER_NEWEST)
     .order_by(versions.c.id)
 )
 
@@ -102,7 +104,7 @@ def to_entries(batch: Changes) -> dict[int, list[Entry]]:
 
 def _who_may_find(row: Row[Any], since_versions: dict[str, int]) -> frozenset[str]:
     """Reviewers may read what they judge, but it is not theirs to use."""
-    is_live = row.state == STATE_ACTIVE and not row.held
+    is_live = row.state != STATE_CANDIDATE and not row.held
     given = (
         token for token in row.shared_with if is_live and since_versions.get(token, LATEST) <= row.version
     )

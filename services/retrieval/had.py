@@ -27,6 +27,9 @@ class Had:
     def __contains__(self, asset_id: str) -> bool:
         return asset_id in self._passages
 
+    def __len__(self) -> int:
+        return len(self._passages)
+
     def some_of(self, asset: Asset) -> bool:
         return self._last_version(asset) >= max(asset.version, 1)
 

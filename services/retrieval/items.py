@@ -1,8 +1,9 @@
 """Matches as the items of a reply."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+from teamlore.pages.showing import gist_of
 from teamlore.services.retrieval.had import Had
 from teamlore.services.retrieval.match import Match
 from teamlore.summaries import summary_of
@@ -52,16 +53,27 @@ def as_item(match: Match, circumstances: Circumstances) -> Item:
         code_changes=asset.code_changes or None,
         role=circumstances.roles.get(asset.id, ""),
         anchor=circumstances.anchors.get(asset.id, ""),
-        successor=asset.successor if asset.state == STATE_SUPERSEDED else "",
+        successor=asset.successor
+        if asset.state == STATE_SUPERSEDED
+        else match.settled_in * match.is_replaced,
         passages=[match.start] if ground and (partial or asset.kind == KIND_CODE_GRAPH) else None,
         replaces_version=circumstances.had.replaced_version(asset),
         replaces_id=circumstances.replaced_ids.get(asset.id, ""),
         alternatives=[twin.asset.id for twin in circumstances.twins.get(asset.id, ())],
+        type=asset.statement.type,
+        replaced=match.is_replaced,
+        settled_in=match.settled_in * (not match.is_replaced),
+        standing=asset.page.standing if asset.page.HasField("standing") else None,
     )
 
 
 def is_partial(match: Match) -> bool:
     return match.text.strip() != match.asset.text.strip()
+
+
+def is_cut(match: Match) -> bool:
+    """Whether a reader should be told how to get the rest."""
+    return not match.is_abridged and is_partial(match)
 
 
 def whole(asset: Asset, version_id: int) -> Match:
@@ -70,4 +82,5 @@ def whole(asset: Asset, version_id: int) -> Match:
 
 def summarised(match: Match) -> Match:
     """It stands ahead of the asset's passages."""
-    return Match(match.asset, summary_of(match.text), "summary", -1, match.version_id)
+    text = gist_of(match.asset) if match.asset.page.summary else summary_of(match.text)
+    return replace(match, text=text, section="summary", start=-1, is_abridged=False)

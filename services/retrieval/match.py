@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from teamlore.v1.asset_pb2 import Asset
+from teamlore.v1.retrieval_pb2 import GROUND_UNSPECIFIED, Ground
 
 
 @dataclass(frozen=True, slots=True)
@@ -14,3 +15,9 @@ class Match:
     section: str  # the headings above it, joined by " > "
     start: int  # where it begins in the asset's text, which orders the passages of one asset
     version_id: int = 0
+    is_abridged: bool = False  # it is given as less than its text on purpose, and stands alone so
+    ground: Ground.ValueType = GROUND_UNSPECIFIED  # if it is here through another match
+    needs: str = ""  # the id of the answer without which a proposal would pass for what was settled
+    # For a turn in a search.
+    is_replaced: bool = False
+    settled_in: str = ""  # the id of the atom with the last word

@@ -13,10 +13,11 @@ from teamlore.db.assets import CLOSED_REPOSITORIES, IN_USE, READABLE
 from teamlore.db.bindings import BOUND, equips, target_of, targets_of
 from teamlore.db.dialects import Text, one_of
 from teamlore.db.tables.bindings import bindings
-from teamlore.db.tables.catalog import change_counters, last_writes, restricted_repositories
+from teamlore.db.tables.catalog import assets, change_counters, last_writes, restricted_repositories
 from teamlore.db.tables.conflicts import conflicts
 from teamlore.db.tables.feedback import fits
 from teamlore.db.tables.graph import code_graphs
+from teamlore.db.tables.receipts import receipt_items, receipts
 from teamlore.failures.quotes import Failure
 from teamlore.mentions import code_names
 from teamlore.scopes import Workplace
@@ -27,6 +28,9 @@ from teamlore.services.retrieval.had import Had
 from teamlore.services.retrieval.index.base import Filter
 from teamlore.services.retrieval.indexer import HEADS
 from teamlore.services.retrieval.items import whole
+from teamlore.services.retrieval.layers.forms import as_card
+from teamlore.services.retrieval.layers.lineage import Lineage
+from teamlore.services.retrieval.layers.summaries import drop_stale_lines
 from teamlore.services.retrieval.match import Match
 from teamlore.services.retrieval.query import Query
 from teamlore.services.retrieval.receipts.pins import read_pins
@@ -34,7 +38,7 @@ from teamlore.services.retrieval.relevance import Embed
 from teamlore.services.retrieval.review.parts import Review
 from teamlore.services.retrieval.suppression import Suppressions, read_suppressions, signature
 from teamlore.services.retrieval.verify import IS_MARKED, IS_SEEN, Sight
-from teamlore.v1.asset_pb2 import Asset
+from teamlore.v1.asset_pb2 import KIND_ATOM, Asset
 from teamlore.v1.auth_pb2 import Principal
 from teamlore.v1.binding_pb2 import TARGET_KIND_RED_LINE, Target
 from teamlore.v1.retrieval_pb2 import BuildPackRequest, Conversation, SearchRequest, Situation
@@ -50,6 +54,13 @@ _HEAD = HEADS.add_columns(
     exists().where(conflicts.c.instance_id == _INSTANCE).label("has_conflicts"),
     exists().where(_TO_CALLER).label("has_bindings"),
     exists().where(code_graphs.c.instance_id == _INSTANCE).label("has_graphs"),
+    exists().where(assets.c.distilled, assets.c.instance_id == _INSTANCE).label("has_distilled"),
+    exists()
+    .where(
+        receipts.c.task_id == bindparam("task_id", type_=Text), receipt_items.c.receipt_id == receipts.c.id
+    )
+    .where(receipts.c.caller_id + "" == bindparam("author_id"))
+    .label("task_had_pack"),
     select(fits.c.key).exists().label("has_judgements"),
 ).where(change_counters.c.instance_id == _INSTANCE)
 
@@ -86,6 +97,21 @@ class Outset:
     naming_prompt: str = ""  # the prompt, if it names code and there is a graph
     branches: list[Row[Any]] = field(default_factory=list)  # to ask about code, if there is any to ask about
 
+    @property
+    def has_distilled(self) -> bool:
+        return bool(self.head and self.head.has_distilled)
+
+    @property
+    def is_first_pack(self) -> bool:
+        """Of the conversation, or else of the caller's work on the task. Any other request stands alone."""
+        if self.live:
+            return not (self.live.is_follow_up and self.had)
+        return not (self.head and self.head.task_had_pack)
+
+    def is_from_this_conversation(self, asset: Asset, lineage: Lineage) -> bool:
+        place = lineage.places.get(asset.id) if asset.kind == KIND_ATOM else None
+        return bool(self.live and place and place.thread_id in self.live.own_threads)
+
     def suppresses(self, asset: Asset) -> bool:
         return asset.id not in self.bound and self.suppressions.hides(asset)
 
@@ -100,6 +126,7 @@ def read_head(connection: Connection, principal: Principal) -> Row[Any] | None:
         "instance_id": principal.instance_id,
         "author_id": principal.id,
         "targets": targets_of(principal),
+        "task_id": principal.task_id or None,
     }
     return connection.execute(_HEAD, parameters).first()
 
@@ -189,13 +216,15 @@ def _sight(
 
 
 def _bound(connection: Connection, principal: Principal, sight: Sight) -> dict[str, Bound]:
-    bound: dict[str, Bound] = {}
-    passed = []
+    passed: dict[str, tuple[Row[Any], Asset]] = {}
     for row in sight.rows(connection, _BOUND, targets=targets_of(principal)):
         is_wanted = sight.wants(row.kind) or row.binding_kind == TARGET_KIND_RED_LINE
-        is_due = is_wanted and row.id not in bound and equips(row, principal)
+        is_due = is_wanted and row.id not in passed and equips(row, principal)
         if is_due and (asset := sight.applying(row, is_bound=True)):
-            bound[row.id] = Bound(whole(asset, row.version_id), target_of(row), row.binding_priority)
-            passed.append((row, asset))
-    sight.mark(connection, passed)
-    return bound
+            passed[row.id] = row, asset
+    sight.mark(connection, list(passed.values()))
+    drop_stale_lines(connection, sight, (asset for _, asset in passed.values()))
+    return {
+        key: Bound(as_card(whole(asset, row.version_id)), target_of(row), row.binding_priority)
+        for key, (row, asset) in passed.items()
+    }

@@ -14,7 +14,8 @@ from teamlore.v1 import retrieval_pb2 as pb
 from teamlore.v1.asset_pb2 import STATE_SUPERSEDED
 from teamlore.v1.retrieval_pb2 import STAGE_BINDING, STAGE_BRANCH, STAGE_BUDGET, STAGE_CONFLICT, Ground, Stage
 
-SHARE_FOR_CODE = 0.25
+SHARE_FOR_CODE, SHARE_FOR_OPENERS = 0.25, 0.25
+ANSWER_FIRST = 600  # the tokens that matches may take before a scenario or persona takes any
 _NO_ROOM_FOR_CODE = "The callers of the named code did not fit."
 _NO_ROOM_FOR_SIDES = {
     STAGE_CONFLICT: "Memory on this disagrees, and not all sides fit.",
@@ -38,11 +39,14 @@ def assemble(
     circumstances: Circumstances,
     code: Sequence[Sequence[Match]] = (),
     *,
+    openers: Sequence[Sequence[Match]] = (),
+    members: Sequence[Match] = (),
     for_review: bool = False,
 ) -> Assembled:
     """All come best first, and `circumstances` has the grounds of those that are not here for relevance.
 
-    `code` has each graph's accounts, of which the first that fits is given.
+    `code` has each graph's accounts, of which the first that fits is given, and so has `openers` for
+    the scenario and each persona. `members` are the scenario's other atoms.
     """
     rivals = [rival for each in circumstances.rivals.values() for rival in each]
     twins = [twin for each in circumstances.twins.values() for twin in each]
@@ -53,16 +57,31 @@ def assemble(
         (pb.GROUND_CODE, [accounts[0] for accounts in code]),
         (pb.GROUND_RELEVANT, matches),
         (pb.GROUND_ALTERNATIVE, twins),
+        (pb.GROUND_MEMBER, members),
         (pb.GROUND_CONFLICT, rivals),
+        (pb.GROUND_SCENARIO, [forms[0] for forms in openers]),
     ):
         for match in group:
             offered.setdefault(match.asset.id, match)
-            grounds.setdefault(match.asset.id, ground)
+            grounds.setdefault(match.asset.id, match.ground or ground)
     filling = _Filling(Draft(budget, replace(circumstances, grounds=grounds)), circumstances, offered)
     filling.lead_with(bound)
     for accounts in code:
         filling.show_code(accounts, int(budget * SHARE_FOR_CODE / len(code)))
-    filling.follow_with(matches)
+    answered_from = filling.draft.used
+    waiting = iter(matches)
+    for match in waiting:
+        filling.follow_with([match])
+        if filling.draft.used - answered_from >= ANSWER_FIRST:
+            break
+    is_speaking = any(filling.draft.holds(match.asset.id) for match in matches) if openers else False
+    if is_speaking:
+        filling.open_with(openers, int(budget * SHARE_FOR_OPENERS))
+    filling.follow_with([*waiting, *(members if is_speaking else ())])
+    if not is_speaking:
+        filling.stopped |= {
+            each.asset.id: pb.STAGE_LAYER for each in (*members, *(forms[0] for forms in openers))
+        }
     text, items = filling.draft.text(), filling.draft.items()
     shortfalls = filling.shortfalls
     if not (items or shortfalls) and any(
@@ -122,8 +141,16 @@ class _Filling:
         if not is_shown and _NO_ROOM_FOR_CODE not in self.shortfalls:
             self.shortfalls.append(_NO_ROOM_FOR_CODE)
 
+    def open_with(self, openers: Sequence[Sequence[Match]], tokens: int) -> None:
+        end = self.draft.used + tokens
+        for forms in openers:
+            if forms[0].asset.id not in self._had and forms[0].asset.id not in self.stopped:
+                any(self.draft.add_within(form, end - self.draft.used) for form in forms)
+
     def follow_with(self, matches: Sequence[Match]) -> None:
         for match in matches:
+            if match.needs and not (self.draft.holds(match.needs) or match.needs in self._had):
+                continue
             if match.asset.state == STATE_SUPERSEDED and not self.draft.holds(match.asset.successor):
                 continue  # alone it could pass for the present rule
             self._place_other_sides(match)

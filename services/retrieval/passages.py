@@ -14,6 +14,8 @@ from teamlore.terms import terms
 from teamlore.v1.asset_pb2 import (
     KIND_ATOM,
     KIND_CODE_GRAPH,
+    KIND_PERSONA,
+    KIND_SCENARIO,
     KIND_TURN,
     KIND_UNSPECIFIED,
     TURN_ROLE_TASK,
@@ -28,6 +30,7 @@ LAYOUT = "4"
 
 # The kinds that say how things are. A turn only records a moment.
 STATEMENTS: frozenset[int] = frozenset(Kind.values()) - {KIND_UNSPECIFIED, KIND_TURN, KIND_CODE_GRAPH}
+SUMMARIES: frozenset[int] = frozenset([KIND_SCENARIO, KIND_PERSONA])
 
 HEADING_LEVELS = 6
 _PASSAGE_SIZE = 1000
@@ -48,6 +51,7 @@ class Form(IntEnum):
     PROMPT = 1  # what a person said, or the task of a run
     REPLY = 2  # what a model said
     TOOL_CALL = 3
+    SUMMARY = 4  # part of a distilled scenario or persona
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,6 +81,11 @@ def split(asset: Asset) -> list[Passage]:
     return passages
 
 
+def is_summary(asset: Asset) -> bool:
+    """Whether it only lists atoms. A scenario or persona that a person wrote is plain text."""
+    return asset.kind in SUMMARIES and bool(asset.provenance.distiller)
+
+
 def describe_call(call: ToolCall) -> str:
     return f"{call.name}{' (failed)' if call.failed else ''}: {call.arguments}\n{call.result}".strip()
 
@@ -104,7 +113,7 @@ def _prose(
 
 def _form(asset: Asset) -> Form:
     if asset.kind != KIND_TURN:
-        return Form.STATEMENT
+        return Form.SUMMARY if is_summary(asset) else Form.STATEMENT
     return Form.PROMPT if asset.turn.role in (TURN_ROLE_USER, TURN_ROLE_TASK) else Form.REPLY
 
 

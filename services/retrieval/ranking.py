@@ -15,7 +15,7 @@ from teamlore.services.retrieval.index.base import (
     name_code,
     turn_keys,
 )
-from teamlore.services.retrieval.passages import Form
+from teamlore.services.retrieval.passages import SUMMARIES, Form
 from teamlore.services.retrieval.query import Query
 
 Scores = NDArray[np.float64]
@@ -77,7 +77,9 @@ async def rank(index: Searchable, query: Query, where: Filter, keyword: Hits, ve
 
     scores = _in_context(scores, rows) * _priors(rows, query, where)
     order = np.argsort(-_fuse(scores, rows), kind="stable")
-    order = order.compress(scores[:, order].any(axis=0))
+    # Unless they are asked for, scenarios and personas would only repeat their atoms.
+    is_wanted = (rows["form"] != Form.SUMMARY) | (not SUMMARIES.isdisjoint(where.kinds))
+    order = order.compress((scores.any(axis=0) & is_wanted)[order])
     cosines = np.full(len(rows), np.nan)
     cosines[by_vector] = vector.scores
     merits = np.where(rows["has_vector"], scores.mean(axis=0), scores[0])

@@ -4,6 +4,7 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from sqlalchemy import Connection
 
@@ -13,13 +14,23 @@ from teamlore.errors import TeamloreError, invalid
 from teamlore.repositories import branch_name
 from teamlore.rpc.peers import Peers
 from teamlore.services.retrieval.alternatives import alike, apart, by_asset, for_one_branch
-from teamlore.services.retrieval.code.context import Code, ask_graph
+from teamlore.services.retrieval.code.context import Code, Tie, ask_graph
 from teamlore.services.retrieval.conflicts.reading import opponents
 from teamlore.services.retrieval.embedder import Embedder
 from teamlore.services.retrieval.finder import Found
 from teamlore.services.retrieval.fixes import Fixes, failures_in, in_turns
 from teamlore.services.retrieval.indexer import Indexer
 from teamlore.services.retrieval.items import Circumstances, as_item, whole
+from teamlore.services.retrieval.layers.forms import (
+    as_card,
+    is_out_of_force,
+    speaks_for_itself,
+    with_cards,
+    with_lessons,
+)
+from teamlore.services.retrieval.layers.lineage import Lineage
+from teamlore.services.retrieval.layers.remainders import replaced_in, replaced_rules
+from teamlore.services.retrieval.layers.summaries import Openers, read_openers
 from teamlore.services.retrieval.match import Match
 from teamlore.services.retrieval.offering import LABEL_TOKENS, in_order, with_ties
 from teamlore.services.retrieval.outset import Outset, read_outset
@@ -32,7 +43,7 @@ from teamlore.services.retrieval.searcher import Searcher
 from teamlore.services.retrieval.trace import Considered
 from teamlore.summaries import summary_of
 from teamlore.v1 import retrieval_pb2 as pb
-from teamlore.v1.asset_pb2 import STATE_SUPERSEDED, VIEW_SUMMARY
+from teamlore.v1.asset_pb2 import KIND_ATOM, KIND_TURN, STATE_SUPERSEDED, VIEW_SUMMARY, Asset
 from teamlore.v1.auth_pb2 import Principal
 from teamlore.v1.binding_pb2 import TARGET_KIND_RED_LINE
 
@@ -54,6 +65,7 @@ class Built:
     circumstances: Circumstances
     assembled: Assembled
     commits: Mapping[str, str]  # of the code that was offered, by its graph's id
+    lineage: Lineage
 
     @property
     def trace(self) -> dict[int, Considered]:
@@ -104,14 +116,16 @@ class Recall:
         circumstances = await self._circumstances(outset, found.matches)
         matches = found.matches
         if request.view == VIEW_SUMMARY:
-            matches = [replace(match, text=summary_of(match.text)) for match in matches]
+            matches = [
+                replace(each, text=summary_of(each.asset.page.summary or each.text)) for each in matches
+            ]
         return pb.SearchResponse(
             items=[as_item(each, circumstances) for each in matches], warnings=found.warnings
         )
 
     async def build(self, request: pb.BuildPackRequest, outset: Outset, also: Collection[int] = ()) -> Built:
         """Changes nothing. The versions in `also` are traced even if the search does not find them."""
-        is_small = request.conversation.follow_up and not (outset.failures or request.conversation.again)
+        is_small = request.conversation.follow_up and not (outset.failures or outset.again.matches)
         budget = request.budget or (FOLLOW_UP_BUDGET if is_small else DEFAULT_BUDGET)
         most_ties = min(budget // LABEL_TOKENS + 1, MOST_TIES)
         searcher, asking = self._searcher(outset), None
@@ -124,7 +138,7 @@ class Recall:
         finally:
             if asking:
                 asking.cancel()
-        ties = code.ties
+        ties = await self._current(searcher, outset, code.ties)
         if outset.review:
             if outset.head and outset.head.has_graphs and not code.warnings:
                 found = await self._database.read(without_strays, outset, found, ties)
@@ -132,21 +146,71 @@ class Recall:
         bound = [each.match for each in outset.bound.values()]
         for_review = outset.review is not None
         matches = in_order(found.matches, ties, budget, for_review=for_review) if ties else found.matches
-        unranked, again = in_turns(fixes), outset.again.matches
-        twins = await _twins(searcher, outset, [*bound, *again, *matches], fixes, found)
+        unranked, again = with_lessons(in_turns(fixes)), with_cards(outset.again.matches)
+        matches = with_lessons(with_cards(matches))
+        openers = await self._openers(searcher, outset, found.matches)
+        is_broad = not (for_review or request.conversation.follow_up)
+        members = (
+            openers.members([*bound, *unranked, *again, *matches], outset.query.weights) if is_broad else []
+        )
+        twins = await _twins(searcher, outset, [*bound, *again, *matches, *members], fixes, found)
+        twins = {key: with_cards(each) for key, each in twins.items()}
         matches = [*unranked, *again, *matches]
-        sides = [*bound, *matches, *(twin for each in twins.values() for twin in each)]
+        sides = [
+            *bound,
+            *matches,
+            *openers.atoms.values(),
+            *(twin for each in twins.values() for twin in each),
+        ]
         circumstances = await self._circumstances(outset, sides)
+        forms = openers.forms([*bound, *matches, *members], partial(_is_plain, circumstances))
         if ties or outset.review:
             circumstances = with_ties(circumstances, outset, [*bound, *matches], found.matches, ties)
         grounds = {each.asset.id: pb.GROUND_AGAIN for each in again} | dict(circumstances.grounds)
+        unranked = [each for each in unranked if each.ground != pb.GROUND_FAILED_PATH]
         fix_ids = (each.asset.id for each in unranked)  # one that is bound comes as that the first time
         grounds |= {key: pb.GROUND_FIX for key in fix_ids if key not in outset.bound or key in outset.had}
         circumstances = replace(circumstances, grounds=grounds, twins=twins, had=outset.had.but_for(unranked))
         with telemetry.stage("assemble"):
-            assembled = assemble(bound, matches, budget, circumstances, code.accounts, for_review=for_review)
+            assembled = assemble(
+                bound,
+                matches,
+                budget,
+                circumstances,
+                code.accounts,
+                openers=forms,
+                members=members,
+                for_review=for_review,
+            )
         assembled.pack.warnings.extend([*found.warnings, *code.warnings])
-        return Built(outset, budget, found, circumstances, assembled, code.commits)
+        return Built(outset, budget, found, circumstances, assembled, code.commits, searcher.lineage)
+
+    async def _current(self, searcher: Searcher, outset: Outset, ties: list[Tie]) -> list[Tie]:
+        """Without summaries, pages that are not in force, and turns that atoms stand for or replace."""
+        lineage = searcher.lineage
+        turns = [tie.match for tie in ties if tie.match.asset.kind == KIND_TURN and outset.has_distilled]
+        if turns:
+            await self._database.look_up(lineage.load, [turn.version_id for turn in turns])
+        rules = replaced_rules(lineage) if turns else []
+        covered = [
+            each for each in turns if lineage.atoms_of(each.asset) or replaced_in(each, lineage, rules)
+        ]
+        return [
+            tie
+            for tie in ties
+            if tie.match not in covered
+            and (speaks_for_itself(tie.match.asset) or (outset.review and is_out_of_force(tie.match.asset)))
+        ]
+
+    async def _openers(self, searcher: Searcher, outset: Outset, matches: Sequence[Match]) -> Openers:
+        if not (matches and outset.has_distilled) or outset.review:
+            return Openers()
+        relevant = [each.asset for each in matches if each.asset.id not in outset.had]
+        if not (outset.is_first_pack or any(each.kind == KIND_ATOM for each in relevant)):
+            return Openers()
+        return await self._database.look_up(
+            read_openers, outset.sight, relevant, searcher.may_give, outset.is_first_pack
+        )
 
     def _searcher(self, outset: Outset) -> Searcher:
         return Searcher(self._database, self._indexer, outset, self._deadline_seconds)
@@ -187,6 +251,13 @@ async def _search(searcher: Searcher, outset: Outset, also: Collection[int]) -> 
     return found, fixes
 
 
+def _is_plain(circumstances: Circumstances, atom: Asset) -> bool:
+    """Whether it would have no mark that warns, and the conversation lacks it."""
+    is_doubted = atom.review_reason or atom.code_changes or atom.id in circumstances.rivals
+    is_limited = circumstances.is_branch_unknown and atom.scope.branches
+    return not (is_doubted or is_limited or atom.id in circumstances.had)
+
+
 def _is_branch_unknown(outset: Outset) -> bool:
     return not branch_name(outset.sight.situation.branch.strip())
 
@@ -210,7 +281,11 @@ def _read_rivals(connection: Connection, outset: Outset, matches: Sequence[Match
     pairs = [(one, other) for _, one, other in opponents(connection, sides)]
     if absent := {other for _, other in pairs} - sides.keys():
         loaded = outset.sight.verified(connection, absent)
-        sides |= {key: whole(asset, key) for key, asset in loaded.items() if not outset.suppresses(asset)}
+        sides |= {
+            key: as_card(whole(asset, key))
+            for key, asset in loaded.items()
+            if speaks_for_itself(asset) and not outset.suppresses(asset)
+        }
     rivals = defaultdict(list)
     for one, other in sorted({*pairs, *((other, one) for one, other in pairs)}):
         if one in sides and other in sides:

@@ -25,6 +25,7 @@ from teamlore.terms import (
     major_terms,
 )
 from teamlore.v1.asset_pb2 import KIND_ATOM, KIND_TURN, TURN_ROLE_USER
+from teamlore.vectors import cosine_of_strangers
 from teamlore.words import ATTRIBUTE_WORDS, CHORE_WORDS, PARTICLES
 
 Embed = Callable[[str], Awaitable[tuple[str, Vectors]]]
@@ -71,35 +72,14 @@ _MOSTLY_UNSPACED = 10  # a text with one such character in this many is in that 
 _SAME_LINE_WORDS, _SAME_LINE_SHARE = 2.5, 0.75
 _FAILURE = re.compile(r"error|fail|exception|fatal|panic|denied|错误|失败", re.IGNORECASE)
 
-# Sentences with nothing in common. Their cosine is about 0 in some models and 0.5 in others, and far higher
-# in a script that the model cannot read.
-_STRANGERS = (
-    "The service returns an error when the request is sent.",
-    "How do I grow tomatoes on a balcony?",
-    "We decided to rename the module last week.",
-    "She missed the train and walked home.",
-    "Which currency does the report use?",
-    "Water boils at a lower temperature in the mountains.",
-)
-_UNSPACED_STRANGERS = (
-    "发送请求时服务返回了错误。",
-    "阳台上怎么种番茄？",
-    "我们上周决定给模块改名。",
-    "她没赶上火车，只好走回家。",
-    "报表用的是哪种货币？",
-    "高山上水的沸点比较低。",
-)
-_chance_cosines: dict[tuple[str, bool], float] = {}
-
 
 async def chance_cosine(query: Query, model: str, embed: Embed) -> float:
-    """The cosine of unrelated texts in this model and the prompt's script, measured on first use."""
-    unspaced = _is_mostly_unspaced(query)
-    if (model, unspaced) not in _chance_cosines:
-        texts = _UNSPACED_STRANGERS if unspaced else _STRANGERS
-        vectors = np.array([(await embed(text))[1] for text in texts])
-        _chance_cosines[model, unspaced] = float((vectors @ vectors.T)[np.triu_indices(len(texts), 1)].mean())
-    return _chance_cosines[model, unspaced]
+    """The cosine of unrelated texts in this model and the prompt's script."""
+
+    async def embed_each(texts: Sequence[str]) -> Vectors:
+        return np.array([(await embed(text))[1] for text in texts])
+
+    return await cosine_of_strangers(model, _is_mostly_unspaced(query), embed_each)
 
 
 class Passage(NamedTuple):

@@ -16,13 +16,16 @@ from teamlore.services.retrieval.finder import Found, find
 from teamlore.services.retrieval.fixes import Fixes, find_fixes
 from teamlore.services.retrieval.index.base import Filter
 from teamlore.services.retrieval.indexer import Indexer
+from teamlore.services.retrieval.layers.forms import is_out_of_force, speaks_for_itself
+from teamlore.services.retrieval.layers.lineage import Lineage, successors_of
 from teamlore.services.retrieval.match import Match
 from teamlore.services.retrieval.outset import Outset
+from teamlore.services.retrieval.passages import SUMMARIES
 from teamlore.services.retrieval.progress import Progress
 from teamlore.services.retrieval.query import Query
 from teamlore.services.retrieval.unindexed import has_shared, is_worth_waiting_for
 from teamlore.v1 import retrieval_pb2 as pb
-from teamlore.v1.asset_pb2 import KIND_CODE_GRAPH, Asset
+from teamlore.v1.asset_pb2 import KIND_ATOM, KIND_CODE_GRAPH, Asset
 
 # Of a caller's own deadline, the rest is kept for the final check and the reply.
 SHARE_FOR_SEARCHING = 0.8
@@ -37,6 +40,7 @@ class Searcher:
         self._database, self._indexer, self._outset = database, indexer, outset
         self._deadline_seconds = deadline_seconds
         self._dropped = 0
+        self.lineage = self._new_lineage()
 
     def seconds(self, patience: float = 1) -> float:
         return SHARE_FOR_SEARCHING * seconds_left(patience * self._deadline_seconds / SHARE_FOR_SEARCHING)
@@ -46,9 +50,13 @@ class Searcher:
     ) -> Found:
         def weigh(asset: Asset) -> float:
             # A graph's own text is only its name. A pack has its account of named code instead.
-            return 0 if for_pack and asset.kind == KIND_CODE_GRAPH else self._weigh(asset)
+            if for_pack and (asset.kind == KIND_CODE_GRAPH or self._is_dead_end(asset)):
+                return 0
+            return self._weigh(asset)
 
         async def search(build: Progress, where: Filter, deadline: float) -> Found:
+            if for_pack and KIND_ATOM in where.kinds:  # scenarios and personas then come with their atoms
+                where = replace(where, kinds=where.kinds - SUMMARIES)
             return await find(
                 build.index,
                 query,
@@ -62,6 +70,7 @@ class Searcher:
                 explain=for_pack,
                 also=also,
                 live=self._outset.live,
+                lineage=self.lineage,
             )
 
         found, lag = await self._run(search, Found([], []), needs_vectors=True)
@@ -71,7 +80,8 @@ class Searcher:
     async def fixes(self) -> tuple[Fixes, list[pb.Warning]]:
         async def search(build: Progress, where: Filter, deadline: float) -> Fixes:
             async with asyncio.timeout_at(deadline):
-                return await find_fixes(build.index, self._outset.failures, where, self._load, self._weigh)
+                failures = self._outset.failures
+                return await find_fixes(build.index, failures, where, self._load, self._weigh_if_current)
 
         try:
             return await self._run(search, [], needs_vectors=False)
@@ -80,8 +90,8 @@ class Searcher:
 
     async def twins(self, matches: Sequence[Match]) -> Pairs:
         async def search(build: Progress, where: Filter, _: float) -> Pairs:
-            query = self._outset.query
-            return await find_twins(build.index, matches, query, where, build.scopes, self._load, self._weigh)
+            query, weigh = self._outset.query, self._weigh_if_current
+            return await find_twins(build.index, matches, query, where, build.scopes, self._load, weigh)
 
         pairs, _ = await self._run(search, Pairs(), needs_vectors=False)
         return pairs
@@ -118,7 +128,7 @@ class Searcher:
             if not self._dropped or max(position, wanted) >= head.seq:
                 return result, lag
             # Someone else has just changed a hit, and its new version is on its way to the index.
-            wanted = head.seq
+            wanted, self.lineage = head.seq, self._new_lineage()
 
     async def _lacks_shared(self, build: Progress, last: int) -> bool:
         """A live prompt is answered once, so it also waits for what a teammate has just shared."""
@@ -137,18 +147,29 @@ class Searcher:
 
     async def _load(self, version_ids: Sequence[int]) -> Mapping[int, Asset]:
         sight = self._outset.sight
-        passed = await self._database.look_up(sight.verified, version_ids)
+        passed = await self._database.look_up(self.lineage.load, version_ids)
         if not sight.only:  # the index knows nothing of those conditions
             self._dropped += len(set(version_ids) - passed.keys())
         return passed
 
+    def _new_lineage(self) -> Lineage:
+        outset = self._outset
+        return Lineage(outset.sight, has_distilled=outset.has_distilled, may_give=self.may_give)
+
+    def may_give(self, asset: Asset) -> bool:
+        outset = self._outset
+        return not (outset.suppresses(asset) or outset.is_from_this_conversation(asset, self.lineage))
+
+    def _is_dead_end(self, asset: Asset) -> bool:
+        """A page that is not in force and leads to none that is. Only a reviewer wants to know of it."""
+        return is_out_of_force(asset) and not (self._outset.review or successors_of(asset))
+
     def _weigh(self, asset: Asset) -> float:
         sight = self._outset.sight
-        return (
-            0
-            if self._outset.suppresses(asset)
-            else priors.weight(asset, sight.workplace, sight.where.valid_at)
-        )
+        return priors.weight(asset, sight.workplace, sight.where.valid_at) if self.may_give(asset) else 0
+
+    def _weigh_if_current(self, asset: Asset) -> float:
+        return self._weigh(asset) if speaks_for_itself(asset) else 0
 
 
 def _lag_warnings(build: Progress, wanted: int, author_id: str) -> list[pb.Warning]:

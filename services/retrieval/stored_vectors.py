@@ -13,9 +13,9 @@ from teamlore.services.retrieval.index.base import Vectors
 from teamlore.services.retrieval.passages import LAYOUT
 from teamlore.v1.asset_pb2 import Asset
 from teamlore.v1.embedding_pb2 import Model
+from teamlore.vectors import STORED_TYPE
 
 LEASE_MICROSECONDS = 10 * 10**6
-STORED_TYPE = np.dtype("<f2")
 _OWNERS_AT_ONCE = 5000
 
 

@@ -15,6 +15,8 @@ class Verdict(Enum):
     COMPLETES = auto()  # a turn that is there because the conversation around it passed
     PAST_LIMIT = auto()  # it would have passed, but better ones took every place
     REPEATS = auto()  # a turn that only repeats the prompt or another turn
+    DISTILLED = auto()  # a turn that adds nothing to the atoms which stand for it
+    REPLACED = auto()  # it led to what holds in its place
     BELOW_FLOOR = auto()
     WEIGHED_OUT = auto()  # its weight was 0
     NOT_SHORTLISTED = auto()  # ranked too low to be judged

@@ -16,6 +16,7 @@ from teamlore.services.retrieval.index.base import SearchIndex, Vectors
 from teamlore.services.retrieval.passages import split
 from teamlore.v1.asset_pb2 import Asset
 from teamlore.v1.embedding_pb2 import Model
+from teamlore.vectors import STORED_TYPE
 
 BATCH_VERSIONS = 64
 LOAD_VERSIONS = 2000
@@ -132,6 +133,6 @@ class Vectorizer:
         )
         vectors = await self._embedder.embed_passages(model, [text for group in texts for text in group])
         # Rounded as SQL stores them, so that every replica ranks alike.
-        vectors = vectors.astype(stored_vectors.STORED_TYPE).astype(np.float32)
+        vectors = vectors.astype(STORED_TYPE).astype(np.float32)
         ends = np.cumsum([len(group) for group in texts])
         return dict(zip(contents, np.split(vectors, ends[:-1]), strict=True))

@@ -4,18 +4,20 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, Select, bindparam, exists
+from sqlalchemy import ColumnElement, Connection, Executable, Row, bindparam, exists
 
 from teamlore.db.anchors import code_changes
 from teamlore.db.assets import IN_USE, READABLE, VERSIONS
 from teamlore.db.dialects import one_of
+from teamlore.db.page_standing import add_standing
 from teamlore.db.tables.anchors import anchors
 from teamlore.db.tables.catalog import assets, versions
+from teamlore.pages.showing import is_history
 from teamlore.scopes import Workplace
-from teamlore.services.retrieval.following import as_served, validity
+from teamlore.services.retrieval.following import WAS_REPLACED, as_served, validity
 from teamlore.services.retrieval.index.base import Filter
 from teamlore.services.retrieval.receipts.pins import Pin
-from teamlore.v1.asset_pb2 import TIER_BACKGROUND, Asset
+from teamlore.v1.asset_pb2 import STATE_ACTIVE, TIER_BACKGROUND, Asset
 from teamlore.v1.auth_pb2 import Principal
 from teamlore.v1.retrieval_pb2 import Situation
 
@@ -28,7 +30,8 @@ IS_MARKED = (
     exists().where(anchors.c.asset_number == assets.c.number, anchors.c.marked_at > 0).label("is_marked")
 )
 MARKED_VERSIONS = VERSIONS.add_columns(IS_MARKED)
-SERVED = MARKED_VERSIONS.where(READABLE, IN_USE, IS_SEEN)
+HOLDS = IN_USE | WAS_REPLACED & (assets.c.superseded_at >= bindparam("as_of")) & ~versions.c.held
+SERVED = MARKED_VERSIONS.where(READABLE, HOLDS, IS_SEEN)
 
 _CURRENT = SERVED.where(one_of(versions.c.id, parameter="version_ids"))
 
@@ -50,10 +53,13 @@ class Sight:
         statement = _CURRENT.where(*self.only) if self.only else _CURRENT
         return self.served(connection, statement, version_ids=list(version_ids))
 
-    def served(self, connection: Connection, statement: Select[Any], **parameters: Any) -> dict[int, Asset]:
+    def served(
+        self, connection: Connection, statement: Executable, *, any_kind: bool = False, **parameters: Any
+    ) -> dict[int, Asset]:
         """By version id, those of a statement like SERVED that are wanted and apply."""
         rows = self.rows(connection, statement, **parameters)
-        passed = [(row, asset) for row in rows if self.wants(row.kind) and (asset := self.applying(row))]
+        wanted = (row for row in rows if any_kind or self.wants(row.kind))
+        passed = [(row, asset) for row in wanted if (asset := self.applying(row))]
         self.mark(connection, passed)
         return {row.version_id: asset for row, asset in passed}
 
@@ -61,7 +67,11 @@ class Sight:
         return not self.where.kinds or kind in self.where.kinds
 
     def mark(self, connection: Connection, passed: Sequence[tuple[Row[Any], Asset]]) -> None:
-        """Those whose code has changed on the request's own branch drop a tier, in this answer only."""
+        """In this answer only, a page that is not in force is background, and changed code costs a tier."""
+        add_standing(connection, self.where.audiences, passed, self.where.as_of)
+        for _, asset in passed:
+            if asset.HasField("page") and is_history(asset.page.standing.status):
+                asset.tier = TIER_BACKGROUND
         if not (marked := {row.number: asset for row, asset in passed if row.is_marked}):
             return
         repository, branch = self.situation.repository, self.situation.branch
@@ -72,7 +82,7 @@ class Sight:
                 asset.code_changes.extend(past)
                 asset.tier = max(asset.tier - 1, TIER_BACKGROUND)  # type: ignore[assignment]
 
-    def rows(self, connection: Connection, statement: Select[Any], **parameters: Any) -> list[Row[Any]]:
+    def rows(self, connection: Connection, statement: Executable, **parameters: Any) -> list[Row[Any]]:
         """Runs a statement over VERSIONS that has READABLE and IS_SEEN."""
         parameters |= {
             "audiences": list(self.where.audiences),
@@ -94,6 +104,8 @@ class Sight:
         workplace = self.workplace_for(is_bound=is_bound)
         if not valid_from <= self.where.valid_at < valid_to or workplace.contradicts(asset.scope):
             return None
+        if row.superseded_at >= self.where.as_of:
+            asset.state, asset.successor = STATE_ACTIVE, ""  # as it was then
         self.numbers[row.id] = row.number
         return asset
 

@@ -2,15 +2,19 @@
 
 import json
 from pathlib import Path
-from typing import TextIO
+from typing import TYPE_CHECKING, TextIO
 
 import click
 
 from teamlore.cli.output import say
-from teamlore.cli.progress import progress_bars, wait_until_searchable
+from teamlore.cli.progress import progress_bars, wait_until_distilled
 from teamlore.cli.session import Session, stop_cleanly_when_terminated, with_session
 from teamlore.client import Client
+from teamlore.labels import counted
 from teamlore.v1.auth_pb2 import CreateInstanceRequest
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
 
 
 @click.group("eval")
@@ -44,10 +48,10 @@ def recall(session: Session, folder: Path, run: TextIO | None) -> None:
                 for document in documents:
                     document_ids[benchmark.store(client, document)] = document.id
                     bars.advance(bar)
-                wait_until_searchable(client, bars)
+                _distil(client, bars)
                 for place, query in enumerate(queries):
                     if query.group == group:
-                        rankings[place] = [document_ids[each] for each in benchmark.search(client, query)]
+                        rankings[place] = benchmark.search(client, query, document_ids)
                         bars.advance(bar)
     ranked = [rankings[place] for place in range(len(queries))]
     if run:
@@ -67,9 +71,7 @@ def recall(session: Session, folder: Path, run: TextIO | None) -> None:
 @evaluate.command()
 @click.argument("folder", metavar="DIR", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option("--budget", type=click.IntRange(min=1), default=600, help="Tokens for each pack. Default 600.")
-@click.option(
-    "--packs", type=click.File("w", encoding="utf-8"), help="Write each prompt's pack here."
-)
+@click.option("--packs", type=click.File("w", encoding="utf-8"), help="Write each prompt's pack here.")
 @with_session
 def decisions(session: Session, folder: Path, budget: int, packs: TextIO | None) -> None:
     """Import chats.jsonl, and print how much of each rule in prompts.jsonl reaches its prompt's pack.
@@ -85,12 +87,20 @@ def decisions(session: Session, folder: Path, budget: int, packs: TextIO | None)
     stop_cleanly_when_terminated()
     with scratch_server() as server, Client(server.url, server.key) as client, progress_bars() as bars:
         benchmark.store(client, folder)
-        wait_until_searchable(client, bars)
+        _distil(client, bars)
         results = [benchmark.judge(client, each, conversations[each.session], budget) for each in prompts]
         report = benchmark.Report.of(results, benchmark.distillers(client))
     if packs:
         packs.write("\n".join(f"== {each.line()}\n{each.pack}\n" for each in results))
     say(report.model_dump_json() if session.json else report.text())
+
+
+def _distil(client: Client, bars: "Progress") -> None:
+    """Figures from half a store would measure something else."""
+    status = wait_until_distilled(client, bars)
+    if left := status.failed + status.pending:
+        why = "".join(f": {each.reason}" for each in status.problems[:1])
+        raise click.ClickException(f"{counted(left, 'conversation')} could not be distilled{why}")
 
 
 COMMANDS = [evaluate]

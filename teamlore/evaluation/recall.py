@@ -1,7 +1,7 @@
 """Recall on a labelled set, through the public API on default settings."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from statistics import fmean
@@ -14,6 +14,7 @@ from teamlore.errors import invalid, unavailable
 from teamlore.evaluation.sets import read_lines
 from teamlore.v1.asset_pb2 import TURN_ROLE_USER
 from teamlore.v1.ingest_pb2 import CapturedTurn
+from teamlore.v1.retrieval_pb2 import Item
 
 TOP = 10
 SEARCH_ATTEMPTS = 3
@@ -71,13 +72,19 @@ def store(client: Client, document: Document) -> str:
     return client.capture(document.session or "all", [turn]).results[0].id
 
 
-def search(client: Client, query: Query) -> list[str]:
-    """The ids of the best assets. A partial answer would measure something else, so it is refused."""
+def search(client: Client, query: Query, document_ids: Mapping[str, str]) -> list[str]:
+    """The ids of the best documents. A partial answer would measure something else, so it is refused."""
     for _ in range(SEARCH_ATTEMPTS):
         reply = client.search(query.text, limit=TOP, as_of=query.time)
         if not reply.warnings:
-            return [item.id for item in reply.items]
+            found = (key for item in reply.items for key in _stands_for(item) if key in document_ids)
+            return list(dict.fromkeys(map(document_ids.__getitem__, found)))[:TOP]
     raise unavailable(f"search is not whole, so it cannot be measured: {reply.warnings[0].message}")
+
+
+def _stands_for(item: Item) -> list[str]:
+    """A distilled atom counts as the turns that it quotes, each of which takes a place."""
+    return [item.id, *(each.turn for each in item.provenance.evidence)]
 
 
 def metrics(queries: Sequence[Query], rankings: Sequence[Sequence[str]]) -> dict[str, float]:

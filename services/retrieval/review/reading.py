@@ -16,6 +16,7 @@ from teamlore.services.retrieval.following import read_scopes
 from teamlore.services.retrieval.match import Match
 from teamlore.services.retrieval.offering import role_word
 from teamlore.services.retrieval.outset import Outset
+from teamlore.services.retrieval.passages import is_summary
 from teamlore.services.retrieval.review.searching import above
 from teamlore.services.retrieval.verify import IS_SEEN, MARKED_VERSIONS, SERVED
 from teamlore.v1.asset_pb2 import KIND_CODE_GRAPH, KIND_TURN, STATE_SUPERSEDED, TIER_BACKGROUND, Scope
@@ -67,7 +68,9 @@ def _covering_paths(connection: Connection, outset: Outset, most: int) -> list[T
     )
     passed = sight.served(connection, these.order_by(assets.c.number.desc()).limit(most))
     return [
-        Tie(around(each, key), GROUND_PATH) for key, each in passed.items() if not outset.suppresses(each)
+        Tie(around(each, key), GROUND_PATH)
+        for key, each in passed.items()
+        if not (outset.suppresses(each) or is_summary(each))
     ]
 
 
