@@ -1,10 +1,14 @@
 """Writes one compact atom of what a discussion settled."""
 
+from collections import Counter
+from itertools import groupby, zip_longest
+
 from teamlore import cues
 from teamlore.services.ingest.distilling.model import Finding
 from teamlore.services.ingest.distilling.statements.discussions import Discussion
 from teamlore.services.ingest.distilling.statements.exchanges import Exchange
 from teamlore.services.ingest.distilling.statements.findings import (
+    fitting,
     joined,
     paths_in,
     quotes_of,
@@ -12,24 +16,27 @@ from teamlore.services.ingest.distilling.statements.findings import (
     title_of,
 )
 from teamlore.services.ingest.distilling.statements.pieces import Outcome, Piece, Source, follow
+from teamlore.services.ingest.distilling.statements.rejections import rejected_in, turned_down
 from teamlore.services.ingest.distilling.statements.sentences import Sentence, terms_of, weight_of
 from teamlore.services.ingest.distilling.statements.settling import is_settled
 from teamlore.token_count import count_tokens
 from teamlore.v1.statement_pb2 import STATEMENT_TYPE_DECISION, Statement
 
-# In tokens: the rule with its reasons, what a long recap leaves for reasons, and the options turned down.
-_ROOM, _LEAST_FOR_REASONS, _ROOM_FOR_REJECTED = 210, 50, 50
-_ROOM_WITHOUT_RECAP, _MOST = 260, 450
-_SHORT_REMARK, _SHORT_PROPOSAL = 5, 10  # terms
+# In tokens.
+_ROOM = 210  # for the rule with its reasons
+_LEAST_FOR_REASONS = 50  # beside a long recap
+_ROOM_FOR_A_ROUND = 50  # where many rounds have no recap
+_MOST = 400
+_SHORT_REMARK = 5  # terms
 
 
 def decision_of(discussion: Discussion) -> Finding | None:
     if not is_settled(discussion):
         return None
     outcome = follow(discussion)
-    recap = _fitting([piece.sentence for piece in outcome.pieces if piece.source is Source.RECAP], _MOST)
+    recap = fitting([piece.sentence for piece in outcome.pieces if piece.source is Source.RECAP], _MOST)
     rule = [*recap, *_beside_recap(outcome, recap)] if recap else _from_pieces(outcome.pieces)
-    rejected = _rejected(outcome, recap or rule)
+    rejected = rejected_in(outcome, recap or rule)
     if weight_of(rule) < (1 if rejected else 2):
         return None
     reasons = [*map(reason_in, rule), *(each.shown for each in rule if cues.CONSEQUENCE(each))]
@@ -42,7 +49,7 @@ def decision_of(discussion: Discussion) -> Finding | None:
         paths=paths_in([*opening.said, *rule, *opening.after]),
     )
     return Finding(
-        joined(rule) + _turned_down(rejected, is_chinese=any(each.is_chinese for each in rule)),
+        joined(rule) + turned_down(rejected, is_chinese=any(each.is_chinese for each in rule)),
         statement,
         title=title_of(s for s in opening.said if not _is_used(s, [*rule, *outcome.withdrawn])),
         covers=_covered(discussion, outcome, rule),
@@ -71,7 +78,7 @@ def _beside_recap(outcome: Outcome, recap: list[Sentence]) -> list[Sentence]:
 
     earlier = [piece.sentence for piece in pieces[:last] if adds_to_it(piece)]
     ranked = sorted(earlier, key=lambda each: (not cues.is_reason(each), -len(each.terms & terms)))
-    chosen = _fitting(ranked, max(_ROOM - count_tokens(joined([*recap, *later])), _LEAST_FOR_REASONS))
+    chosen = fitting(ranked, max(_ROOM - count_tokens(joined([*recap, *later])), _LEAST_FOR_REASONS))
     return [*later, *(each for each in earlier if each in chosen)]
 
 
@@ -86,11 +93,10 @@ def _from_pieces(pieces: list[Piece], known: frozenset[str] = frozenset()) -> li
         for source in (Source.RULING, Source.ACCEPTED, Source.RESTATED)
     )
     closing = [piece for piece in restated if piece.exchange is restated[-1].exchange]
-    # Where there is no room for all, the start of an answer has its point.
-    rulings.sort(key=lambda piece: piece.sentence not in piece.exchange.firm[:2])
+    rounds = len({piece.exchange for piece in rulings})
     chosen: set[Piece] = set()
-    seen, room = set(known), _ROOM_WITHOUT_RECAP
-    for piece in dict.fromkeys([*closing, *rulings, *accepted, *restated]):
+    seen, room = set(known), min(max(_ROOM, _ROOM_FOR_A_ROUND * rounds), _MOST)
+    for piece in dict.fromkeys([*closing, *_by_importance(rulings), *accepted, *restated]):
         sentence, is_ruling = piece.sentence, piece.source is Source.RULING
         is_new = len(sentence.terms - seen) >= len(sentence.terms) / (5 if is_ruling else 3)
         if (is_new or (is_ruling and sentence.numbers - seen)) and (
@@ -105,42 +111,23 @@ def _from_pieces(pieces: list[Piece], known: frozenset[str] = frozenset()) -> li
     return [piece.sentence for piece in dict.fromkeys([*leading, *pieces]) if piece in chosen]
 
 
-def _fitting(sentences: list[Sentence], room: int) -> list[Sentence]:
-    kept = []
-    for sentence in sentences:
-        if (size := count_tokens(sentence.shown)) <= room:
-            kept.append(sentence)
-            room -= size
-    return kept
+def _by_importance(rulings: list[Piece]) -> list[Piece]:
+    """The best sentence of each round, then the second best. Words that recur mark the matter itself."""
+    rounds = [list(pieces) for _, pieces in groupby(rulings, lambda piece: piece.exchange)]
+    uses = Counter(
+        term
+        for first, *_ in rounds
+        for term in terms_of(first.exchange.said) | terms_of(first.exchange.after)
+    )
 
+    def importance(piece: Piece) -> float:
+        sentence = piece.sentence
+        recurring = sum(uses[term] > 1 for term in sentence.terms)
+        return recurring + 3 * cues.RULING(sentence) + bool(sentence.numbers) - len(sentence.terms) / 4
 
-def _rejected(outcome: Outcome, rule: list[Sentence]) -> list[str]:
-    terms = terms_of(rule)
-    options = [each for each in outcome.withdrawn if (each.numbers or each.terms) - terms]
-    for proposal, exchange in outcome.refused:
-        thought = _objected_to(proposal, terms_of(exchange.firm), terms)
-        if thought.terms - terms or (exchange.objects and thought.terms & terms_of(exchange.said[:1])):
-            options.append(thought)
-    return list(dict.fromkeys(each.shown.rstrip(".。") for each in _fitting(options, _ROOM_FOR_REJECTED)))
-
-
-def _objected_to(proposal: Sentence, objection: frozenset[str], rule: frozenset[str]) -> Sentence:
-    """The rest of a long proposal may have been taken, so only its least welcome part is named."""
-
-    def blame(part: Sentence) -> int:
-        marks = len(part.terms & objection) + len(part.terms - rule) + 3 * len(part.numbers - rule)
-        return marks + 3 * cues.QUESTION(part)
-
-    worst = max(proposal.thoughts(), key=blame)
-    return worst if worst.weight >= 2 and proposal.weight > _SHORT_PROPOSAL else proposal
-
-
-def _turned_down(options: list[str], *, is_chinese: bool) -> str:
-    if not options:
-        return ""
-    if is_chinese:
-        return "\n已否决：" + "；".join(f"“{each}”" for each in options)
-    return "\nTurned down: " + "; ".join(f'"{each}"' for each in options)
+    ranked = [sorted(pieces, key=importance, reverse=True) for pieces in rounds]
+    tiers = (sorted(filter(None, tier), key=importance, reverse=True) for tier in zip_longest(*ranked))
+    return [piece for tier in tiers for piece in tier]
 
 
 def _covered(discussion: Discussion, outcome: Outcome, rule: list[Sentence]) -> list[str]:

@@ -8,6 +8,7 @@ from teamlore.services.ingest.distilling.model import Finding
 from teamlore.services.ingest.distilling.statements.claims import without_opener
 from teamlore.services.ingest.distilling.statements.sentences import Sentence
 from teamlore.services.ingest.distilling.work.steps import relative
+from teamlore.token_count import count_tokens
 from teamlore.v1.statement_pb2 import Quote, Statement, StatementType
 from teamlore.words import STOP_WORDS
 
@@ -44,6 +45,15 @@ def joined(sentences: Iterable[Sentence]) -> str:
         is_cut = text.endswith(". ") and first in STOP_WORDS  # its "And" or "No," is gone
         text += first.title() + sentence.shown[len(first) :] if is_cut else sentence.shown
     return text
+
+
+def fitting(sentences: Iterable[Sentence], tokens: int) -> list[Sentence]:
+    kept = []
+    for sentence in sentences:
+        if (size := count_tokens(sentence.shown)) <= tokens:
+            kept.append(sentence)
+            tokens -= size
+    return kept
 
 
 def quotes_of(sentences: Iterable[Sentence]) -> list[Quote]:

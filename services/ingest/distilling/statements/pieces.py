@@ -105,7 +105,7 @@ def _laid_down(opening: Exchange) -> list[Sentence]:
 
 def _is_aside(exchange: Exchange) -> bool:
     """Whether the model has strayed from the matter."""
-    return any(map(cues.ASIDE, exchange.before[-2:]))
+    return any(map(cues.ASIDE, exchange.before[-3:]))
 
 
 def _on_topic(exchange: Exchange) -> list[Sentence]:
@@ -118,7 +118,11 @@ def _take_ruling(outcome: Outcome, exchange: Exchange) -> None:
     ruling, standing = _on_topic(exchange), outcome.standing
     if _is_aside(exchange):
         settled = terms_of(standing)
-        outcome.add([each for each in ruling if len(each.terms & settled) > 1], Source.RULING, exchange)
+        outcome.add(
+            [each for each in ruling if 3 * len(each.terms & settled) > len(each.terms)],
+            Source.RULING,
+            exchange,
+        )
         return
     proposals = [each for each in map(without_opener, exchange.offers) if not cues.is_choice(each)]
     if not exchange.offers and exchange.objects:

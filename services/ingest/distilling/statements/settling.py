@@ -36,7 +36,8 @@ def is_settled(discussion: Discussion) -> bool:
         return len(overruling) > 1 or (bool(grounded) and is_debated)
     if grounded:
         return first.was_consulted and (first.objects or first.is_restated)
-    return bool(overruling) and first.is_restated and weight_of(first.firm) > _STEERING
+    is_talked_over = first.was_consulted and not first.has_worked and weight_of(first.firm) > _STEERING
+    return is_talked_over and (first.is_restated or any(map(cues.AMENDMENT, opening.said)))
 
 
 def has_opening_recap(discussion: Discussion) -> bool:

@@ -1,0 +1,42 @@
+"""Names what a discussion turned down, so that nobody proposes it again or takes it for the rule."""
+
+from teamlore import cues
+from teamlore.services.ingest.distilling.statements.claims import without_opener
+from teamlore.services.ingest.distilling.statements.exchanges import Exchange
+from teamlore.services.ingest.distilling.statements.findings import fitting
+from teamlore.services.ingest.distilling.statements.pieces import Outcome
+from teamlore.services.ingest.distilling.statements.sentences import Sentence, terms_of
+
+_ROOM = 50  # tokens
+
+
+def rejected_in(outcome: Outcome, rule: list[Sentence]) -> list[str]:
+    terms = terms_of(rule)
+    options = [each for each in outcome.withdrawn if (each.numbers or each.terms) - terms]
+    for proposal, exchange in outcome.refused:
+        options += _objected_to(proposal, exchange, terms)
+    return list(dict.fromkeys(each.shown.rstrip(".。") for each in fitting(options, _ROOM)))
+
+
+def turned_down(options: list[str], *, is_chinese: bool) -> str:
+    """The last line of a decision's text."""
+    if not options:
+        return ""
+    if is_chinese:
+        return "\n已否决：" + "；".join(f"“{each}”" for each in options)
+    return "\nTurned down: " + "; ".join(f'"{each}"' for each in options)
+
+
+def _objected_to(proposal: Sentence, exchange: Exchange, rule: frozenset[str]) -> list[Sentence]:
+    """The rest of a proposal may have been taken, so it names one part, or none if it cannot tell which."""
+    objection = terms_of(filter(cues.OBJECTION, map(without_opener, exchange.said))) or terms_of(
+        exchange.firm[:1]
+    )
+
+    def blame(part: Sentence) -> int:
+        return len(part.terms & objection) + 2 * bool(part.numbers - rule) + 2 * cues.QUESTION(part)
+
+    parts = [each for each in proposal.thoughts() if each.weight >= 2] or [proposal]
+    worst = max(parts, key=lambda part: (blame(part), len(part.terms - rule)))
+    is_clear = len(parts) == 1 or blame(worst) > 0
+    return [worst] if is_clear and (worst.terms - rule or worst.terms & objection) else []
