@@ -116,6 +116,23 @@ def test_relations_need_an_anchor_and_point_back_whatever_the_order_of_import(co
     assert len(tasks(ana, repository="git@github.com:acme/shop.git")) == 6
 
 
+def test_shared_files_and_tests_are_a_procedure_only_if_nearly_all_the_same_and_it_worked(local_company):
+    ana = local_company.admin
+
+    def changing(number, files, result="3 passed"):
+        work = [*(edits(f"{name}.py") for name in files), runs("pytest", "3 passed"), runs("mypy", result)]
+        return say(ana, f"Job {number}", *work, at=day(number), repository=SHOP, wait=False)[0]
+
+    same, partly, failed = changing(1, "abcd"), changing(2, "ab"), changing(3, "abcd", "Exit code 1")
+    latest = changing(4, "abcd")
+    distilled(ana)
+    assert {earlier: types for earlier, (types, _) in relations(ana, latest).items()} == {
+        same: ["reusable_procedure"],
+        partly: ["background"],
+        failed: ["background"],
+    }
+
+
 def test_an_anchor_that_an_older_task_met_later_is_no_evidence(local_company):
     ana = local_company.admin
     say(ana, "Tidy the uploader", session="long", at=day(1), wait=False)

@@ -85,6 +85,7 @@ _QUESTION_IN_CHINESE = re.compile(r"怎么|怎样|如何|什么|哪|有没有|[�
 _SENTENCE_END = re.compile(r"[.!?;]\s|[。!?;\n]")
 _BETWEEN_SENTENCES = re.compile(r"(?<=[.!?])\s+|(?<=[。！？\n])")
 _FILE = re.compile(r"(?<![\w.-])([A-Za-z_][\w-]{1,100}+)(?:\.[a-z]{1,6}){1,2}+(?![\w(/])", re.ASCII)
+_NOT_ASKING = re.compile(r"\?(?=[a-z\d\"”`.:])")  # in a quotation, an address or code
 _OFFER = re.compile(
     r"""(?x)anything\ else|something\ else|what(?:'s|\ is)?\ next|how\ (?:can|may)\ i
         |(?:want|like|need)\ me\ to
@@ -178,7 +179,7 @@ def asks_a_question(start: str) -> bool:
 
 def awaits_answer(reply: str) -> bool:
     """Whether the assistant ended on a question that is more than an offer of further help."""
-    closing = plain(own_words(reply)[-_CLOSING:])
+    closing = _NOT_ASKING.sub("", plain(own_words(reply)[-_CLOSING:]))
     question = re.split(r"[.!]\s|[。\n]", closing.rpartition("?")[0])[-1]
     return bool(question) and not _OFFER.search(question)
 

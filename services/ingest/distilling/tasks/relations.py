@@ -26,6 +26,7 @@ from teamlore.v1.auth_pb2 import Principal
 
 _MOST_FOR_AN_ANCHOR = 100
 _MOST_BACKGROUND = 10
+_NEARLY_ALL = 0.8
 _SIMILAR, _FEWEST_SHARED = 0.5, 2  # of the words of the shorter request
 # Nearly every task of a repository runs its tests, so commands only confirm what these find.
 _FINDING = (pb.TASK_ANCHOR_KIND_TICKET, pb.TASK_ANCHOR_KIND_ERROR, pb.TASK_ANCHOR_KIND_FILE)
@@ -102,8 +103,10 @@ def _types(shared: Shared, files: int, has_worked: bool) -> Sequence[pb.TaskRela
     """`files` is how many the later task changed."""
     counts = Counter(mark.kind for mark, _ in shared)
     same_files, checks = counts[pb.TASK_ANCHOR_KIND_FILE], counts[pb.TASK_ANCHOR_KIND_CHECK]
-    # One file and its tests are where two tasks worked, not how.
-    has_steps = counts[pb.TASK_ANCHOR_KIND_COMMAND] or (checks and same_files > 1)
+    # Some files and their tests are where two tasks worked, not how.
+    has_steps = counts[pb.TASK_ANCHOR_KIND_COMMAND] or (
+        checks and same_files > 1 and same_files >= _NEARLY_ALL * files
+    )
     holds = {
         pb.TASK_RELATION_TYPE_SAME_WORK_ITEM: counts[pb.TASK_ANCHOR_KIND_TICKET],
         pb.TASK_RELATION_TYPE_SAME_PROBLEM: counts[pb.TASK_ANCHOR_KIND_ERROR],
