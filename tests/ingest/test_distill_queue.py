@@ -2,6 +2,7 @@
 
 import asyncio
 import random
+from itertools import repeat
 from types import SimpleNamespace
 
 import pytest
@@ -227,7 +228,7 @@ async def test_one_that_kills_its_process_is_given_up_without_those_leased_with_
 
 
 async def test_a_fault_fails_one_conversation_and_its_words_are_not_recorded(plant):
-    plant.trouble["Task 1"] = iter([KeyError("Marmot")] * failing.ATTEMPTS_AT_A_FAULT)
+    plant.trouble["Task 1"] = repeat(KeyError("Marmot"))
     await plant.say("poison", "Task 1")
     await plant.say("sound", "Task 2")
     plant.start()
@@ -237,6 +238,7 @@ async def test_a_fault_fails_one_conversation_and_its_words_are_not_recorded(pla
     assert "KeyError" in failed.problems[0].reason and "Marmot" not in str(failed)
     assert await plant.database.read(leasing.count_failed) == 1
 
+    plant.trouble.clear()
     await plant.say("poison", "More")
     assert not (await plant.settled()).problems and plant.kept[-1] == ["Task 1", "More"]
 

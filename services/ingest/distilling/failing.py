@@ -18,14 +18,18 @@ LONGEST_RETRY_SECONDS = 3600
 OUTAGE_RETRY_SECONDS = 2
 
 
+def is_outage(error: Exception) -> bool:
+    return isinstance(error, TeamloreError) and error.code == "UNAVAILABLE"
+
+
 def after_failure(job: Row[Any], error: Exception) -> Progress:
-    if isinstance(error, TeamloreError) and error.code == "UNAVAILABLE":
+    if is_outage(error):
         # No fault of this conversation's, so it costs no attempt.
         return Progress(
             job,
             job.resume_at,
             job.attempts,
-            error.message,
+            str(error),
             retry_seconds=OUTAGE_RETRY_SECONDS,
             holds_the_rest=True,
         )

@@ -24,11 +24,11 @@ class Task:
 
 @dataclass(frozen=True)
 class Conversation:
-    """The tasks of one session that are new or have grown."""
+    """One owner's tasks that are new or have grown. They may be of several sessions, each in order."""
 
-    owner: Principal  # acting in the session's team
-    thread_id: int
+    owner: Principal  # acting in the sessions' team
     tasks: Sequence[Task]
+    thread_id: int = 0
 
 
 @dataclass

@@ -52,7 +52,19 @@ class Plan:
     resume_at: int | None
 
 
-def read_stretch(connection: Connection, owner: Principal, job: Row[Any]) -> Stretch:
+def read_stretches(connection: Connection, owner: Principal, jobs: Sequence[Row[Any]]) -> list[Stretch]:
+    """Of the first jobs, as many as make a round of work."""
+    stretches: list[Stretch] = []
+    turns = size = 0
+    for job in jobs:
+        stretches.append(stretch := _read_stretch(connection, owner, job))
+        turns, size = turns + len(stretch.rows), size + sum(len(row.content) for row in stretch.rows)
+        if turns >= MOST_TURNS / 2 or size >= MOST_BYTES / 2:
+            break
+    return stretches
+
+
+def _read_stretch(connection: Connection, owner: Principal, job: Row[Any]) -> Stretch:
     """Only turns that are in use, and that their owner may still read."""
     if job.resume_at is None:
         return Stretch([], None, {})

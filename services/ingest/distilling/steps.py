@@ -1,7 +1,8 @@
-"""Takes one leased conversation through the steps of distilling. Each step can be run twice."""
+"""Takes leased conversations through the steps of distilling. Each step can be run twice."""
 
 import asyncio
 from collections.abc import Sequence
+from itertools import islice
 from typing import Any
 from weakref import WeakValueDictionary
 
@@ -37,14 +38,21 @@ class Steps:
         # By the task's digest, until its atoms are stored: if that fails, the model is not paid again.
         self._answers: dict[str, Written] = {}
 
-    async def run(self, owner: Principal, job: Row[Any]) -> Progress:
-        """A model gets one task a lease, so that each answer is recorded before the next is asked for."""
-        stretch = await self._means.database.read(reading.read_stretch, owner, job)
+    async def run(self, owner: Principal, jobs: Sequence[Row[Any]]) -> list[Progress]:
+        """Of the first jobs. Small ones go through each step together, which is what makes them cheap.
+
+        A model gets one task a lease, so that each answer is recorded before the next is asked for.
+        """
+        stretches = await self._means.database.read(reading.read_stretches, owner, jobs[:1])
         most_tasks = 1 if self._writer.model else reading.MOST_TURNS
         async with asyncio.timeout(MOST_SECONDS):
-            plan = await asyncio.to_thread(reading.plan, stretch, most_tasks)
-        results = await self._distil(Conversation(owner, job.thread_id, plan.tasks)) if plan.tasks else []
-        return Progress(job, plan.resume_at, 0, "", results, plan.outdated)
+            plans = await asyncio.to_thread(lambda: [reading.plan(each, most_tasks) for each in stretches])
+        tasks = [task for plan in plans for task in plan.tasks]
+        results = iter(await self._distil(Conversation(owner, tasks, jobs[0].thread_id)) if tasks else ())
+        return [
+            Progress(job, plan.resume_at, 0, "", list(islice(results, len(plan.tasks))), plan.outdated)
+            for job, plan in zip(jobs, plans, strict=False)
+        ]
 
     async def _distil(self, conversation: Conversation) -> list[Result]:
         owner, tasks = conversation.owner, conversation.tasks

@@ -1,7 +1,7 @@
 """The loops that take conversations from the queue."""
 
 import asyncio
-import time
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -24,8 +24,7 @@ from teamlore.v1.auth_pb2 import Principal
 LOOK_SECONDS = 0.5
 QUIET_SECONDS = 1
 PAID_QUIET_SECONDS = 60  # a task that grows is paid for again
-BATCH = 32
-TURN_SECONDS = 1  # then the rest of a batch goes back, and it is the next owner's turn
+BATCH = 64
 MODEL_CALLS = 4
 
 _QUEUE = Queue("ingest", "distill")
@@ -49,7 +48,7 @@ class Workers:
         self._last_owner = dict.fromkeys(self._lanes, "")
         self._looking = {lane: asyncio.Lock() for lane in self._lanes}
         self._is_wanted = {lane: asyncio.Event() for lane in self._lanes}
-        self._leased: dict[str, list[Progress]] = {}  # by token
+        self._leased: dict[str, dict[int, Progress]] = {}  # by token and thread
         self._background = Background()
 
     def start(self) -> None:
@@ -65,7 +64,7 @@ class Workers:
         with suppress(Exception):  # the leases end by themselves too
             async with asyncio.timeout(1):
                 for token, batch in self._leased.items():
-                    await self._database.write(leasing.release, token, batch)
+                    await self._database.write(leasing.release, token, [*batch.values()])
 
     def wake(self) -> None:
         for event in self._is_wanted.values():
@@ -83,10 +82,10 @@ class Workers:
     async def _work(self, lane: Lane) -> None:
         token = ids.new_id("lease")
         jobs = await self._take(lane, token)
-        batch = self._leased[token] = [Progress.of(job) for job in jobs]
+        batch = self._leased[token] = {job.thread_id: Progress.of(job) for job in jobs}
         try:
-            await self._run(batch)
-            await self._database.write(leasing.release, token, batch)
+            batch |= {each.job.thread_id: each for each in await self._run(jobs)}
+            await self._database.write(leasing.release, token, [*batch.values()])
         except Exception:
             del self._leased[token]
             raise
@@ -104,25 +103,25 @@ class Workers:
                 with suppress(TimeoutError):
                     await asyncio.wait_for(self._is_wanted[lane].wait(), LOOK_SECONDS)
 
-    async def _run(self, batch: list[Progress]) -> None:
-        """Replaces each that it gets to."""
-        ends = time.monotonic() + TURN_SECONDS
-        owners: dict[str, Principal | None] = {}  # by team
-        for place, job in enumerate([each.job for each in batch]):
-            if job.team_id not in owners:
-                owners[job.team_id] = await self._database.look_up(member, job.team_id, job.owner_id)
-            batch[place] = await self._attempt(owners[job.team_id], job)
-            if time.monotonic() > ends or batch[place].holds_the_rest:
-                break
-
-    async def _attempt(self, owner: Principal | None, job: Row[Any]) -> Progress:
+    async def _run(self, jobs: Sequence[Row[Any]]) -> list[Progress]:
+        """Those that it gets to. The rest go back, and it is the next owner's turn."""
+        first = jobs[0]
+        jobs = [job for job in jobs if job.team_id == first.team_id]
+        owner = await self._database.look_up(member, first.team_id, first.owner_id)
         if not owner or only_membership(owner).team.distill_off:
-            return Progress(job, job.resume_at, 0, "", is_stopped=True)
-        if job.attempts >= failing.MOST_ATTEMPTS and job.problem == leasing.INTERRUPTED:
-            return Progress(job, job.resume_at, job.attempts, job.problem, is_stopped=True)
-        with _QUEUE.job([job.trace]) as counted:
+            return [Progress(job, job.resume_at, 0, "", is_stopped=True) for job in jobs]
+        if first.attempts >= failing.MOST_ATTEMPTS and first.problem == leasing.INTERRUPTED:
+            return [Progress(first, first.resume_at, first.attempts, first.problem, is_stopped=True)]
+        return await self._attempt(owner, jobs)
+
+    async def _attempt(self, owner: Principal, jobs: Sequence[Row[Any]]) -> list[Progress]:
+        with _QUEUE.job(job.trace for job in jobs) as counted:
             try:
-                return await self._steps.run(owner, job)
+                return await self._steps.run(owner, jobs)
             except Exception as error:
                 counted.outcome = "failed"
-                return failing.after_failure(job, error)
+                if len(jobs) == 1 or failing.is_outage(error):
+                    return [failing.after_failure(jobs[0], error)]
+        # By halves, to find the one that is at fault.
+        middle = len(jobs) // 2
+        return [*await self._attempt(owner, jobs[:middle]), *await self._attempt(owner, jobs[middle:])]
