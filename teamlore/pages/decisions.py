@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from teamlore.pages import references
+from teamlore.pages import references, relations
 from teamlore.pages.blocks import CELL, LINK, plain, sentences
 from teamlore.pages.outline import Outline, field_in
 from teamlore.v1 import page_pb2 as pb
@@ -105,19 +105,19 @@ def status_lines(outline: Outline) -> list[str]:
                 found = field_in(line)
                 lines.append(found.words if found and STATUS.fullmatch(found.name) else line)
     lines += (badge[1].replace("_", " ") for each in outline.header for badge in _BADGE.finditer(each.source))
-    return [references.in_english(" ".join(line[:2000].split())) for line in lines]
+    return [relations.reworded(" ".join(line[:2000].split())) for line in lines]
 
 
 def declared_relations(outline: Outline, lines: list[str]) -> Iterator[pb.PageReference]:
     for line in lines:
-        yield from references.stated_relations(line)
+        yield from relations.stated_relations(line)
     named = [(each.name, each.words) for each in outline.fields if RELATION.fullmatch(each.name)]
     for heading, *blocks in outline.sections(RELATION):
         if not heading.text.lower().startswith(("update", "extend")):
             named += ((heading.text, block.words) for block in blocks)
     for name, words in named:
-        verb = references.in_english(re.sub(r"(?<=ed)by$", " by", name))
-        for found in references.stated_relations(f"{verb} {words}"):
+        verb = relations.reworded(re.sub(r"(?<=ed)by$", " by", name))
+        for found in relations.stated_relations(f"{verb} {words}"):
             # `Updated by: Ana` names no page.
             if not (found.title and name.startswith(("update", "amended", "extend"))) or LINK.search(words):
                 yield found
@@ -133,14 +133,14 @@ def status_of(outline: Outline, title: str, lines: list[str], *, is_record: bool
     notices = [found[1] or found[2] for found in _IN_A_TITLE.finditer(title)]
     for block in outline.header:
         for sentence in sentences(block.words[:2000]) * (not block.table and not block.is_item):
-            words = plain(references.in_english(sentence)).casefold()
+            words = plain(relations.reworded(sentence)).casefold()
             preamble = _PREAMBLE.match(words)
             is_alone = block.is_quoted or len(words) < 20 or re.match(r"\W*super[sc]eded", words)
             if preamble and (
                 preamble["subject"] or (is_alone and not field_in(words) and not 0 < block.level < 7)
             ):
                 notices.append(_CLAUSE.split(sentence)[0])
-    noticed = {status for each in notices for status in _stated_in(references.in_english(each), is_record)}
+    noticed = {status for each in notices for status in _stated_in(relations.reworded(each), is_record)}
     if not is_record:
         noticed -= {pb.PAGE_STATUS_ACCEPTED, pb.PAGE_STATUS_REJECTED}
     said |= noticed

@@ -96,14 +96,12 @@ def is_post_mortem(outline: Outline, title: str, names: str) -> bool:
 
 
 def cause_of(outline: Outline) -> str:
-    return _under(outline, _CAUSE) or _told(outline, _TELLS_CAUSE, is_last_best=False)
+    return _under(outline, _CAUSE) or _told(outline, _TELLS_CAUSE, is_fix=False)
 
 
 def fix_of(outline: Outline) -> str:
     """Where nothing says what ended it, what is to be done about it."""
-    return (
-        _under(outline, _FIX) or _told(outline, _TELLS_FIX, is_last_best=True) or _under(outline, _FOLLOW_UP)
-    )
+    return _under(outline, _FIX) or _told(outline, _TELLS_FIX, is_fix=True) or _under(outline, _FOLLOW_UP)
 
 
 def _under(outline: Outline, name: re.Pattern[str]) -> str:
@@ -117,7 +115,7 @@ def _under(outline: Outline, name: re.Pattern[str]) -> str:
     return clipped(plain(next(found, "")), _LENGTH)
 
 
-def _told(outline: Outline, signs: Sequence[tuple[int, str]], *, is_last_best: bool) -> str:
+def _told(outline: Outline, signs: Sequence[tuple[int, str]], *, is_fix: bool) -> str:
     """The sentences that tell it most surely. One in the summary goes before one in the timeline."""
     summary = {id(each) for section in (outline.header, *outline.sections(SUMMARY)) for each in section}
     later = {
@@ -131,7 +129,7 @@ def _told(outline: Outline, signs: Sequence[tuple[int, str]], *, is_last_best: b
             if not _DOUBTED.search(sentence)
         ]
         top = max((score for _, score in scored), default=0)
-        merit = top and top + 3 * (id(block) in summary)
-        if merit > most or (best and merit == most and is_last_best):
+        merit = top + 3 * (id(block) in summary and top > is_fix)  # any summary may tell of an upgrade
+        if merit > most or (best and merit == most and is_fix):
             best, most = " ".join(sentence for sentence, score in scored if score), merit
     return clipped(best, _LENGTH)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import chain
 
 from teamlore.messages import MAX_LIST_LENGTH
-from teamlore.pages import decisions, incidents, references
+from teamlore.pages import decisions, incidents, references, relations
 from teamlore.pages.blocks import Block, blocks_of, plain, sentences
 from teamlore.pages.opening import clipped, opening_of
 from teamlore.pages.outline import Outline
@@ -19,7 +19,8 @@ _WEIGHS = re.compile(
     r"\b(?:options|alternatives|considered|discussed|evaluated)\b|[几两三]个方案|备选", re.IGNORECASE
 )
 _CHOOSES = re.compile(
-    r"\b(?:decided|chose|chosen|selected|opted|settled on|agreed|we will|we are going)\b|决定|选择|采用",
+    r"\b(?:decided(?! against| not)|chose|chosen|selected|opted|settled on|agreed|we will|we are going)\b"
+    r"|决定|选择|采用",
     re.IGNORECASE,
 )
 _ABSTRACT = re.compile(r"summary|tl dr|tldr|abstract|摘要")
@@ -45,7 +46,7 @@ def read_page(asset: Asset) -> pb.Page:
     related = list(declared)
     for place, block in enumerate(outline.blocks):
         in_header = place < len(outline.header)
-        related += references.relations_in(
+        related += relations.relations_in(
             block, is_record=bool(page.status or page.record), in_header=in_header
         )
     stated = {each.relation for each in declared} & {_BY_WHOLE, _BY_PART}
@@ -62,12 +63,12 @@ def read_page(asset: Asset) -> pb.Page:
     return page
 
 
-def _with_relations(status: pb.PageStatus.ValueType, relations: set[int]) -> pb.PageStatus.ValueType:
+def _with_relations(status: pb.PageStatus.ValueType, stated: set[int]) -> pb.PageStatus.ValueType:
     """To name a successor is to be superseded, whether or not the status was brought up to date."""
-    is_whole = _BY_WHOLE in relations
+    is_whole = _BY_WHOLE in stated
     if is_whole and status != pb.PAGE_STATUS_PARTLY_SUPERSEDED:
         return pb.PAGE_STATUS_SUPERSEDED
-    if _BY_PART in relations and not is_history(status):
+    if _BY_PART in stated and not is_history(status):
         return pb.PAGE_STATUS_PARTLY_SUPERSEDED
     return status
 
