@@ -600,6 +600,7 @@ class Item(_message.Message):
     REPLACED_FIELD_NUMBER: _builtins.int
     SETTLED_IN_FIELD_NUMBER: _builtins.int
     STANDING_FIELD_NUMBER: _builtins.int
+    AMENDED_BY_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The asset's id."""
     text: _builtins.str
@@ -644,6 +645,8 @@ class Item(_message.Message):
     """Whether it is a turn that gives a rule which no longer holds. `successor` has the new one, if the caller may read it."""
     settled_in: _builtins.str
     """For a turn that was not the last word, such as a proposal, the id of the atom that says what was settled."""
+    amended_by: _builtins.str
+    """In a pack, the id of a later item on the same subject which says that it changes an earlier rule."""
     @_builtins.property
     def scope(self) -> _asset_pb2.Scope:
         """Where it applies."""
@@ -709,10 +712,11 @@ class Item(_message.Message):
         replaced: _builtins.bool = ...,
         settled_in: _builtins.str = ...,
         standing: _page_pb2.PageStanding | None = ...,
+        amended_by: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["provenance", b"provenance", "scope", b"scope", "standing", b"standing", "turn", b"turn"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["alternatives", b"alternatives", "anchor", b"anchor", "candidate", b"candidate", "code_changes", b"code_changes", "conflicts_with", b"conflicts_with", "ground", b"ground", "id", b"id", "kind", b"kind", "newer_version", b"newer_version", "owner", b"owner", "partial", b"partial", "passages", b"passages", "provenance", b"provenance", "replaced", b"replaced", "replaces_id", b"replaces_id", "replaces_version", b"replaces_version", "review_reason", b"review_reason", "role", b"role", "scope", b"scope", "section", b"section", "settled_in", b"settled_in", "standing", b"standing", "successor", b"successor", "team", b"team", "text", b"text", "tier", b"tier", "title", b"title", "turn", b"turn", "type", b"type", "version", b"version"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["alternatives", b"alternatives", "amended_by", b"amended_by", "anchor", b"anchor", "candidate", b"candidate", "code_changes", b"code_changes", "conflicts_with", b"conflicts_with", "ground", b"ground", "id", b"id", "kind", b"kind", "newer_version", b"newer_version", "owner", b"owner", "partial", b"partial", "passages", b"passages", "provenance", b"provenance", "replaced", b"replaced", "replaces_id", b"replaces_id", "replaces_version", b"replaces_version", "review_reason", b"review_reason", "role", b"role", "scope", b"scope", "section", b"section", "settled_in", b"settled_in", "standing", b"standing", "successor", b"successor", "team", b"team", "text", b"text", "tier", b"tier", "title", b"title", "turn", b"turn", "type", b"type", "version", b"version"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
