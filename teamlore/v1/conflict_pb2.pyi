@@ -67,6 +67,8 @@ class _DifferenceEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Difference
     """A named value, such as a tool, a format or a branch."""
     DIFFERENCE_NEGATION: _Difference.ValueType  # 5
     """One denies what the other says."""
+    DIFFERENCE_CHANGE: _Difference.ValueType  # 6
+    """The later one changes or amends the earlier, and could not supersede it."""
 
 class Difference(_Difference, metaclass=_DifferenceEnumTypeWrapper):
     """What two statements about one subject differ in."""
@@ -83,6 +85,8 @@ DIFFERENCE_NAME: Difference.ValueType  # 4
 """A named value, such as a tool, a format or a branch."""
 DIFFERENCE_NEGATION: Difference.ValueType  # 5
 """One denies what the other says."""
+DIFFERENCE_CHANGE: Difference.ValueType  # 6
+"""The later one changes or amends the earlier, and could not supersede it."""
 Global___Difference: _TypeAlias = Difference  # noqa: Y015
 
 @_typing.final
