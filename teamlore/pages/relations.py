@@ -76,7 +76,8 @@ _CLAUSE_END = re.compile(
     r"[;,(（；，。→—–]|\. | - |->|\b(?:but|then|later)\b|:|\band(?= (?:is |was |now )*$)"
 )
 _A_STATUS = re.compile(
-    r"(?:[\W\d]|accepted|approved|deprecated|obsolete|rejected|withdrawn|retired|and|now|on|已\w\w)*",
+    r"(?:[\W\d]|accepted|approved|deprecated|obsolete|rejected|withdrawn|retired|and|now|on|is|was"
+    r"|has been|已\w\w)*",
     re.IGNORECASE,
 )
 _DENIED = re.compile(r"\b(?:not|be|never)\W*$", re.IGNORECASE)

@@ -92,11 +92,10 @@ def remove_files(
 
 
 def _held_by(owner: Principal, machine: str) -> list[Any]:
-    if not machine:
-        raise invalid("name the machine")
     return [
         page_files.c.owner_id == owner.id,
         page_files.c.machine == machine,
+        page_files.c.machine != "",
         assets.c.owner_id == owner.id,
         assets.c.team_id == only_membership(owner).team.id,
     ]
