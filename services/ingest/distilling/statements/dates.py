@@ -29,7 +29,7 @@ _NUMBERS = {word: count for words in (_COUNTS, "一二三四五六七八九十")
 _NUMBERS |= {"a": 1, "两": 2, "日": 7, "天": 7}
 
 _WEEKDAY = "|".join(_WEEKDAYS)
-_ENGLISH_DAYS = "|".join(filter(str.isascii, _DAYS_AWAY))
+_ENGLISH_DAYS = "|".join(re.escape(each) for each in _DAYS_AWAY if each.isascii())
 _RELATIVE = re.compile(
     rf"""
     (?P<literal>`[^`\n]{{1,200}}+`|"[^"\n]{{1,200}}+"|“[^”\n]{{1,200}}+”)

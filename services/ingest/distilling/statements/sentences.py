@@ -4,15 +4,17 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TypeVar
 
 from teamlore.terms import count_unspaced, is_unspaced, terms
 from teamlore.v1.asset_pb2 import Asset
 from teamlore.words import FILLER_WORDS, PARTICLES
 
 LONGEST_SENTENCE = 900
-# Of a longer turn the start and the end are read, which is where its point is.
-MOST_SENTENCES = 120
+# In lines and in sentences. The point of a long turn is at its start or its end.
+_AT_EACH_END = 60
 _WRAPPED_LINE = 55
+_Item = TypeVar("_Item")
 
 _FENCE = re.compile(r"\s*+(```|~~~|\{code|\{noformat)")
 _MARKER = re.compile(
@@ -23,7 +25,7 @@ _NOT_PROSE = re.compile(
     |\d{4}[-/]\d\d[-/]\d\d[T\ ]\d|\d\d:\d\d:\d\d|(?:ERROR|WARN(?:ING)?|INFO|DEBUG|FATAL|FAILED|npm\ ERR)\b
     |(?:[Ee]rror|[Ww]arning|fatal|panic|hint|note|remote)(?:\[\w++\])?:|[\w.]{0,80}(?:Error|Exception):
     |[\w./-]++:\d++[:\ ]|(?:def|class|func|fn|function)\ \w++[(:]|(?:import|package)\ [\w.]++;?$
-    |from\ \S++\ import|(?:const|let|var)\ \w++\ =|[\w.\[\]]++\ ?[:+]?=\ ?\S++$|\#\S""",
+    |from\ \S++\ import|(?:const|let|var)\ \w++\ =|[\w.\[\]]++\ ?[:+]?=\ ?\S++$|\#[^\s\#]""",
     re.VERBOSE,
 )
 _QUOTED = re.compile(r"""`[^`\n]{1,200}+`|"[^"\n]{1,300}+"|“[^”\n]{1,300}+”|(?<!\w)'[^'\n]{1,80}+'(?!\w)""")
@@ -115,7 +117,7 @@ def weight_of(sentences: Iterable[Sentence]) -> float:
 def read_sentences(turn: Asset) -> list[Sentence]:
     sentences: list[Sentence] = []
     lead, led = "", False
-    for number, line in enumerate(_prose_lines(turn.text)):
+    for number, line in enumerate(_ends([*_prose_lines(turn.text)])):
         marker = _MARKER.match(line)
         assert marker
         words, label = line[marker.end() :].rstrip(), (marker["item"] or "").strip("().、） ").lower()
@@ -124,13 +126,15 @@ def read_sentences(turn: Asset) -> list[Sentence]:
             continue
         if led and not label:
             lead = ""
-        sentences += (Sentence(turn, text, number, lead, label) for text in _split(words))
+        sentences += (Sentence(turn, text, number, lead, label) for text in _ends([*_split(words)]))
         led = True
         if words.rstrip("*").endswith((":", "：")) and not label:
             lead, led = words[-LONGEST_SENTENCE:], False
-    if len(sentences) > MOST_SENTENCES:
-        del sentences[MOST_SENTENCES // 2 : -MOST_SENTENCES // 2]
-    return sentences
+    return _ends(sentences)
+
+
+def _ends(items: list[_Item]) -> list[_Item]:
+    return items if len(items) <= 2 * _AT_EACH_END else items[:_AT_EACH_END] + items[-_AT_EACH_END:]
 
 
 def _prose_lines(text: str) -> Iterator[str]:

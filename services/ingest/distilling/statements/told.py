@@ -30,8 +30,9 @@ def find_told(exchange: Exchange, request: Sequence[Sentence], *, is_at_work: bo
             continue
         earlier = said[index - 1] if index - 1 > taken and _names_a_subject(said[index - 1]) else None
         following = next((each for each in said[index + 1 : index + 2] if each.line == sentence.line), None)
-        sort = sort_of(sentence, is_reply=bool(exchange.before), is_at_work=is_at_work)
         leans_back = forms.DEPENDENT(sentence)
+        is_on_work = is_at_work or bool(leans_back and earlier)
+        sort = sort_of(sentence, is_reply=bool(exchange.before), is_at_work=is_on_work)
         if following and _failed(sentence, following):
             sort = pb.STATEMENT_TYPE_FAILED_PATH
         elif not sort and is_firm(sentence) and sentence.weight >= 2:
