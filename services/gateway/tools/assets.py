@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from teamlore.errors import invalid
 from teamlore.fences import disarm
 from teamlore.labels import label_value
 from teamlore.marks import marks_of
@@ -11,7 +10,6 @@ from teamlore.messages import word_for
 from teamlore.pages.showing import gist_of
 from teamlore.quoting import label_of, note, quote, speaker_of, tier_of
 from teamlore.services.gateway.tools.declaring import Context
-from teamlore.services.gateway.tools.parameters import shown
 from teamlore.services.gateway.tools.results import listing, not_ready
 from teamlore.summaries import summary_of
 from teamlore.v1 import asset_pb2 as pb
@@ -26,7 +24,6 @@ DEFAULT_LIMIT, MOST_LIMIT = 8, 100
 MOST_LISTED, MOST_LISTED_BYTES = 5000, 30_000_000
 
 _PAGE_SIZE = 1000
-_CHOICES_SHOWN = 5
 
 
 class Listed(NamedTuple):
@@ -52,29 +49,6 @@ async def listed(context: Context, request: ListAssetsRequest) -> Listed:
         size += page.ByteSize()
         request.page_token = page.next_page_token
     return Listed(found, note(f"Only the oldest {len(found):,} were looked at. Search finds the others."))
-
-
-def named(assets: Iterable[pb.Asset], name: str) -> pb.Asset | None:
-    """By its name or the file that it came from, else by its title, else by the end of its path."""
-    wanted = name.strip().replace("\\", "/").removeprefix("./").casefold()
-    ranked: tuple[list[pb.Asset], ...] = ([], [], [])
-    for asset in assets:
-        path = path_of(asset).casefold()
-        matches = (
-            wanted in (path, asset.name.casefold()),
-            asset.title.casefold() == wanted,
-            path.endswith(f"/{wanted}"),
-        )
-        if any(matches):
-            ranked[matches.index(True)].append(asset)
-    best = next(filter(None, ranked), [])
-    if len(best) > 1:
-        choices = (
-            f"{each.id} ({label_value(path_of(each))}, from {label_value(each.owner)})"
-            for each in best[:_CHOICES_SHOWN]
-        )
-        raise invalid(disarm(f"{shown(name)} fits {len(best)}; give one id: {', '.join(choices)}"))
-    return best[0] if best else None
 
 
 def path_of(asset: pb.Asset | Item) -> str:

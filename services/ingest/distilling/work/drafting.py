@@ -25,13 +25,12 @@ _MOST_CHECKS = 3
 def draft_of(run: Run) -> SkillDraft:
     first = next(iter(run.operations.values()))
     asked = one_line(own_words(run.request.text)) if run.request else ""
-    actions = [name.removeprefix("install ") for name in run.operations]
-    doing = some_of(map(code, actions), 4)
+    doing = some_of(map(code, run.actions), 4)
     has_subject = bool(subject_words(asked))
     trigger = f"{asked} (runs {doing})" if has_subject else f"work that needs {doing}"
     name = name_for(asked) if has_subject else ""
     if not name or name.startswith("skill-"):
-        name = name_for(" ".join(dict.fromkeys(re.findall(r"[A-Za-z\d]+", " ".join(actions)))))
+        name = name_for(" ".join(dict.fromkeys(re.findall(r"[A-Za-z\d]+", " ".join(run.actions)))))
     # A repeated step stands where it last ran.
     steps = [*dict.fromkeys(reversed([*_steps(run)]))][::-1]
     checks = [*dict.fromkeys(map(_command, run.checks))][-_MOST_CHECKS:]

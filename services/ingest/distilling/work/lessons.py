@@ -12,8 +12,9 @@ from teamlore.terms import telling_terms
 
 _MOST_FILES, _MOST_COMMANDS, _MOST_LINES = 3, 4, 30
 _SILENCING = re.compile(
-    r"(?i)noqa|type: ignore|nolint|@ts-(?:ignore|nocheck)|eslint-disable|\.(?:skip|xfail)\w*\b|@(?:Disabled|Ignore)\b"
-    r"|\bx(?:it|describe)\(|#\[ignore\]|verify=False|rejectUnauthorized"
+    r"""(?xi) noqa | type:\ ignore | nolint | @ts-(?:ignore|nocheck) | eslint-disable | @(?:Disabled|Ignore)\b
+    | \b(?:mark|pytest|unittest|it|test|describe|t)\.(?:skip|xfail) | \bx(?:it|describe)\( | \#\[ignore\]
+    | verify=False | rejectUnauthorized"""
 )
 _TEST = re.compile(r"(?:async )?(?:def test|func Test|(?:it|test)[( ]['\"`])")
 _WAITING = re.compile(

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from teamlore.programs import Program, Purpose
 from teamlore.services.ingest.distilling.model import Task
@@ -12,11 +12,11 @@ from teamlore.services.ingest.distilling.work.retries import family, is_bypass, 
 from teamlore.services.ingest.distilling.work.steps import Act, Outcome, Step, steps_of
 from teamlore.v1.asset_pb2 import Asset
 
-_FEWEST_OPERATIONS, _MOST_STEPS = 2, 25
+_LEAST_WEIGHT, _MOST_STEPS = 4, 25
+_INSTALL = "install "
 # Every task has these.
 _EVERYDAY = re.compile(r"git (?:push|pull|fetch|rebase|merge|checkout|switch|reset|clean|config|branch)\b")
 _RECORDING = re.compile(r"git (?:add|commit|checkout|switch|merge|cherry-pick)\b")
-_SCRATCH = re.compile(r"(?:^|[ =])/(?:private/)?tmp/")
 _ABOUT_THE_CHECKOUT = re.compile(r"(?:git|bd|jira|gh (?:pr|issue))\b")
 
 
@@ -30,25 +30,28 @@ class Run:
     )  # each with the settings that it edited
     operations: dict[str, Step] = field(default_factory=dict)  # what sets it apart, and where each first ran
     checks: list[Step] = field(default_factory=list)  # those that passed after its last operation
-    failing: set[str] = field(default_factory=set)  # what failed and has not worked since
+    failing: set[str] = field(default_factory=set)  # what has failed since its last operation
+    is_unsafe: bool = False  # a way round a safeguard is nothing to pass on
 
     @property
     def has_worked(self) -> bool:
-        is_particular = sum(not name.startswith("install ") for name in self.operations)
-        is_long_enough = len(self.operations) >= _FEWEST_OPERATIONS and is_particular
-        return bool(is_long_enough) and not self.failing and len(self.steps) <= _MOST_STEPS
+        # Nobody needs to be told to install.
+        weight = sum(1 if name.startswith(_INSTALL) else 2 for name in self.operations)
+        is_particular = weight >= _LEAST_WEIGHT and weight > len(self.operations)
+        return is_particular and not self.failing and not self.is_unsafe and len(self.steps) <= _MOST_STEPS
 
     def add(self, step: Step, changes: Sequence[Change]) -> None:
         main = main_program(step)
         done = [each.program for each in changes if each.program and _is_operation(each.program)]
         if step.outcome in (Outcome.FAILED, Outcome.DECLINED):
-            if main and (self.operations or not _verifies(main)) and (_verifies(main) or alters(main)):
+            if main and (_verifies(main) or (alters(main) and _is_operation(main))):
                 self.failing.add(_subject(main))
             return
-        if step.outcome == Outcome.PASSED or done:
+        if done:
+            self.failing.clear()
+        elif step.outcome == Outcome.PASSED:
             self.failing -= {_subject(each) for each in step.programs}
-        if any(map(is_bypass, step.programs)):
-            self.failing.add("")  # a way round a safeguard is nothing to pass on
+        self.is_unsafe |= any(map(is_bypass, step.programs))
         for program in done:
             self.operations.setdefault(_name(program), step)
         is_checking = step.outcome == Outcome.PASSED and step.programs and _verifies(step.programs[-1])
@@ -62,6 +65,10 @@ class Run:
                 self.steps.append((step, [each for each in changes if each.edit]))
         if is_checking:
             self.checks.append(step)
+
+    @property
+    def actions(self) -> list[str]:
+        return [name.removeprefix(_INSTALL) for name in self.operations]
 
     @property
     def is_verified(self) -> bool:
@@ -94,7 +101,7 @@ def _runs(task: Task) -> Iterator[Run]:
             standing = [each for each in changes if not each.taken_back and not each.takes_back]
             if _is_programming(standing):
                 if run.is_verified:
-                    yield run
+                    yield replace(run, request=None)
                 run = Run(None)
             elif step.act in (Act.RUN, Act.CHANGE):
                 run.add(step, standing)
@@ -113,14 +120,12 @@ def _is_programming(changes: Sequence[Change]) -> bool:
 def _is_operation(program: Program) -> bool:
     is_everyday = _EVERYDAY.match(program.name) and "tag" not in program.text
     return (
-        program.purpose != Purpose.HOUSEKEEPING
-        and not is_everyday
-        and not _SCRATCH.search(program.text.split()[0])
+        program.purpose != Purpose.HOUSEKEEPING and not is_everyday and not program.text.startswith("/tmp/")
     )
 
 
 def _name(program: Program) -> str:
-    return f"install {program.name}" if program.purpose == Purpose.INSTALL else program.action
+    return _INSTALL + program.name if program.purpose == Purpose.INSTALL else program.action
 
 
 def _verifies(program: Program) -> bool:
