@@ -219,3 +219,12 @@ def _version_range(text: str) -> str:
         return str(SpecifierSet(text))
     except InvalidSpecifier:
         raise invalid(f"{text!r} is not a version range such as 16 or >=4.2,<5") from None
+
+
+def without_times(scope: Scope) -> bytes:
+    """What its id is derived from."""
+    place = Scope()
+    place.CopyFrom(scope)
+    place.ClearField("valid_from")
+    place.ClearField("valid_to")
+    return place.SerializeToString(deterministic=True)

@@ -13,8 +13,9 @@ from sqlalchemy import Connection, Row, delete, select, update
 
 from teamlore.access import owner_token, role_token
 from teamlore.db.dialects import one_of, upsert
+from teamlore.db.distilling import redo_sources
 from teamlore.db.tables.catalog import audiences, versions
-from teamlore.services.catalog import followed
+from teamlore.services.catalog import followed, succession
 from teamlore.services.catalog.changing import Change, newest_row
 from teamlore.v1 import asset_pb2
 from teamlore.v1.asset_pb2 import REVIEW_REASON_PROPOSED, STATE_ACTIVE, STATE_CANDIDATE, STATE_REJECTED
@@ -81,6 +82,17 @@ def enforce(change: Change) -> None:
     set_grants(change.connection, row.number, grants, row.version)
     for number in followed.followers_of(change.connection, row.number):
         follow(change.other(newest_row(change.connection, number)))
+    if row.kind == asset_pb2.KIND_ATOM:
+        for earlier in succession.parted_from(change.connection, row):
+            _restore(change if earlier.number == row.number else change.other(earlier))
+
+
+def _restore(change: Change) -> None:
+    """Its readers would otherwise have neither the old rule nor the new."""
+    redo_sources(change.connection, change.row.number)  # the two may have the same readers again by then
+    change.set(successor="", superseded_at=0)
+    (await_review if change.row.held else go_live)(change)
+    change.log(succession.RESTORED)
 
 
 def follow(change: Change, *, is_fresh: bool = False) -> None:

@@ -43,6 +43,23 @@ def restore_predecessors(connection: Connection, gone: Collection[int], actor: s
     return {row.number for row in rows}
 
 
+def parted_from(connection: Connection, atom: Row[Any]) -> list[Row[Any]]:
+    """Of this atom and those that it superseded, the ones with readers who cannot read their successor."""
+    successor = assets.alias()
+    query = (
+        VERSIONS.join(successor, successor.c.id == assets.c.successor)
+        .add_columns(successor.c.shared_with.label("successors_readers"))
+        .where((assets.c.successor == atom.id) | (assets.c.number == atom.number), IS_NEWEST)
+        .where(assets.c.state == STATE_SUPERSEDED, assets.c.superseded_at != 0)
+    )
+    return [
+        row
+        for row in connection.execute(query)
+        if not {*row.successors_readers} >= {*row.shared_with}
+        and row.instance_id not in row.successors_readers
+    ]
+
+
 def _last_gone(row: Row[Any], gone: dict[str, Row[Any]]) -> Row[Any]:
     for _ in gone:
         if row.successor not in gone:

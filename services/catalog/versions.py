@@ -11,6 +11,7 @@ from teamlore.db.atom_terms import shelf_of, term_keys
 from teamlore.db.dialects import one_of, upsert
 from teamlore.db.erasure import hold_off_erasure
 from teamlore.db.tables.catalog import assets, atom_terms, scopes, versions
+from teamlore.scopes import without_times
 from teamlore.services.catalog import audience, repositories
 from teamlore.services.catalog.changing import Change
 from teamlore.services.catalog.derivation import add_guards, pass_guards_on, repository_guard
@@ -22,7 +23,6 @@ from teamlore.v1.asset_pb2 import (
     REVIEW_REASON_PROPOSED,
     STATE_ACTIVE,
     Asset,
-    Scope,
     Tier,
 )
 from teamlore.v1.auth_pb2 import Principal
@@ -60,7 +60,7 @@ def insert_versions(connection: Connection, author: Principal, new: Sequence[New
     places: dict[int, bytes] = {}
     rows = []
     for each in new:
-        place = _without_times(each.content.scope)
+        place = without_times(each.content.scope)
         scope_id = ids.derived_number(place)
         places[scope_id] = place
         each.content.provenance.author = author.name
@@ -161,11 +161,3 @@ def note_terms(connection: Connection, numbers: Collection[int]) -> None:
 def _update_version(change: Change, version: int, **values: object) -> None:
     this = (versions.c.asset_number == change.row.number) & (versions.c.version == version)
     change.connection.execute(update(versions).where(this).values(**values))
-
-
-def _without_times(scope: Scope) -> bytes:
-    place = Scope()
-    place.CopyFrom(scope)
-    place.ClearField("valid_from")
-    place.ClearField("valid_to")
-    return place.SerializeToString(deterministic=True)

@@ -26,7 +26,7 @@ WAS_REPLACED = (assets.c.state == STATE_SUPERSEDED) & (assets.c.superseded_at !=
 _IN_USE: Select[Any] = (
     select(
         *assets.c["number", "kind", "state", "team_id", "owner_id", "shared_with", "newest_version"],
-        *assets.c["thread_id", "position"],
+        *assets.c["id", "thread_id", "position"],
         versions.c.id.label("version_id"),
         *versions.c["version", "held", "scope_id", "said_at", "replaced_at", "expired_at", "content"],
     )

@@ -11,27 +11,37 @@ from teamlore.terms import telling_terms
 
 _RULE = r"(?:rule|policy|decision|convention|scheme|agreement)"
 _AMENDS = re.compile(
-    rf"\b(?:amend\w*|supersed\w+|(?:revis|updat|chang|replac|overrid|revers|reopen)\w* (?:to |of )?(?:the|our|that|last) [^.;]{{0,50}}?{_RULE}"
-    rf"|(?:revised|updated|new|old|earlier|previous|original) (?:[\w-]+ ){{0,2}}{_RULE}|{_RULE} (?:change|update|revision)"
-    rf"|{_RULE} [^.;]{{0,50}}?(?:changes|to change|no longer)|(?:everything|all) else (?:stays|stands|remains|is unchanged)"
-    r"|the rest (?:stays|stands|remains|is unchanged))\b"
-    r"|修订|取代|作废|推翻|(?:修改|调整|更新|变更).{0,16}(?:规则|策略|决定|约定)|(?:规则|策略|决定|约定).{0,8}(?:要改|变更|调整|改)"
-    r"|(?:之前|上次|原来)(?:定|商定|说)的|其[他余它].{0,4}不变",
+    r"\b(?:amend\w*|supersed\w+"
+    r"|(?:revis|updat|chang|replac|overrid|revers|reopen)\w* (?:to |of )?(?:the|our|that|last) "
+    rf"[^.;]{{0,50}}?{_RULE}"
+    rf"|(?:revised|updated|new|old|earlier|previous|original) (?:[\w-]+ ){{0,2}}{_RULE}"
+    rf"|{_RULE} (?:change|update|revision)|{_RULE} [^.;]{{0,50}}?(?:changes|to change|no longer)"
+    r"|(?:everything else|all else|the rest) (?:stays|stands|remains|is unchanged))\b"
+    r"|修订|取代|作废|推翻|(?:修改|调整|更新|变更).{0,16}(?:规则|策略|决定|约定)"
+    r"|(?:规则|策略|决定|约定).{0,8}(?:变更|调整|改)|(?:之前|上次|原来)(?:定|商定|说)的|其[他余它].{0,4}不变",
     re.IGNORECASE,
 )
 _REPLACED = re.compile(
-    r"(?:\b(?:supersed(?:es|ing)|replac(?:es|ing)|instead of|rather than|no longer|no more|dropp?(?:ing|ed)?|scrap\w*)\b"
+    r"(?:\b(?:supersed(?:es|ing)|replac(?:es|ing)|instead of|rather than|no longer|no more|scrap\w*)\b"
     r"|取代|不再|而不是)([^.,;:，。；：]{1,60})",
     re.IGNORECASE,
 )
-_STAYS = re.compile(r"\b(?:stays?|stands?|remains?|unchanged|still|as before)\b|不变|照旧|仍然", re.IGNORECASE)
-_EXCEPTS = re.compile(r"\b(?:although|except(?:ion)?|also|in addition|additionally)\b|例外|另外|补充", re.IGNORECASE)
+_STAYS = re.compile(
+    r"\b(?:stays?|stands?|remains?|unchanged|still|as before)\b|不变|照旧|仍然", re.IGNORECASE
+)
+_EXCEPTS = re.compile(
+    r"\b(?:although|except(?:ion)?|also|in addition|additionally)\b|例外|另外|补充", re.IGNORECASE
+)
 _SENTENCE_END = re.compile(r"\.\s|[。\n]")
 _IDENTIFIER = re.compile(r"\b[a-z]++(?:(?:_[a-z\d]++)++|(?:[A-Z][a-z\d]++)++)")
 _OF_ANY_RULE = content_terms(
-    "rule policy decision settled agreed recap final amend amendment supersede replace revise stay remain unchanged "
-    "everything rest 规则 策略 决定 修订 不变 其他 其余 结论"
+    "rule policy decision settled agreed recap final amend amendment supersede replace revise stay "
+    "remain unchanged everything rest 规则 策略 决定 修订 不变 其他 其余 结论"
 )
+
+
+def says_it_amends(wording: Wording) -> bool:
+    return bool(_AMENDS.search(f"{wording.title}\n{wording.text}"))
 
 
 def amended_points(
@@ -60,7 +70,9 @@ def _restated(
     """Those that the amendment has in other words, and the grounds for what it changes or sums up anew."""
     rule_end, sums_up = _end_of_rule(earlier), _sums_up(earlier, later)
     own = frozenset().union(*(terms[point] for point in changed))
-    own = own.difference(*(its for point, its in terms.items() if point.end <= rule_end and point not in changed))
+    own = own.difference(
+        *(its for point, its in terms.items() if point.end <= rule_end and point not in changed)
+    )
     restated = set()
     for point, its in terms.items():
         if any(term[0].isdigit() for term in its - later.terms):
@@ -90,10 +102,12 @@ def _sums_up(earlier: Wording, later: Wording) -> bool:
 
 def _is_an_amendment(earlier: Wording, later: Wording, similarity: float, *, has_a_change: bool) -> bool:
     """It says that it is one, and it is about the same rule."""
-    if not _AMENDS.search(f"{later.title}\n{later.text}"):
+    if not says_it_amends(later):
         return False
     ours, theirs = (_telling(f"{each.title} {each.text}") for each in (earlier, later))
-    our_names, their_names = (set(_IDENTIFIER.findall(f"{each.title} {each.text}")) for each in (earlier, later))
+    our_names, their_names = (
+        set(_IDENTIFIER.findall(f"{each.title} {each.text}")) for each in (earlier, later)
+    )
     if our_names and their_names and our_names.isdisjoint(their_names) and not has_a_change:
         return False
     rules = _telling(earlier.text), _telling(later.text)
@@ -123,10 +137,12 @@ def _measures(point: Point, other: Point) -> set[str]:
 def _likest(
     terms: dict[Point, frozenset[str]], later: Wording, changing: Collection[Point], *, is_certain: bool
 ) -> set[Point]:
-    """The point that the amendment speaks of without repeating it. Unless one must be, it has to stand out."""
+    """The point that the amendment speaks of without repeating it. In doubt it has to stand out."""
     said = {new: _terms(later, new) for new in later.points}
     shares = {
-        point: max((len(its & said[new]) / len(its) for new in changing if len(its & said[new]) > 1), default=0)
+        point: max(
+            (len(its & said[new]) / len(its) for new in changing if len(its & said[new]) > 1), default=0
+        )
         for point, its in terms.items()
         if not any(len(new) > 1 and (its <= new or new <= its) for new in said.values())
     }

@@ -29,7 +29,8 @@ _REPLACED = re.compile(
 )
 _HAS_MOVED_IN_CHINESE = re.compile(
     r"(?P<what>)(?:从(?P<former>[^，；]{1,30}?)|不再?用(?P<unused>[^，；]{1,30}?)了?，)?(?:已经|已)?"
-    r"(?:[更修]?改[为成到用在]|[切更]?换[成到为]|迁移?到|[挪移搬]到|升级[到为]|调整[为到成]|[提调][高低]到|[增加降]到|延长到|缩短到)"
+    r"(?:[更修]?改[为成到用在]|[切更]?换[成到为]|迁移?到|[挪移搬]到"
+    r"|升级[到为]|调整[为到成]|[提调][高低]到|[增加降]到|延长到|缩短到)"
 )
 _FROM_NOW_ON = _any("""from now on, going forward, as of (?:today|now|(?:this|last|next) \\w+), these days, now,
     any ?more, any longer, ^(?:update|correction|change of plan|new rule):, ^actually, instead(?! of),
@@ -37,14 +38,19 @@ _FROM_NOW_ON = _any("""from now on, going forward, as of (?:today|now|(?:this|la
 _NO_LONGER = _any("no longer, stopped, 不再")
 _AS_WELL = _any("also, too, as well, in addition, additionally, 也, 还[要会可有]?, 另外, 同时")
 _INSTEAD_OF = re.compile(
-    r"(?:\b(?:instead of|rather than)|, (?:and )?not\b|\((?:was|previously)|而不是|而非|，不[要用是]用?)(?P<former>[^,;，)]{1,60})\)?",
+    r"(?:\b(?:instead of|rather than)|, (?:and )?not\b|\((?:was|previously)|而不是|而非|，不[要用是]用?)"
+    r"(?P<former>[^,;，)]{1,60})\)?",
     re.IGNORECASE,
 )
 _OVER = re.compile(r"(\b(?:prefer|like|choose|chose|favou?r)\w* [^,;]{1,60}?) (?:over|to) ", re.IGNORECASE)
-_REASON = _any("because, so that, otherwise, or else, to (?:avoid|prevent), since(?! \\d), 因为, 以免, 否则, 不然, 免得")
-_ASIDE = _any("""^(?:please )?(?:remember|note|keep in mind)(?: that)?, ^(?:as|like) i (?:said|mentioned|told you),
+_REASON = _any(
+    "because, so that, otherwise, or else, to (?:avoid|prevent), since(?! \\d), 因为, 以免, 否则, 不然, 免得"
+)
+_ASIDE = _any("""^(?:please )?(?:remember|note|keep in mind)(?: that)?,
+    ^(?:as|like) i (?:said|mentioned|told you),
     ^(?:just )?(?:a|as a) reminder, ^for the record, ^(?:once )?again, ^no(?=\\s*[,.:—-]),
-    (?:in|for|on) (?:this|our) (?:repo(?:sitory)?|project|codebase|team), (?:this|our) (?:repo(?:sitory)?|project|codebase),
+    (?:in|for|on) (?:this|our) (?:repo(?:sitory)?|project|codebase|team),
+    (?:this|our) (?:repo(?:sitory)?|project|codebase),
     (?:our|the|a) (?:team )?(?:rule|policy|convention)(?: here)? is(?: that| to)?, under any circumstances,
     请?记住, 再说一[次遍], 提醒一下, (?:这个|我们的?|本)(?:项目|仓库|团队)[里中]?, 一定, 千万, 所有, 一些""")
 # "Settled:", or "Amendment to the retry rule:".
@@ -99,6 +105,11 @@ class Phrasing(NamedTuple):
     adds: bool  # to what held before
 
 
+def announces_a_change(text: str) -> bool:
+    cues = (_HAS_MOVED, _REPLACED, _HAS_MOVED_IN_CHINESE, _NO_LONGER, _FROM_NOW_ON)
+    return any(cue.search(text) for cue in cues)
+
+
 def rephrase(clause: str) -> Phrasing:
     statement, *reason = _REASON.split(clause, 1)
     if not statement.strip() and reason:  # "Because of X, do Y" is taken whole
@@ -124,4 +135,6 @@ def rephrase(clause: str) -> Phrasing:
     for others, word in _SYNONYMS:
         statement = others.sub(word if not word.isascii() else f" {word} ", statement)
     announces = moves or bool(ended or begun)
-    return Phrasing(" ".join(statement.split()), " ".join(former), "".join(reason), announces, moves, bool(adds))
+    return Phrasing(
+        " ".join(statement.split()), " ".join(former), "".join(reason), announces, moves, bool(adds)
+    )

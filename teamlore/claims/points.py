@@ -38,14 +38,20 @@ def say_the_same(one: Point, other: Point, similarity: float) -> bool:
 
 def replaces(later: Point, earlier: Point, context: Collection[str], similarity: float) -> bool:
     """`context` has the other words round the earlier one, which the later may use to name its subject."""
-    if later.phrasing.adds or not (set(later.words) | later.former) & set(earlier.words) and not later.phrasing.moves:
+    if later.phrasing.adds or (
+        not (set(later.words) | later.former) & set(earlier.words) and not later.phrasing.moves
+    ):
         return False
     old, new = _only_in(earlier, later), _only_in(later, earlier)
     new = {word for word in new if word in later.values or word not in context}
     shared = weight(set(earlier.words) & set(later.words))
     if earlier.is_denial != later.is_denial:
         is_given_up = later.is_denial and later.phrasing.announces and len(later.words) == 1
-        if is_given_up and later.words[0] in earlier.names and earlier.before[later.words[0]] in _LEADS_A_TOOL:
+        if (
+            is_given_up
+            and later.words[0] in earlier.names
+            and earlier.before[later.words[0]] in _LEADS_A_TOOL
+        ):
             return len(old) <= 2  # "We no longer use Jira"
         is_opposite = not old and not new and _have_the_same_roles(earlier, later)
         return is_opposite and shared >= (1 if later.phrasing.announces else 2)

@@ -53,7 +53,9 @@ def relate(earlier: Wording, later: Wording, similarity: float = 0) -> Verdict:
         for old, new in pairs
         if old not in repeated
         and new not in repeating
-        and replaces(new, old, () if old is earlier.points[0] and not earlier.title else earlier.words, similarity)
+        and replaces(
+            new, old, () if old is earlier.points[0] and not earlier.title else earlier.words, similarity
+        )
         and _are_about_one_thing(earlier, old, later, new, is_same=False)
     }
     has_less, has_more = _adds_to(earlier, repeated, later), _adds_to(later, repeating, earlier)

@@ -34,7 +34,9 @@ _NAME = re.compile(rf"`([^`]+)`|([A-Z]\w*|\w*[_\d]\w*)|(?<=[{HAN}]) ?([a-z]\w*)"
 # What follows one of these has another role than the rest: "from staging to production".
 _MARKERS = frozenset({"before", "after", "from", "to", "into", "than", "if", "unless", "without", "for"})
 _CONDITIONS = frozenset({"without", "unless", "until", "except", "exceed"})
-_OF_ANY_TITLE = telling_terms(" ".join(ATTRIBUTE_WORDS) + " rule policy decision convention schedule preference")
+_OF_ANY_TITLE = telling_terms(
+    " ".join(ATTRIBUTE_WORDS) + " rule policy decision convention schedule preference"
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,12 +70,16 @@ class Wording:
         spans = list(islice(_clauses(self.text), MOST_POINTS + 1))
         if len(spans) > MOST_POINTS or any(end - start > LONGEST_POINT for start, end in spans):
             return []
-        found = (_point(self.text, start, end, is_first=not place) for place, (start, end) in enumerate(spans))
+        found = (
+            _point(self.text, start, end, is_first=not place) for place, (start, end) in enumerate(spans)
+        )
         return [point for point in found if point.words]
 
     @cached_property
     def words(self) -> frozenset[str]:
-        return frozenset(word for point in self.points for word in point.words) | frozenset(words_of(self.title))
+        return frozenset(word for point in self.points for word in point.words) | frozenset(
+            words_of(self.title)
+        )
 
     @cached_property
     def terms(self) -> frozenset[str]:
@@ -105,8 +111,12 @@ def _clauses(text: str) -> Iterator[tuple[int, int]]:
         elif mark[0] in "(（)）":
             depth = max(depth + (1 if mark[0] in "(（" else -1), 0)
         elif mark[0] == "\n" or not (depth or is_code):
-            ahead = next((each.start() for each in marks[place + 1 : place + 9] if each[0] not in "()（）`"), len(text))
-            if mark[0] in ".!?;。！？；\n" or _stand_apart(text[start : mark.start()], text[mark.end() : ahead]):
+            ahead = next(
+                (each.start() for each in marks[place + 1 : place + 9] if each[0] not in "()（）`"), len(text)
+            )
+            if mark[0] in ".!?;。！？；\n" or _stand_apart(
+                text[start : mark.start()], text[mark.end() : ahead]
+            ):
                 if text[start : mark.start()].strip():
                     yield start, mark.start()
                 start, depth, is_code = mark.end(), 0, False
@@ -165,7 +175,9 @@ def _point(text: str, start: int, end: int, *, is_first: bool) -> Point:
         list(before),
         values,
         frozenset(words_of(named)),
-        frozenset({*claim.required, *values, *map(stem, _CONDITIONS | known.UNSETTLED), "if"} & before.keys()),
+        frozenset(
+            {*claim.required, *values, *map(stem, _CONDITIONS | known.UNSETTLED), "if"} & before.keys()
+        ),
         before,
         after_marker,
         frozenset(words_of(phrasing.former)) - before.keys(),

@@ -9,6 +9,7 @@ from itertools import islice
 from sqlalchemy import BigInteger, Connection, bindparam, select, union_all
 
 from teamlore import ids
+from teamlore.claims.vocabulary import FAMILIES, stem
 from teamlore.db.tables.catalog import atom_terms
 from teamlore.terms import is_minor, is_unspaced, terms
 
@@ -16,6 +17,7 @@ LONGEST_TEXT = 4000  # a longer note is a document, not a statement
 MOST_TERMS = 40  # of one atom
 MOST_HOLDERS = 40  # of one term: the latest
 _TERMS_AT_ONCE = 16
+_FAMILIES = {stem(word): family for word, family in FAMILIES.items()}  # so that pnpm finds npm
 
 _HOLDERS = union_all(
     *(
@@ -46,7 +48,9 @@ def term_keys(shelf: str, text: str) -> list[int]:
         term for term in terms(text) if not is_minor(term) and not (is_unspaced(term) and len(term) == 1)
     )
     words = " ".join(sorted(term for term in found if not term[0].isdigit()))
-    return [ids.derived_number(shelf, each) for each in (f"all {words}", *islice(found, MOST_TERMS))]
+    first = list(islice(found, MOST_TERMS))
+    sorts = dict.fromkeys(f"one of {_FAMILIES[term]}" for term in first if term in _FAMILIES)
+    return [ids.derived_number(shelf, each) for each in (f"all {words}", *first, *sorts)]
 
 
 def holders_of(connection: Connection, keys: Collection[int]) -> dict[int, list[int]]:

@@ -55,6 +55,12 @@ def redo_what_remains(connection: Connection, withdrawn: Collection[int]) -> Non
         )
 
 
+def redo_sources(connection: Connection, atom_number: int) -> None:
+    """So that the atom is weighed against the others again."""
+    sources = select(links.c.source_number).where(links.c.asset_number == atom_number, links.c.derived)
+    _redo_turns(connection, connection.scalars(sources).all())
+
+
 def _redo_turns(connection: Connection, asset_numbers: Collection[int]) -> None:
     """Has the tasks of these turns distilled again, although they are as they were."""
     mark_due(connection, asset_numbers, bulk=True)

@@ -2,11 +2,13 @@
 
 from typing import Any
 
-from sqlalchemy import Row, delete
+from sqlalchemy import Row, delete, select
 
 from teamlore import clock
+from teamlore.db.assets import IS_NEWEST, VERSIONS
 from teamlore.db.dialects import upsert
-from teamlore.db.tables.catalog import links
+from teamlore.db.distilled import IS_REWRITABLE
+from teamlore.db.tables.catalog import assets, links
 from teamlore.services.catalog import audience
 from teamlore.services.catalog.changing import Change
 from teamlore.services.catalog.succession import restore_predecessors
@@ -23,6 +25,11 @@ def retire(change: Change) -> None:
         change.log("retired")
         restored = restore_predecessors(change.connection, [change.row.number], change.actor.name)
         change.touched |= dict.fromkeys(restored)
+        # What an amendment left of a rule goes with either.
+        made = select(links.c.asset_number).where(links.c.source_number == change.row.number, links.c.derived)
+        left = VERSIONS.where(assets.c.number.in_(made), assets.c.kind == KIND_ATOM, IS_NEWEST, IS_REWRITABLE)
+        for row in change.connection.execute(left).all():
+            retire(change.other(row))
 
 
 def revive(change: Change) -> None:

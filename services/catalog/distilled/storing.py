@@ -149,7 +149,7 @@ class _Batch:
         number = connection.execute(insert(assets).returning(assets.c.number), values).scalar_one()
         grants = audience.grants_for(self._team.id, self._owner.id, [], is_waiting=False)
         audience.add_grants(connection, {number: grants}, since_version=1)
-        self._link(number, 1, sources)
+        self._link(number, draft.kind, 1, sources)
         insert_versions(
             connection, self._owner, [NewVersion(number, 1, draft.content, draft.tier, said_at, held=False)]
         )
@@ -164,13 +164,13 @@ class _Batch:
             add_version(change, draft.content, min(draft.tier, row.tier), max(said_at, row.said_at))
             change.set(digest=draft.digest)
             change.log(lifecycle.REWRITTEN, change.working.version)
-        self._link(row.number, change.working.version, sources)
+        self._link(row.number, row.kind, change.working.version, sources)
         derivation.pass_guards_on(self._connection, row.number)
         if row.kind in _SUMMARIES and row.digest != draft.digest:
             pruning.prune(self._connection, row.number, change.row.version)
         return change
 
-    def _link(self, number: int, version: int, sources: derivation.Sources) -> None:
+    def _link(self, number: int, kind: int, version: int, sources: derivation.Sources) -> None:
         connection = self._connection
         current = [source.number for source in sources.derived]
         dropped = (links.c.asset_number == number) & links.c.derived & links.c.dropped_at.is_(None)
@@ -182,7 +182,7 @@ class _Batch:
                 "asset_number": number,
                 "source_number": source.number,
                 "derived": True,
-                "made_from": None if source.kind == KIND_TURN else source.version,
+                "made_from": source.version if kind in _SUMMARIES else None,
             }
             for source in sources.derived
         ]

@@ -3,8 +3,7 @@
 import asyncio
 import logging
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Collection
 from itertools import islice
 from typing import Any
 
@@ -12,8 +11,7 @@ from prometheus_client import Counter
 from sqlalchemy import Connection, Row, select
 
 from teamlore import clock
-from teamlore.claims.judge import first_disagreement
-from teamlore.claims.reading import Claim, claims
+from teamlore.claims.reading import Claim
 from teamlore.db.assets import VERSIONS
 from teamlore.db.conflicts import IS_LIVE
 from teamlore.db.database import Database
@@ -25,11 +23,12 @@ from teamlore.services.retrieval.conflicts import recording
 from teamlore.services.retrieval.conflicts.neighbours import KINDS, Neighbour, neighbours
 from teamlore.services.retrieval.conflicts.readers import Tokens, also_held
 from teamlore.services.retrieval.conflicts.recording import Found
+from teamlore.services.retrieval.conflicts.records import without_settled
+from teamlore.services.retrieval.conflicts.sides import Side, disagreement_of, read_sides
 from teamlore.services.retrieval.following import Changes
 from teamlore.services.retrieval.index.base import Filter, SearchIndex
-from teamlore.v1.asset_pb2 import STATE_ACTIVE, Asset, Scope
+from teamlore.v1.asset_pb2 import STATE_ACTIVE, Scope
 
-MOST_STATEMENTS = 300  # of one asset that are looked up
 MOST_RIVALS = 100  # of one asset that are read
 MOST_SCOPES = 200  # that are ruled out before the search; the rest are after it
 ROWS_AT_ONCE = 200
@@ -38,13 +37,6 @@ PATIENCE_SECONDS = 60  # without a lookup ending
 
 _log = logging.getLogger(__name__)
 _failures = Counter("teamlore_conflict_failures", "Batches that could not be examined for conflicts.")
-
-
-@dataclass(frozen=True)
-class _Side:
-    row: Row[Any]
-    asset: Asset
-    claims: list[Claim]
 
 
 Leads = dict[int, list[tuple[Claim, Neighbour]]]  # by the other version's id
@@ -90,16 +82,19 @@ class ConflictFinder:
         examined = await self._database.look_up(recording.examined_up_to, instance_id)
         if not (rows := [row for row in rows if batch.seqs[row.number] > examined]):
             return
-        sides = await asyncio.to_thread(_read_claims, rows)
-        if not any(side.claims for side in sides.values()):
+        sides = await asyncio.to_thread(read_sides, rows)
+        if not any(side.lookups for side in sides.values()):
             return
         tokens = {key: frozenset(batch.audiences[side.row.number]) for key, side in sides.items()}
         filters = await self._database.read(_filters, instance_id, sides, tokens)
         leads = await self._leads(index, sides, filters, patience)
         unread = iter({rival for each in leads.values() for rival in each} - sides.keys())
         while some := tuple(islice(unread, ROWS_AT_ONCE)):
-            sides |= await asyncio.to_thread(_read_claims, await self._database.read(_live_rows, some))
+            sides |= await asyncio.to_thread(read_sides, await self._database.read(_live_rows, some))
         found = await asyncio.to_thread(_judge, sides, leads)
+        if found:
+            audiences = {token for each in filters.values() for token in each.audiences}
+            found = await self._database.read(without_settled, found, audiences)
         position = batch.seqs[rows[-1].number] if self._marks_progress else examined
 
         def record(connection: Connection) -> None:
@@ -110,12 +105,12 @@ class ConflictFinder:
     async def _leads(
         self,
         index: SearchIndex,
-        sides: dict[int, _Side],
+        sides: dict[int, Side],
         filters: dict[int, Filter],
         patience: asyncio.Timeout,
     ) -> dict[int, Leads]:
         leads: dict[int, Leads] = {key: defaultdict(list) for key in sides}
-        lookups = ((key, claim) for key, side in sides.items() for claim in _weightiest(side.claims))
+        lookups = ((key, claim) for key, side in sides.items() for claim in side.lookups)
         while some := tuple(islice(lookups, self._at_once)):
             # As tasks, they also give way to requests, which a small index would never do.
             found = await asyncio.gather(
@@ -144,17 +139,12 @@ def _parts(batch: Changes) -> list[list[Row[Any]]]:
     return [rows[start : start + EXAMINED_AT_ONCE] for start in range(0, len(rows), EXAMINED_AT_ONCE)]
 
 
-def _read_claims(rows: Iterable[Row[Any]]) -> dict[int, _Side]:
-    contents = ((row, Asset.FromString(row.content)) for row in rows)
-    return {row.version_id: _Side(row, asset, claims(asset.text, asset.title)) for row, asset in contents}
-
-
 def _live_rows(connection: Connection, version_ids: Collection[int]) -> list[Row[Any]]:
     return list(connection.execute(VERSIONS.where(one_of(versions.c.id, version_ids), IS_LIVE)))
 
 
 def _filters(
-    connection: Connection, instance_id: str, sides: dict[int, _Side], tokens: dict[int, Tokens]
+    connection: Connection, instance_id: str, sides: dict[int, Side], tokens: dict[int, Tokens]
 ) -> dict[int, Filter]:
     """For each version, what could be read beside it and could apply with it."""
     audiences = also_held(connection, instance_id, set(tokens.values()))
@@ -178,12 +168,7 @@ def _filters(
     }
 
 
-def _weightiest(claims: list[Claim]) -> list[Claim]:
-    """In a long page, the statements that give a value or deny something go first."""
-    return sorted(claims, key=lambda each: not (each.values or each.negations))[:MOST_STATEMENTS]
-
-
-def _judge(sides: dict[int, _Side], leads: dict[int, Leads]) -> list[Found]:
+def _judge(sides: dict[int, Side], leads: dict[int, Leads]) -> list[Found]:
     found: dict[tuple[int, int], Found] = {}
     for key, of_version in leads.items():
         for rival in of_version.keys() & sides.keys():
@@ -191,19 +176,11 @@ def _judge(sides: dict[int, _Side], leads: dict[int, Leads]) -> list[Found]:
             if pair in found:
                 continue
             first, second = sides[pair[0]], sides[pair[1]]
-            pairs = _pairs(of_version[rival], sides[rival], is_first=key < rival)
-            disagreement = first_disagreement(pairs, first.claims, second.claims)
+            disagreement = disagreement_of(first, second, of_version[rival], led_from_first=key < rival)
             if disagreement and overlap(first.asset.scope, second.asset.scope):
                 is_shared = bool(first.row.shared_with and second.row.shared_with)
                 ends_at = shared_end(first.asset.scope, second.asset.scope)
-                found[pair] = Found(pair, disagreement, ends_at, is_shared)
+                found[pair] = Found(
+                    pair, disagreement, ends_at, is_shared, first.is_distilled and second.is_distilled
+                )
     return list(found.values())
-
-
-def _pairs(
-    leads: list[tuple[Claim, Neighbour]], rival: _Side, *, is_first: bool
-) -> Iterator[tuple[Claim, Claim]]:
-    for claim, passage in leads:
-        for theirs in rival.claims:
-            if theirs.start < passage.end and passage.start < theirs.end:
-                yield (claim, theirs) if is_first else (theirs, claim)

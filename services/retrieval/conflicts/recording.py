@@ -15,6 +15,7 @@ from teamlore.db.tables.conflicts import conflict_progress, conflicts
 
 # Of one version with one owner's assets. By owner, so that nobody's private notes use up the room.
 MOST_OPEN = 10
+MOST_OPEN_IF_DISTILLED = 2
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Found:
     disagreement: Disagreement
     ends_at: int
     is_shared: bool  # whether both sides are
+    is_distilled: bool = False  # likewise
 
     @property
     def id(self) -> str:
@@ -87,7 +89,8 @@ def _with_room(connection: Connection, found: Sequence[Found]) -> list[Found]:
         first, second = each.version_ids
         if first in owners and second in owners and each.id not in recorded:
             rooms = [(first, owners[second]), (second, owners[first])]
-            if all(counts[room] < MOST_OPEN for room in rooms):
+            most = MOST_OPEN_IF_DISTILLED if each.is_distilled else MOST_OPEN
+            if all(counts[room] < most for room in rooms):
                 counts.update(rooms)
                 kept.append(each)
     return kept

@@ -107,7 +107,7 @@ links = Table(
     column("derived", Boolean),  # made from the source, not just citing it
     column("forked_at", Integer, nullable=True),  # the version that a fork began from
     # For what is distilled.
-    column("made_from", Integer, nullable=True),  # the source's version. None for a turn, which only grows
+    column("made_from", Integer, nullable=True),  # the version of an atom that a summary was made from
     column("dropped_at", Integer, nullable=True),  # the first version that no longer comes from the source
     column("repeated", Boolean, default=False),  # the source says it again, and no version names it
 )

@@ -38,7 +38,11 @@ class Sources:
         # "Yes" may confirm a quoted proposal, but alone it would bear out any claim.
         substance = major_terms(" ".join(words[:LONGEST_QUOTE] for _, words in found))
         is_whole = any(words == text for _, words in found)
-        if not all(words for _, words in found) or not has_subject(substance) or (len(substance) < 2 and not is_whole):
+        if (
+            not all(words for _, words in found)
+            or not has_subject(substance)
+            or (len(substance) < 2 and not is_whole)
+        ):
             return None
         statement = copy.copy(finding.statement)
         del statement.quotes[:]
@@ -71,7 +75,9 @@ class Sources:
             ]
         for text, squeezed in self._texts[quote.source]:
             start = text.find(exact := quote.text.strip())
-            if start >= 0 and not (_is_inside_a_word(text, start) or _is_inside_a_word(text, start + len(exact))):
+            if start >= 0 and not (
+                _is_inside_a_word(text, start) or _is_inside_a_word(text, start + len(exact))
+            ):
                 return exact
             for start, end in islice(_places(wanted, text, squeezed), _MOST_TRIES):
                 if not (_is_inside_a_word(text, start) or _is_inside_a_word(text, end)):
