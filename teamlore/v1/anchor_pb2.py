@@ -26,9 +26,10 @@ from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__
 from teamlore.v1 import asset_pb2 as teamlore_dot_v1_dot_asset__pb2
 from teamlore.v1 import code_pb2 as teamlore_dot_v1_dot_code__pb2
 from teamlore.v1 import options_pb2 as teamlore_dot_v1_dot_options__pb2
+from teamlore.v1 import page_pb2 as teamlore_dot_v1_dot_page__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18teamlore/v1/anchor.proto\x12\x0bteamlore.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17teamlore/v1/asset.proto\x1a\x16teamlore/v1/code.proto\x1a\x19teamlore/v1/options.proto\"d\n\nWhyRequest\x12\'\n\x08\x63heckout\x18\x01 \x01(\x0b\x32\x15.teamlore.v1.Checkout\x12\x0e\n\x06symbol\x18\x02 \x01(\t\x12\r\n\x05\x64\x65pth\x18\x03 \x01(\x05\x12\x0e\n\x06\x62udget\x18\x04 \x01(\x05\"\x99\x01\n\x0bWhyResponse\x12%\n\x05graph\x18\x01 \x01(\x0b\x32\x16.teamlore.v1.CodeGraph\x12\x0f\n\x07\x61\x64\x64ress\x18\x02 \x01(\t\x12\x0f\n\x07\x63hoices\x18\x03 \x03(\t\x12&\n\x05links\x18\x04 \x03(\x0b\x32\x17.teamlore.v1.MemoryLink\x12\x0b\n\x03\x63ut\x18\x05 \x01(\x08\x12\x0c\n\x04text\x18\x06 \x01(\t\"\xd1\x02\n\nMemoryLink\x12#\n\x04type\x18\x01 \x01(\x0e\x32\x15.teamlore.v1.LinkType\x12\x0b\n\x03via\x18\x02 \x01(\t\x12\r\n\x05\x64\x65pth\x18\x03 \x01(\x05\x12\x10\n\x08\x61sset_id\x18\x04 \x01(\t\x12\x1f\n\x04kind\x18\x05 \x01(\x0e\x32\x11.teamlore.v1.Kind\x12\x1f\n\x04tier\x18\x06 \x01(\x0e\x32\x11.teamlore.v1.Tier\x12!\n\x05state\x18\x07 \x01(\x0e\x32\x12.teamlore.v1.State\x12\r\n\x05owner\x18\x08 \x01(\t\x12-\n\tsaid_time\x18\t \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\r\n\x05title\x18\n \x01(\t\x12\x0f\n\x07summary\x18\x0b \x01(\t\x12-\n\x0c\x63ode_changes\x18\x0c \x03(\x0b\x32\x17.teamlore.v1.CodeChange2]\n\rAnchorService\x12\x41\n\x03Why\x12\x17.teamlore.v1.WhyRequest\x1a\x18.teamlore.v1.WhyResponse\"\x07\x90\x02\x01\x80\xaf\x1c\x01\x1a\t\x8a\xaf\x1c\x05graphb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18teamlore/v1/anchor.proto\x12\x0bteamlore.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17teamlore/v1/asset.proto\x1a\x16teamlore/v1/code.proto\x1a\x19teamlore/v1/options.proto\x1a\x16teamlore/v1/page.proto\"d\n\nWhyRequest\x12\'\n\x08\x63heckout\x18\x01 \x01(\x0b\x32\x15.teamlore.v1.Checkout\x12\x0e\n\x06symbol\x18\x02 \x01(\t\x12\r\n\x05\x64\x65pth\x18\x03 \x01(\x05\x12\x0e\n\x06\x62udget\x18\x04 \x01(\x05\"\x99\x01\n\x0bWhyResponse\x12%\n\x05graph\x18\x01 \x01(\x0b\x32\x16.teamlore.v1.CodeGraph\x12\x0f\n\x07\x61\x64\x64ress\x18\x02 \x01(\t\x12\x0f\n\x07\x63hoices\x18\x03 \x03(\t\x12&\n\x05links\x18\x04 \x03(\x0b\x32\x17.teamlore.v1.MemoryLink\x12\x0b\n\x03\x63ut\x18\x05 \x01(\x08\x12\x0c\n\x04text\x18\x06 \x01(\t\"\xfe\x02\n\nMemoryLink\x12#\n\x04type\x18\x01 \x01(\x0e\x32\x15.teamlore.v1.LinkType\x12\x0b\n\x03via\x18\x02 \x01(\t\x12\r\n\x05\x64\x65pth\x18\x03 \x01(\x05\x12\x10\n\x08\x61sset_id\x18\x04 \x01(\t\x12\x1f\n\x04kind\x18\x05 \x01(\x0e\x32\x11.teamlore.v1.Kind\x12\x1f\n\x04tier\x18\x06 \x01(\x0e\x32\x11.teamlore.v1.Tier\x12!\n\x05state\x18\x07 \x01(\x0e\x32\x12.teamlore.v1.State\x12\r\n\x05owner\x18\x08 \x01(\t\x12-\n\tsaid_time\x18\t \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\r\n\x05title\x18\n \x01(\t\x12\x0f\n\x07summary\x18\x0b \x01(\t\x12-\n\x0c\x63ode_changes\x18\x0c \x03(\x0b\x32\x17.teamlore.v1.CodeChange\x12+\n\x08standing\x18\r \x01(\x0b\x32\x19.teamlore.v1.PageStanding2]\n\rAnchorService\x12\x41\n\x03Why\x12\x17.teamlore.v1.WhyRequest\x1a\x18.teamlore.v1.WhyResponse\"\x07\x90\x02\x01\x80\xaf\x1c\x01\x1a\t\x8a\xaf\x1c\x05graphb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -39,12 +40,12 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_ANCHORSERVICE']._serialized_options = b'\212\257\034\005graph'
   _globals['_ANCHORSERVICE'].methods_by_name['Why']._loaded_options = None
   _globals['_ANCHORSERVICE'].methods_by_name['Why']._serialized_options = b'\220\002\001\200\257\034\001'
-  _globals['_WHYREQUEST']._serialized_start=150
-  _globals['_WHYREQUEST']._serialized_end=250
-  _globals['_WHYRESPONSE']._serialized_start=253
-  _globals['_WHYRESPONSE']._serialized_end=406
-  _globals['_MEMORYLINK']._serialized_start=409
-  _globals['_MEMORYLINK']._serialized_end=746
-  _globals['_ANCHORSERVICE']._serialized_start=748
-  _globals['_ANCHORSERVICE']._serialized_end=841
+  _globals['_WHYREQUEST']._serialized_start=174
+  _globals['_WHYREQUEST']._serialized_end=274
+  _globals['_WHYRESPONSE']._serialized_start=277
+  _globals['_WHYRESPONSE']._serialized_end=430
+  _globals['_MEMORYLINK']._serialized_start=433
+  _globals['_MEMORYLINK']._serialized_end=815
+  _globals['_ANCHORSERVICE']._serialized_start=817
+  _globals['_ANCHORSERVICE']._serialized_end=910
 # @@protoc_insertion_point(module_scope)

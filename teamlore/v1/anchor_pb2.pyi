@@ -10,6 +10,7 @@ from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
 from teamlore.v1 import asset_pb2 as _asset_pb2
 from teamlore.v1 import code_pb2 as _code_pb2
+from teamlore.v1 import page_pb2 as _page_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -123,6 +124,7 @@ class MemoryLink(_message.Message):
     TITLE_FIELD_NUMBER: _builtins.int
     SUMMARY_FIELD_NUMBER: _builtins.int
     CODE_CHANGES_FIELD_NUMBER: _builtins.int
+    STANDING_FIELD_NUMBER: _builtins.int
     type: _asset_pb2.LinkType.ValueType
     """How the asset bears on what it was reached from."""
     via: _builtins.str
@@ -151,6 +153,10 @@ class MemoryLink(_message.Message):
     def code_changes(self) -> _containers.RepeatedCompositeFieldContainer[_asset_pb2.CodeChange]:
         """How its code has changed on this branch since it was verified. At most three."""
 
+    @_builtins.property
+    def standing(self) -> _page_pb2.PageStanding:
+        """Whether a Wiki page is in force, and what changes it."""
+
     def __init__(
         self,
         *,
@@ -166,10 +172,11 @@ class MemoryLink(_message.Message):
         title: _builtins.str = ...,
         summary: _builtins.str = ...,
         code_changes: _abc.Iterable[_asset_pb2.CodeChange] | None = ...,
+        standing: _page_pb2.PageStanding | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["said_time", b"said_time"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["said_time", b"said_time", "standing", b"standing"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["asset_id", b"asset_id", "code_changes", b"code_changes", "depth", b"depth", "kind", b"kind", "owner", b"owner", "said_time", b"said_time", "state", b"state", "summary", b"summary", "tier", b"tier", "title", b"title", "type", b"type", "via", b"via"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["asset_id", b"asset_id", "code_changes", b"code_changes", "depth", b"depth", "kind", b"kind", "owner", b"owner", "said_time", b"said_time", "standing", b"standing", "state", b"state", "summary", b"summary", "tier", b"tier", "title", b"title", "type", b"type", "via", b"via"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
