@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from teamlore.services.ingest.distilling.model import RULES
 from teamlore.services.ingest.distilling.summaries.shelves import Atom
@@ -17,28 +18,52 @@ MOST_NAMED = 3
 
 _SENTENCES = re.compile(r".{80,}(?:[.!?;](?= )|[。！？；])")
 _COMMAND = re.compile(r"`([a-z][\w./-]*+ [^`\n]{1,60}+)`")
-# Rules come before what merely happened.
-_PLACES = {
-    statement_pb2.STATEMENT_TYPE_FACT: 1,
-    statement_pb2.STATEMENT_TYPE_FIX: 2,
-    statement_pb2.STATEMENT_TYPE_FAILED_PATH: 2,
+
+
+class _Sort(NamedTuple):
+    place: int  # rules come before what merely happened
+    english: str
+    chinese: str
+
+
+_SORTS: dict[int, _Sort] = {
+    statement_pb2.STATEMENT_TYPE_CONSTRAINT: _Sort(0, "rules", "规则"),
+    statement_pb2.STATEMENT_TYPE_DECISION: _Sort(1, "decisions", "决定"),
+    statement_pb2.STATEMENT_TYPE_CORRECTION: _Sort(2, "corrections", "纠正"),
+    statement_pb2.STATEMENT_TYPE_PREFERENCE: _Sort(3, "preferences", "偏好"),
+    statement_pb2.STATEMENT_TYPE_UNSPECIFIED: _Sort(4, "notes", "笔记"),
+    statement_pb2.STATEMENT_TYPE_FACT: _Sort(5, "facts", "事实"),
+    statement_pb2.STATEMENT_TYPE_FIX: _Sort(6, "fixes", "修复"),
+    statement_pb2.STATEMENT_TYPE_FAILED_PATH: _Sort(7, "failed attempts", "失败的尝试"),
 }
 
 
 def scenario(summary_id: int, members: Iterable[Atom]) -> Asset:
     atoms = sorted(
         members,
-        key=lambda each: (_PLACES.get(each.asset.statement.type, 0), each.row.said_at, each.row.number),
+        key=lambda each: (_sort_of(each.asset).place, each.row.said_at, each.row.number),
     )
     assets = [each.asset for each in atoms]
     title = title_of(assets)
-    files = _most_named(each.statement.paths for each in assets)
-    commands = [f"`{each}`" for each in _most_named(_COMMAND.findall(each.text) for each in assets)]
+    files = _most_named((each.statement.paths for each in assets), fewest=1)
+    # One atom alone may name a command to rule it out.
+    commands = [
+        f"`{each}`" for each in _most_named((_COMMAND.findall(each.text) for each in assets), fewest=2)
+    ]
+    sorts = list(dict.fromkeys(map(_sort_of, assets)))[:MOST_NAMED]
     if is_chinese(each.text for each in assets):
-        parts, comma, form = {"关于": [title], "文件": files, "命令": commands}, "、", "{}：{}。"
+        opening = f"有关{title}的{'、'.join(each.chinese for each in sorts)}。"
+        opening += "".join(
+            f"{name}：{'、'.join(its)}。" for name, its in (("文件", files), ("命令", commands)) if its
+        )
     else:
-        parts, comma, form = {"About": [title], "Files": files, "Commands": commands}, ", ", "{}: {}. "
-    opening = "".join(form.format(name, comma.join(values)) for name, values in parts.items() if values)
+        *others, last = (each.english for each in sorts)
+        opening = (
+            f"{', '.join(others)}{' and ' * bool(others)}{last}".capitalize() + f' from work on "{title}".'
+        )
+        opening += "".join(
+            f" {name}: {', '.join(its)}." for name, its in (("Files", files), ("Commands", commands)) if its
+        )
     made = _summary(pb.KIND_SCENARIO, summary_id, title, opening, atoms)
     made.name = f"scenario-{summary_id:016x}.md"  # a name never changes, so it holds no atom's words
     made.statement.paths.extend(files)
@@ -103,7 +128,10 @@ def _line(text: str) -> str:
     return (whole[0] if whole else line[:LINE_LENGTH].rstrip()) + " …"
 
 
-def _most_named(of_each: Iterable[Iterable[str]]) -> list[str]:
-    """Only what several atoms name, since one alone may name it to rule it out."""
+def _sort_of(atom: Asset) -> _Sort:
+    return _SORTS.get(atom.statement.type) or _SORTS[statement_pb2.STATEMENT_TYPE_UNSPECIFIED]
+
+
+def _most_named(of_each: Iterable[Iterable[str]], fewest: int) -> list[str]:
     counts = Counter(name for names in of_each for name in dict.fromkeys(names))
-    return [name for name, count in counts.most_common(MOST_NAMED) if count > 1]
+    return [name for name, count in counts.most_common(MOST_NAMED) if count >= fewest]

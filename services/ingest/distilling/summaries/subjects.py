@@ -18,6 +18,7 @@ TITLE_PARTS = 3
 _FRAMING = """
     actual already apply avoid because chosen correction decision directly ensure exist exists fixed full
     general go include including later longer note option pass passed past prefer rather reason reject
+    amend recap settle supersede keep kept cause
     rule said single something specific speak stay three turn turned under user usually
     必须 不能 不要 不得 禁止 允许 一律 统一 只能 以后 之后 之前 先 前 后 不 用 每 为 由 从 时 中 下
     所有 决定 原因 通过 进行 执行 自动 尽量 总是 喜欢 不用 改为 而不 因此 一定 记得
@@ -25,9 +26,10 @@ _FRAMING = """
 """
 # Chores that are a kind of work in their own right.
 _WORK = "test build commit lint merge rebase review refactor format debug 测试 提交 重构"
-# A file's extension, an adverb, and a word whose stem is that of "product".
+# A file's extension, a resolved date, an adverb, and a word whose stem is that of "product".
 _NO_SUBJECT = re.compile(
-    r"(?<=\w)\.[a-z]{1,4}\b(?![(.]\w)|\b[Pp]roduction\b"
+    r"(?<=\w)\.[a-z]{1,4}\b(?![(.]\w)|[(（](?:said on |说于 )?\d{4}-[^()（）]{1,40}[)）]"
+    r"|\b[Pp]roduction\b"
     r"|\b[A-Za-z]{3,20}(?:al|te|nt|ve|ct|it|st|ab|ib|us|ar|in)ly\b"
 )
 _WORD = re.compile(r"[^\W\d](?:[\w+#]|[./-](?=\w))*+")
