@@ -60,7 +60,7 @@ def _atoms_of(conversation: Conversation, task: Task, findings: Sequence[Finding
             said = max(
                 Saying(
                     each.provenance.said_time.ToMicroseconds(),
-                    conversation.thread_id,
+                    ids.thread_of(team.id, owner.id, each.turn.session),
                     each.turn.position,
                     each.id,
                 )
