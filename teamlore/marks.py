@@ -22,6 +22,8 @@ def marks_of(item: Item) -> list[str]:
     marks = [_GROUNDS.get(item.ground), sort_of(item), _DOUBTS.get(item.review_reason)]
     if item.successor or item.replaced:
         marks.append(f"superseded by {item.successor}" if item.successor else "superseded")
+    if item.amended_by:
+        marks.append(f"possibly superseded by {item.amended_by}")
     if item.settled_in:
         marks.append(f"not the last word, see {item.settled_in}")
     if item.HasField("standing"):

@@ -7,6 +7,7 @@ from itertools import zip_longest
 from operator import attrgetter
 from typing import NamedTuple
 
+from teamlore.cues import ASSENT, OBJECTION, PROPOSAL, QUESTION, RECAP
 from teamlore.services.retrieval.excerpts import Row, excerpt
 from teamlore.services.retrieval.match import Match
 from teamlore.services.retrieval.passages import Form
@@ -86,8 +87,8 @@ class Discussion:
     def matches(self) -> list[Match]:
         """Most needed first.
 
-        What people said and the last word go before a model's replies, so that a pack with little room
-        does not show a proposal without its correction.
+        A closing recap, what people said and the last word go before a model's replies, so that a pack with
+        little room does not show a proposal without its correction.
         """
         matching, runs = self._matching, self._runs
         best, first_run = matching[0], runs[0]
@@ -99,7 +100,9 @@ class Discussion:
             for other in self._others
             if other.by_person and not turn.by_person and 0 < turn.position - other.position <= TURNS_BEFORE
         ]
+        recaps = [turn for turn in [*followed, *matching] if RECAP.find(turn.match.text[:_SHORT_TURN])]
         ordered = [
+            *sorted(recaps, key=attrgetter("position"))[-1:],
             best,
             *(first_run[:1] if _asks(best) else ()),
             *reversed(first_run[-2:]),
@@ -157,15 +160,15 @@ def announces(text: str) -> bool:
 
 
 def proposes(text: str) -> bool:
-    return announces(text) or bool(re.search(r"(?i)[?？]|i['’]d|we could|suggest|propose|建议", text))
+    return any(PROPOSAL.find(each) or QUESTION.find(each) for each in sentences_of(text))
 
 
 def objects(text: str) -> bool:
-    return bool(re.match(r"(?i)\W*(?:(?:no|nope|not|don['’]?t|never|wait)\b|不|别)", text))
+    return any(OBJECTION.find(each) for each in sentences_of(text[:_SHORT_TURN])[:2])
 
 
 def assents(text: str) -> bool:
-    return bool(re.match(r"(?i)\W*(?:(?:yes|right|exactly|agreed|ok)\b|对|是的|好)", text))
+    return bool(ASSENT.find(text[:_SHORT_TURN])) and not objects(text)
 
 
 def _asks(turn: Said) -> bool:

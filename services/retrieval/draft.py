@@ -78,7 +78,7 @@ class Draft:
         self._notes: set[str] = set()
         self._notice = ""
         self._budget = budget
-        self._room = budget - _tokens_of_ours(OPEN + CLOSE)
+        self.room = budget - _tokens_of_ours(OPEN + CLOSE)
 
     def offer(self, match: Match) -> None:
         """Adds it whole, or its start, or its page's summary, unless the same words are there already."""
@@ -86,7 +86,7 @@ class Draft:
         if words in self.texts:
             return
         place = self._place(match)
-        if not place.block.entries and max(count_tokens(place.block.label) + 1, _USEFUL_TOKENS) > self._room:
+        if not place.block.entries and max(count_tokens(place.block.label) + 1, _USEFUL_TOKENS) > self.room:
             return
         if self._add_whole(place, match) or self._add_start(place, match):
             self.texts.add(words)
@@ -95,14 +95,14 @@ class Draft:
 
     @property
     def used(self) -> int:
-        return self._budget - self._room
+        return self._budget - self.room
 
     def add_within(self, match: Match, tokens: int) -> bool:
         """Adds it whole, if that takes no more than this."""
-        kept_back = max(self._room - tokens, 0)
-        self._room -= kept_back
+        kept_back = max(self.room - tokens, 0)
+        self.room -= kept_back
         is_added = self._add_whole(self._place(match), match)
-        self._room += kept_back
+        self.room += kept_back
         return is_added
 
     def holds(self, asset_id: str) -> bool:
@@ -112,17 +112,17 @@ class Draft:
 
     def add_together(self, matches: Sequence[Match]) -> bool:
         """Adds all of them uncut, or none."""
-        before = dict(self._blocks), set(self._notes), set(self.texts), self._room
+        before = dict(self._blocks), set(self._notes), set(self.texts), self.room
         if all(self._add_whole(self._place(match), match) for match in matches):
             return True
-        self._blocks, self._notes, self.texts, self._room = before
+        self._blocks, self._notes, self.texts, self.room = before
         return False
 
     def tell(self, notice: str) -> None:
         """Adds a line of our own, if it fits."""
-        if (cost := count_tokens(f"{notice}\n")) <= self._room:
+        if (cost := count_tokens(f"{notice}\n")) <= self.room:
             self._notice += f"{notice}\n"
-            self._room -= cost
+            self.room -= cost
 
     def items(self) -> list[Item]:
         matches = (entry.match for block in self._in_order() for entry in block.entries)
@@ -155,23 +155,23 @@ class Draft:
         return _Place(key, self._blocks.get(key) or start_block(match.asset, marks), item)
 
     def _add_whole(self, place: _Place, match: Match) -> bool:
-        if len(match.text) > self._room * _MAX_CHARACTERS_PER_TOKEN or not visible(match.text).strip():
+        if len(match.text) > self.room * _MAX_CHARACTERS_PER_TOKEN or not visible(match.text).strip():
             return False
         return self._add(place, match)
 
     def _add_start(self, place: _Place, match: Match) -> bool:
         """Adds as many whole sentences or lines as fit."""
-        if self._room < _USEFUL_TOKENS:
+        if self.room < _USEFUL_TOKENS:
             return False
         text = match.text.rstrip()
-        found = _BOUNDARY.finditer(text, 0, self._room * _MAX_CHARACTERS_PER_TOKEN)
+        found = _BOUNDARY.finditer(text, 0, self.room * _MAX_CHARACTERS_PER_TOKEN)
         ends = [boundary.end() for boundary in found if boundary.end() < len(text)]
 
         def cost(end: int) -> int:
             start = replace(match, text=text[:end])
             return self._cost(place, place.block.plus(start, place.item, _CUT_MARK), start)
 
-        fitting = bisect_right(ends, self._room, key=cost)
+        fitting = bisect_right(ends, self.room, key=cost)
         kept = text[: ends[fitting - 1]].rstrip() if fitting else ""
         if count_tokens(visible(kept).strip()) < _USEFUL_TOKENS or kept.strip() in self.texts:
             return False
@@ -180,9 +180,9 @@ class Draft:
     def _add(self, place: _Place, match: Match, mark: str = "") -> bool:
         grown = place.block.plus(match, place.item, mark)
         cost = self._cost(place, grown, match)
-        if cost > self._room:
+        if cost > self.room:
             return False
-        self._room -= cost
+        self.room -= cost
         self._notes |= _notes_for(place.item, match, self._circumstances)
         self.texts.add(match.text.strip())
         self._blocks[place.key] = grown

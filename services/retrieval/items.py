@@ -61,6 +61,7 @@ def as_item(match: Match, circumstances: Circumstances) -> Item:
         replaces_id=circumstances.replaced_ids.get(asset.id, ""),
         alternatives=[twin.asset.id for twin in circumstances.twins.get(asset.id, ())],
         type=asset.statement.type,
+        amended_by=match.amended_by,
         replaced=match.is_replaced,
         settled_in=match.settled_in * (not match.is_replaced),
         standing=asset.page.standing if asset.page.HasField("standing") else None,

@@ -10,11 +10,11 @@ from teamlore.services.retrieval.code.context import Tie
 from teamlore.services.retrieval.items import Circumstances
 from teamlore.services.retrieval.match import Match
 from teamlore.services.retrieval.outset import Outset
+from teamlore.services.retrieval.pack import LABEL_TOKENS
 from teamlore.token_count import count_tokens
 from teamlore.v1.asset_pb2 import KIND_TURN, Asset
 from teamlore.v1.retrieval_pb2 import GROUND_ANCHORED
 
-LABEL_TOKENS = 40  # about
 _SHARE_AHEAD = 0.4  # of the budget, in which anchored memory goes ahead of all matches but the best
 
 

@@ -32,6 +32,7 @@ from teamlore.services.retrieval.layers.forms import as_card
 from teamlore.services.retrieval.layers.lineage import Lineage
 from teamlore.services.retrieval.layers.summaries import drop_stale_lines
 from teamlore.services.retrieval.match import Match
+from teamlore.services.retrieval.passages import SUMMARIES
 from teamlore.services.retrieval.query import Query
 from teamlore.services.retrieval.receipts.pins import read_pins
 from teamlore.services.retrieval.relevance import Embed
@@ -54,7 +55,12 @@ _HEAD = HEADS.add_columns(
     exists().where(conflicts.c.instance_id == _INSTANCE).label("has_conflicts"),
     exists().where(_TO_CALLER).label("has_bindings"),
     exists().where(code_graphs.c.instance_id == _INSTANCE).label("has_graphs"),
-    exists().where(assets.c.distilled, assets.c.instance_id == _INSTANCE).label("has_distilled"),
+    # Without the kinds SQLite takes an index of all the instance's assets.
+    exists()
+    .where(
+        assets.c.distilled, assets.c.instance_id == _INSTANCE, one_of(assets.c.kind, [KIND_ATOM, *SUMMARIES])
+    )
+    .label("has_distilled"),
     exists()
     .where(
         receipts.c.task_id == bindparam("task_id", type_=Text), receipt_items.c.receipt_id == receipts.c.id

@@ -14,7 +14,8 @@ from teamlore.v1 import retrieval_pb2 as pb
 from teamlore.v1.asset_pb2 import STATE_SUPERSEDED
 from teamlore.v1.retrieval_pb2 import STAGE_BINDING, STAGE_BRANCH, STAGE_BUDGET, STAGE_CONFLICT, Ground, Stage
 
-SHARE_FOR_CODE, SHARE_FOR_OPENERS = 0.25, 0.25
+SHARE_FOR_CODE, SHARE_FOR_OPENERS, SHARE_FOR_MEMBERS = 0.25, 0.25, 0.25
+LABEL_TOKENS = 40  # about
 ANSWER_FIRST = 600  # the tokens that matches may take before a scenario or persona takes any
 _NO_ROOM_FOR_CODE = "The callers of the named code did not fit."
 _NO_ROOM_FOR_SIDES = {
@@ -77,7 +78,9 @@ def assemble(
     is_speaking = any(filling.draft.holds(match.asset.id) for match in matches) if openers else False
     if is_speaking:
         filling.open_with(openers, int(budget * SHARE_FOR_OPENERS))
-    filling.follow_with([*waiting, *(members if is_speaking else ())])
+    filling.follow_with(list(waiting))
+    if is_speaking:
+        filling.close_with(members, int(budget * SHARE_FOR_MEMBERS))
     if not is_speaking:
         filling.stopped |= {
             each.asset.id: pb.STAGE_LAYER for each in (*members, *(forms[0] for forms in openers))
@@ -146,6 +149,13 @@ class _Filling:
         for forms in openers:
             if forms[0].asset.id not in self._had and forms[0].asset.id not in self.stopped:
                 any(self.draft.add_within(form, end - self.draft.used) for form in forms)
+
+    def close_with(self, members: Sequence[Match], tokens: int) -> None:
+        """They did not match the prompt, so each comes whole or not at all."""
+        for member in members:
+            if (size := count_tokens(member.text) + LABEL_TOKENS) <= min(tokens, self.draft.room):
+                tokens -= size
+                self.follow_with([member])
 
     def follow_with(self, matches: Sequence[Match]) -> None:
         for match in matches:

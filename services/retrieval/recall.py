@@ -32,9 +32,9 @@ from teamlore.services.retrieval.layers.lineage import Lineage
 from teamlore.services.retrieval.layers.remainders import replaced_in, replaced_rules
 from teamlore.services.retrieval.layers.summaries import Openers, read_openers
 from teamlore.services.retrieval.match import Match
-from teamlore.services.retrieval.offering import LABEL_TOKENS, in_order, with_ties
+from teamlore.services.retrieval.offering import in_order, with_ties
 from teamlore.services.retrieval.outset import Outset, read_outset
-from teamlore.services.retrieval.pack import Assembled, assemble
+from teamlore.services.retrieval.pack import LABEL_TOKENS, Assembled, assemble
 from teamlore.services.retrieval.query import Query
 from teamlore.services.retrieval.review.parts import Review
 from teamlore.services.retrieval.review.reading import ties_for_reviewer, without_strays

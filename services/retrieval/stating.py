@@ -2,6 +2,8 @@
 
 import re
 
+from teamlore.cues import Cue
+
 _READ = 2000
 _SENTENCE = re.compile(r"[^.!?。！？\n]+(?:\.(?=\S)[^.!?。！？\n]*)*[.!?。！？]?")
 _QUESTION = re.compile(
@@ -29,6 +31,12 @@ def is_question(text: str) -> bool:
 
 def states_a_rule(text: str) -> bool:
     return bool(rules_in(text))
+
+
+def states(cue: Cue, text: str) -> bool:
+    """Whether a sentence that is no question has the cue."""
+    sentences = _SENTENCE.findall(text[:_READ])
+    return any(cue.find(each.strip()) and not _QUESTION.search(each) for each in sentences)
 
 
 def rules_in(text: str) -> str:

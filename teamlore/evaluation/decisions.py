@@ -138,7 +138,8 @@ def _whole_pack(client: Client, prompt: str, budget: int) -> Pack:
 
 def _shows_replaced(client: Client, item: Item | Asset, prompt: Prompt) -> bool:
     """Whether it has no mark, and it or a line of it rests on replaced conversations alone."""
-    if item.successor or item.kind == KIND_SCENARIO or not prompt.replaced_sessions:
+    is_marked = item.successor or (isinstance(item, Item) and item.amended_by)
+    if is_marked or item.kind == KIND_SCENARIO or not prompt.replaced_sessions:
         return False  # a pack has only a scenario's opening, which makes no claim
     if item.kind == KIND_TURN:
         return item.turn.session in prompt.replaced_sessions

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from teamlore.services.retrieval.completion import TURNS_A_ROUND
 from teamlore.services.retrieval.discussions import assents, objects, proposes
+from teamlore.services.retrieval.layers.amendments import amendments_first
 from teamlore.services.retrieval.layers.forms import in_brief
 from teamlore.services.retrieval.layers.lineage import Lineage, amenders_of, successors_of
 from teamlore.services.retrieval.layers.remainders import remainder, replaced_in, replaced_rules, words_of
@@ -36,7 +37,7 @@ def layered(matches: Sequence[Match], lineage: Lineage, query: Query, *, is_foll
     for match in _with_stand_ins(matches, lineage, result):
         place = lineage.places.get(match.asset.id)
         groups[place.thread_id if place else (match.version_id, match.start)].append(match)
-    rounds = []
+    given = []
     for key, group in groups.items():
         atoms = [each for each in group if each.asset.kind != KIND_TURN]
         turns = [each for each in group if each.asset.kind == KIND_TURN]
@@ -44,8 +45,10 @@ def layered(matches: Sequence[Match], lineage: Lineage, query: Query, *, is_foll
             if not is_follow_up:
                 atoms += _on_the_subject(key, group, lineage, result)
             atoms = _nearest_first(atoms, query)
-        given = [*atoms, *_left_of(turns, atoms, lineage, result)]
-        rounds += [(place // TURNS_A_ROUND, match) for place, match in enumerate(given)]
+        given.append([*atoms, *_left_of(turns, atoms, lineage, result)])
+    rounds = [
+        (at // TURNS_A_ROUND, match) for each in amendments_first(given) for at, match in enumerate(each)
+    ]
     result.matches = [match for _, match in sorted(rounds, key=lambda pair: pair[0])]
     return result
 
@@ -142,7 +145,7 @@ def _left_of(
 
 
 def _answer_to(turn: Match, turns: Sequence[Match], lineage: Lineage) -> Match | None:
-    """A person's next words, if they turn down what a model proposed, or settle it in another way."""
+    """A person's next words, unless they accept what a model proposed, or it proposed nothing."""
     asset = turn.asset
     later = [
         each
@@ -152,7 +155,8 @@ def _answer_to(turn: Match, turns: Sequence[Match], lineage: Lineage) -> Match |
     if asset.turn.role == TURN_ROLE_USER or not later:
         return None
     answer = min(later, key=lambda each: each.asset.turn.position)
-    if objects(answer.asset.text) and answer.asset.turn.position == asset.turn.position + 1:
+    is_next, words = answer.asset.turn.position == asset.turn.position + 1, answer.asset.text
+    if is_next and objects(words):
         return answer
-    is_settled = lineage.atoms_of(answer.asset) and not assents(answer.asset.text)
-    return answer if is_settled and proposes(turn.text) else None
+    is_open = not assents(words) and proposes(turn.text)
+    return answer if is_open and (is_next or lineage.atoms_of(answer.asset)) else None

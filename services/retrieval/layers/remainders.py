@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from teamlore.services.retrieval.discussions import announces, sentences_of
+from teamlore.services.retrieval.discussions import announces, proposes, sentences_of
 from teamlore.services.retrieval.layers.lineage import Lineage
 from teamlore.services.retrieval.match import Match
 from teamlore.services.retrieval.stating import is_question
@@ -30,7 +30,7 @@ def replaced_rules(lineage: Lineage) -> list[Replaced]:
     rules = []
     for atom in lineage.replaced():
         successor, place = lineage.successor(atom), lineage.places.get(atom.id)
-        until = _said(successor) if successor else _said(atom) + 1
+        until = said_at(successor) if successor else said_at(atom) + 1
         rules.append(Replaced(atom, telling_terms(atom.text), place.thread_id if place else 0, until))
     return rules
 
@@ -50,7 +50,7 @@ def replaced_in(turn: Match, lineage: Lineage, rules: Sequence[Replaced]) -> lis
     successors = {rule.atom.successor for rule in rules}
     if not successors.isdisjoint(atom.id for atom in atoms):
         return []  # it is part of the change
-    return [rule.atom for rule in rules if _said(turn.asset) < rule.until and is_given(rule)]
+    return [rule.atom for rule in rules if said_at(turn.asset) < rule.until and is_given(rule)]
 
 
 def is_settled(turn: Asset, atom: Asset) -> bool:
@@ -72,11 +72,13 @@ def remainder(turn: Match, atoms: Sequence[Asset]) -> Match | None:
     is_call = turn.start >= len(asset.text)
     if is_call or all(is_settled(asset, atom) for atom in atoms):
         return None
-    said = words_of(atom.text for atom in atoms) | words_of(quotes)
+    said = words_of([*quotes, *(text for atom in atoms for text in (atom.text, *atom.statement.rejected))])
 
     def is_left(sentence: str) -> bool:
         words = telling_terms(sentence)
-        is_aside = is_question(sentence) or (asset.turn.role != TURN_ROLE_USER and announces(sentence))
+        is_aside = is_question(sentence) or (
+            asset.turn.role != TURN_ROLE_USER and (announces(sentence) or proposes(sentence))
+        )
         return len(words - said) > _LEAST_NEW * len(words) and not is_aside
 
     parts: list[str] = []
@@ -91,5 +93,5 @@ def words_of(texts: Iterable[str]) -> frozenset[str]:
     return frozenset[str]().union(*map(telling_terms, texts))
 
 
-def _said(asset: Asset) -> int:
+def said_at(asset: Asset) -> int:
     return asset.provenance.said_time.ToMicroseconds()

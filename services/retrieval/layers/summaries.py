@@ -12,7 +12,7 @@ from teamlore.services.retrieval.items import whole
 from teamlore.services.retrieval.match import Match
 from teamlore.services.retrieval.passages import is_summary
 from teamlore.services.retrieval.verify import SERVED, Sight
-from teamlore.terms import telling_terms
+from teamlore.terms import major_terms
 from teamlore.v1.asset_pb2 import KIND_ATOM, KIND_PERSONA, KIND_SCENARIO, STATE_ACTIVE, Asset
 from teamlore.v1.retrieval_pb2 import GROUND_MEMBER, GROUND_PERSONA, GROUND_SCENARIO
 from teamlore.v1.statement_pb2 import Quote
@@ -47,7 +47,7 @@ class Openers:
         there, asked = {each.asset.id for each in given}, set(words)
         keys = [quote.source for quote in self.scenario.asset.statement.quotes] if self.scenario else []
         others = [self.atoms[key] for key in keys if key in self.atoms and key not in there]
-        others.sort(key=lambda each: -len(telling_terms(each.text) & asked))
+        others.sort(key=lambda each: -len(major_terms(each.text) & asked))
         return [replace(each, ground=GROUND_MEMBER) for each in others[:_MOST_MEMBERS]]
 
     def forms(self, given: Sequence[Match], is_plain: Callable[[Asset], bool]) -> list[list[Match]]:
@@ -56,11 +56,11 @@ class Openers:
         if self.scenario:
             opening = self.scenario.text.partition("\n\n")[0]
             forms.append([replace(self.scenario, text=opening, ground=GROUND_SCENARIO, is_abridged=True)])
-        there, said = {each.asset.id for each in given}, [telling_terms(each.text) for each in given]
+        there, said = {each.asset.id for each in given}, [major_terms(each.text) for each in given]
         for persona in self.personas:
             lines: list[Quote] = []
             for line in _holding(persona.asset, self.atoms):
-                words = telling_terms(line.text)
+                words = major_terms(line.text)
                 is_said = line.source in there or any(
                     len(words & each) >= _SAME_WORDS * len(words) for each in said
                 )
