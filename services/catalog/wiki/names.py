@@ -19,6 +19,7 @@ _WHOLE_PATH = re.compile(r"/|[a-z]:/")
 _SORTED_INTO = re.compile(
     r"/(?:_?archived?|super[sc]eded|deprecated|rejected|accepted|approved|proposed|drafts?|old|active|20\d\d)$"
 )
+_TELLING_WORDS = 3
 _MOST_STEPS = 6  # of the end of a path
 
 
@@ -38,6 +39,10 @@ def tidy(name: str) -> str:
 
 def _bare(path: str) -> str:
     return _SUFFIX.sub("", path)
+
+
+def _as_title(name: str) -> str:
+    return re.sub(r"[-_ ]+", " ", _bare(tidy(name)))
 
 
 def _page_at(path: str) -> str:
@@ -98,6 +103,9 @@ class Place:
             end = _page_at(path.strip("/"))
             if "/" in end and not path.startswith("."):
                 yield self._of_end(end)
+            # A file that was moved is still known by a name of several words.
+            if self._whole and len(words := _as_title(posixpath.basename(end)).split()) >= _TELLING_WORDS:
+                yield self._own("title below", self._root, " ".join(words))
         if reference.title:
             yield from self._of_title(reference.title)
         if reference.record and self.file:
@@ -122,7 +130,7 @@ class Place:
         return self._own("end", end)
 
     def _of_title(self, title: str) -> Iterator[Name]:
-        title = re.sub(r"[-_ ]+", " ", _bare(tidy(title)))
+        title = _as_title(title)
         if self._whole:
             yield self._own("title here", posixpath.dirname(self._whole), title)
             yield self._own("title below", self._root, title)

@@ -6,11 +6,14 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, select
 
+from teamlore.access import audiences_of
 from teamlore.db.anchors import code_changes
 from teamlore.db.assets import IN_USE, IS_NEWEST, READABLE, VERSIONS, readable_by, to_asset
 from teamlore.db.dialects import one_of
+from teamlore.db.page_standing import add_standing
 from teamlore.db.tables.catalog import assets, links
 from teamlore.memory_roles import link_for, role_of
+from teamlore.pages.showing import is_history
 from teamlore.services.graph.anchors.excuses import applies
 from teamlore.summaries import summary_of
 from teamlore.v1 import asset_pb2
@@ -79,8 +82,9 @@ class Trail:
         self, steps: list[tuple[Row[Any], str, int]], depth: int, distances: Mapping[int, int]
     ) -> list[Row[Any]]:
         taken: dict[int, tuple[Row[Any], MemoryLink]] = {}
-        for row, via, link_type in steps:
-            asset = to_asset(row)
+        found = [(row, to_asset(row)) for row, _, _ in steps]
+        add_standing(self._connection, audiences_of(self._principal), found)
+        for (row, asset), (_, via, link_type) in zip(found, steps, strict=True):
             if row.number in self._found or row.number in taken:
                 continue
             if depth == 1 and not applies(asset.scope, self._branch.branch):
@@ -98,7 +102,8 @@ class Trail:
                     state=asset.state,
                     owner=asset.owner,
                     said_time=asset.provenance.said_time,
-                    summary=summary_of(asset.text),
+                    summary=summary_of(asset.page.summary or asset.text),
+                    standing=asset.page.standing if asset.page.HasField("standing") else None,
                     title=summary_of(asset.title),
                 ),
             )
@@ -107,7 +112,7 @@ class Trail:
             row, link = taken[number]
             return (
                 distances.get(number, 0),
-                row.state == asset_pb2.STATE_SUPERSEDED,
+                row.state == asset_pb2.STATE_SUPERSEDED or is_history(link.standing.status),
                 _ORDER.index(link.type),
                 -row.said_at,
             )

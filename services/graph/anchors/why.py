@@ -10,6 +10,7 @@ from teamlore.db.tables.anchors import anchors
 from teamlore.errors import invalid, not_found
 from teamlore.labels import change_words, label_value
 from teamlore.messages import word_for
+from teamlore.pages.showing import standing_marks
 from teamlore.services.graph.anchors.rows import context_only, holds, in_files, on_branch, read_anchors
 from teamlore.services.graph.anchors.trail import Trail
 from teamlore.services.graph.choosing import Choice
@@ -130,6 +131,7 @@ def _lines(entry: str | MemoryLink, subject: str) -> list[str]:
     facts = [
         f"{word_for(LinkType, entry.type).replace('_', ' ')}: {entry.asset_id}",
         f"{state}{word_for(Tier, entry.tier)} {word_for(Kind, entry.kind)}",
+        *standing_marks(entry.standing),
         label_value(entry.owner),
         f"{entry.said_time.ToDatetime():%Y-%m-%d}",
         *([f"names {label_value(named)}"] if named else []),

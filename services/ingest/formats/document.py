@@ -9,8 +9,8 @@ from markdown_it.token import Token
 
 from teamlore.front_matter import split_front_matter
 from teamlore.pages.blocks import blocks_of, plain
-from teamlore.pages.decisions import RELATION, STATUS
-from teamlore.pages.outline import Outline, name_of
+from teamlore.pages.decisions import RELATION, STATUS, status_lines
+from teamlore.pages.outline import Outline, field_in, name_of
 from teamlore.services.ingest.formats.fields import Json
 from teamlore.services.ingest.formats.source import Item, Malformed, Remark, Source
 from teamlore.services.ingest.formats.times import parse_time, set_said_time
@@ -32,7 +32,7 @@ _PROSE_NAME = re.compile(r"readme|notes|changelog|changes|contributing|install|t
 _COLOUR = re.compile(r"\x1b\[[0-9;]{0,20}m")
 # Editors and keyboards put a no-break space where Markdown and YAML take only a plain one.
 _MARKUP_SPACE = re.compile(r"(?<=[#:*-])\xa0")
-_DATE = re.compile(r"(?:decision |incident )?date|created|(?:决策|创建)?日期")
+_DATE = re.compile(r"(?:decision )?date|created|(?:决策|创建)?日期")
 _DATE_IN_A_NAME = re.compile(r"(?:19|20)\d\d-[01]\d-[0-3]\d(?!\d)")
 _DATE_WITHIN = 2000
 _HEADING_WITHIN = 20_000
@@ -156,8 +156,10 @@ def _shown(heading: Token) -> str:
 
 
 def _date(fields: Json, body: str, title: str, source: Source, *, is_markdown: bool) -> datetime | None:
-    header = Outline(blocks_of(body[:_DATE_WITHIN], is_markdown=is_markdown), title).fields
-    stated = (plain(each.words).strip(" *_.") for each in header if _DATE.fullmatch(each.name))
+    outline = Outline(blocks_of(body[:_DATE_WITHIN], is_markdown=is_markdown), title)
+    under_status = (field_in(line) for line in status_lines(outline))
+    found = (each for each in (*outline.fields, *under_status) if each and _DATE.fullmatch(each.name))
+    stated = (plain(each.words).strip(" *_.") for each in found)
     named = _DATE_IN_A_NAME.match(_file_name(source).name)
     written = _scalar(fields, "date") or next(stated, "") or (named[0] if named else "")
     # A template's placeholder has no digits.

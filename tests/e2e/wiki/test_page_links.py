@@ -1,14 +1,19 @@
 """Links between pages, and which decisions are in force."""
 
 import random
+from datetime import UTC, datetime
 
 from teamlore.json_wire import to_json
+from teamlore.v1.anchor_pb2 import WhyRequest
 from teamlore.v1.asset_pb2 import VIEW_SUMMARY, Access
 from teamlore.v1.catalog_pb2 import GetAssetRequest
 from teamlore.v1.erasure_pb2 import DeletePageRequest
+from teamlore.v1.page_pb2 import PAGE_STATUS_ACCEPTED
+from tests.harness.code import checkout, index
 from tests.harness.governing import do, edit, require_review, review
 from tests.harness.people import exported, reason, share
 from tests.harness.tools import call
+from tests.harness.waiting import wait_until
 from tests.harness.wiki import page, pages, record, standings, titles, write
 
 TEAM = Access(visibility="VISIBILITY_TEAM")
@@ -29,6 +34,7 @@ STANDINGS = {
 
 def test_links_in_every_form_lead_to_their_pages(company, tmp_path):
     links = "[a](../ops/deploy) [b](setup.html#x) [c](../ops/) [[Release notes]] [d](/faq.md) [e](nowhere.md)"
+    links += " [f](moved/how-we-test.md) [g](moved/n.md)"
     files = {
         "guide/start.md": f"# Start\n\n{links}",
         "guide/setup.md": "# Setup",
@@ -40,8 +46,15 @@ def test_links_in_every_form_lead_to_their_pages(company, tmp_path):
         "faq.md": "# FAQ",
         "ops/setup.md": "# Other",
     }
-    company.admin.import_folder(write(tmp_path / "docs", files))
-    assert titles(page(company.admin, "Start").links) == ["Deploy", "FAQ", "Ops", "Release notes", "Setup"]
+    company.admin.import_folder(write(tmp_path / "docs", files | {"how-we-test.md": "# Tests"}))
+    assert titles(page(company.admin, "Start").links) == [
+        "Deploy",
+        "FAQ",
+        "Ops",
+        "Release notes",
+        "Setup",
+        "Tests",
+    ]
     assert titles(page(company.admin, "guide/setup.md").backlinks) == ["Start"]
     assert not page(company.admin, "Other").backlinks
 
@@ -79,6 +92,17 @@ def test_history_is_found_but_never_given_as_current(company, tmp_path):
         admin.catalog.GetAsset(GetAssetRequest(id=kafka, view=VIEW_SUMMARY)).text
         == "Events go through Kafka."
     )
+
+
+def test_a_record_holds_until_its_successors_date_and_is_marked_beside_code(ana, tmp_path):
+    index(ana, {"cart.py": "class Cart:\n    def total(self): return 1"})
+    old = record("Floats", "Superseded by 2\n\nDate: 2020-01-01", "`Cart.total` uses floats.")
+    new = record("Cents", "Accepted\n\nDate: 2022-01-01", "Money is in cents.")
+    ana.import_folder(write(tmp_path / "adr", {"1.md": old, "2.md": new}))
+    (then,) = ana.search("floats", kinds=["wiki"], as_of=datetime(2021, 1, 1, tzinfo=UTC)).items
+    assert then.standing.status == PAGE_STATUS_ACCEPTED
+    why = wait_until(lambda: ana.anchors.Why(WhyRequest(checkout=checkout(), symbol="Cart.total")).links)
+    assert why[0].standing.superseded_by == [pages(ana)["Cents"].id]
 
 
 def test_standing_follows_edits_and_deletions(ana, tmp_path):
