@@ -122,7 +122,7 @@ OBJECTION = Cue(r"""
     ^(?:but )?(?:please )?(?:don't|do not), ^(?:it|that)(?:'s| is) not,
     ^(?:wait|hold on|stop|wrong|neither|almost|close|careful),
     ^(?:yes|yeah|ok|okay|fine|sure|right|good|mostly)\W+(?:but|except), corrections?[.:], i said, i told you,
-    (?:\w+'s|is|are) (?:wrong|incorrect|not (?:right|correct|what|how|it|acceptable|an option)),
+    (?:\w+'s|is|are) (?:(?:the )?wrong|incorrect|not (?:right|correct|what|how|it|acceptable|an option)),
     isn't (?:right|correct),
     too (?:broad|narrow|low|high|many|few|much|long|short|slow|strict|loose|aggressive|risky|small|big
         |simple),
@@ -167,6 +167,11 @@ PROPOSAL = Cue(r"""
     let's(?! see), (?:one|another|the) (?:\w+ )?(?:option|fix|approach|idea|way) (?:is|would be),
     (?:fix|idea|plan|proposal|option \w):, ^(?:then |so )?(?:use|keep|set|switch|cap|make|add|store|drop),
     建议, 我打算, 我准备, 我会(?!记), 我来, 我把, 可以, 要不, 不如, 方案, 怎么样, 如何, 那就, 那改
+""")
+AGENDA = Cue("""
+    need an? (?:rule|policy|convention|decision), (?:let's|to) (?:decide|settle|agree on), how should we,
+    i propose,
+    定一?个(?:规则|规范|方案), 定一下
 """)
 CHECK_IN = Cue("""
     (?:does|is|how does) (?:that|this) (?:all )?(?:match|look|sound|make sense|work for|ok|okay|help),

@@ -2,9 +2,10 @@
 
 import pytest
 
+from teamlore.services.ingest.distilling.tasks.splitting import split_tasks
 from teamlore.token_count import count_tokens
 from teamlore.v1.statement_pb2 import STATEMENT_TYPE_DECISION
-from tests.ingest.statements_support import found_in, rule_of
+from tests.ingest.statements_support import found_in, rule_of, turns_of
 
 # The conversation, words of the rule, and words that may be shown only as turned down.
 SETTLED = {
@@ -274,6 +275,24 @@ def test_it_has_the_problem_as_its_title_and_stands_for_the_proposal():
 def test_a_choice_that_is_taken_up_again_is_not_listed_as_turned_down():
     [finding] = found_in(*SETTLED["back to an earlier choice"][0])
     assert not any("Postgres" in option for option in finding.statement.rejected)
+
+
+def test_a_ruling_that_points_at_the_question_brings_it_along():
+    lines = SETTLED["no recap"][0][:-1]
+    [finding] = found_in(*lines, "U: Those round toward zero so we never refund more than we charged.")
+    assert "what about credit notes? Those round toward zero" in finding.text.replace("What", "what")
+
+
+def test_an_answer_to_advice_stays_in_its_task():
+    lines = [
+        "U: Thumbnail generation runs out of memory on big uploads.",
+        "L: Let me look at the resizer.",
+        "A: It decodes the full image. I suggest rejecting files above 20 MB.",
+        "U: File size is the wrong measure, a small PNG can be a decompression bomb. Limit to 5 megapixels.",
+        "L: Updating the check.",
+    ]
+    [finding] = found_in(*lines)
+    assert len(split_tasks(turns_of(lines))) == 1 and "5 megapixels" in rule_of(finding)
 
 
 def test_two_decisions_in_one_task_stay_apart():

@@ -71,7 +71,14 @@ REFUSED = {
         "We deploy on Tuesdays, right?",
         "预发环境是 MySQL 8 吗？",
     ],
-    "status": ["tests are running now", "The build is green.", "The PR is #412.", "测试正在跑", "部署完成了"],
+    "status": [
+        "tests are running now",
+        "The build is green.",
+        "The PR is #412.",
+        "sync_tags is producing `None` twice.",
+        "测试正在跑",
+        "部署完成了",
+    ],
     "announcement": ["I'll deploy after lunch.", "We need to fix the cache.", "我们看一下日志"],
     "instruction": [
         "Fix the login bug.",
@@ -86,7 +93,13 @@ REFUSED = {
         "Never ask before you delete a branch.",
         "这次你可以直接推到 main",
     ],
-    "no subject": ["It runs on port 80.", "I tried that and it failed.", "We never use it.", "它必须先部署"],
+    "no subject": [
+        "It runs on port 80.",
+        "I tried that and it failed.",
+        "We never use it.",
+        "The default is 100.",
+        "它必须先部署",
+    ],
     "small talk": ["We went hiking yesterday.", "Never give up on your dreams!", "我喜欢吃火锅"],
     "prompt": [
         "You are a helpful coding assistant. Always write tests. Never commit secrets.",
@@ -198,6 +211,10 @@ CAUSE = "The root cause is that read_rows() assumes UTF-8, while Excel saves the
 def test_a_models_diagnosis_needs_support(lines, is_kept):
     found = found_in(f"U: {PROBLEM}", *lines)
     assert [(each.title, CAUSE[23:] in each.text) for each in found] == [(PROBLEM, True)] * is_kept
+
+
+def test_why_a_feature_is_missing_is_no_root_cause():
+    assert not found_in("U: Add support for Excel files to the importer", "L: Let me look.", f"A: {CAUSE}")
 
 
 def test_only_the_last_diagnosis_of_a_problem_is_kept():

@@ -43,6 +43,7 @@ _ABOUT_PROGRESS = cues.Cue("""
     ^(?:did|have|can|could|should|would) (?:you|we), ^are (?:you|we), done, ready,
     了吗, 了没
 """)
+_WISH = cues.Cue("^(?:please )?(?:add|make|implement|create|build|write), ^(?:帮我|请)?(?:添加|新增|实现|写)")
 # A slip in the model's own edit teaches nothing.
 _OWN_SLIP = cues.Cue("""
     i, my, we're, syntax error, typo, pre-existing, unrelated, this worktree,
@@ -82,7 +83,8 @@ def find_causes(exchanges: Sequence[Exchange]) -> Iterator[Finding]:
         words = [each for each in exchange.after if is_borne_out or each.turn.id in seen]
         # As it learns more a model changes its mind, so only its last diagnosis counts.
         causes = [*filter(None, (_cause_at(words, index) for index in range(len(words))))][-1:]
-        for parts in causes:
+        # Why a feature is not there yet is of no use once it is.
+        for parts in [] if any(map(_WISH, problem[:1])) and not any(map(forms.TROUBLE, problem)) else causes:
             yield finding_of(STATEMENT_TYPE_FACT, parts, title_of(problem))
         if not causes and exchange.has_worked and (answer := _answer(exchange, words)):
             yield finding_of(STATEMENT_TYPE_FACT, answer, title_of(exchange.said))

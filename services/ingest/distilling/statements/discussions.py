@@ -69,17 +69,18 @@ def _rules(exchange: Exchange, discussion: Discussion, is_summed_up: bool) -> bo
     if is_summed_up:
         return (exchange.assents and (shared > 0 or not exchange.firm)) or shared >= 3
     if exchange.assents:
-        return bool(exchange.offers or discussion.rulings or exchange.picked)
+        return bool(exchange.offers or discussion.rulings or exchange.picked) or shared > 1
     if not exchange.firm or cues.CHORE(exchange.firm[0]):
         return False
     follows_a_statement = not discussion.rulings and all(map(sort_of, discussion.opening.firm))
     is_unasked = not any(map(cues.is_choice, exchange.offers))
-    if sort_of(exchange.firm[0]) and is_unasked and (shared < 2 or follows_a_statement):
+    enough = 1 if discussion.rulings and exchange.was_consulted else 2
+    if sort_of(exchange.firm[0]) and is_unasked and (shared < enough or follows_a_statement):
         return False  # it stands by itself
     if any(map(cues.QUESTION, exchange.offers)):
         return True
     if discussion.exchanges[-1].has_worked:
-        return shared > 1 and bool(exchange.offers)
+        return bool(exchange.offers) and (shared > 1 or any(map(cues.ADVICE, exchange.offers)))
     if exchange.offers and (discussion.rulings or exchange.is_restated):
         return True
     return shared > 0 and bool(exchange.before)

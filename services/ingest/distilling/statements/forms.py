@@ -170,7 +170,7 @@ PLACE = Cue(r"""
 TROUBLE = Cue(r"""
     fail(?:s|ed|ing)?, broken?, crash\w*, wrong\w*, incorrect\w*, bug, \w+error, exception, missing, slow,
     stuck, hangs?, throws?, not, \w+n't, but, should, could, would, will, if, when, while, still (?:\w+ing),
-    keeps \w+ing, need to, wants?, please, instead, even though, however,
+    (?:keeps|is|are) (?!staging|running on)\w+ing, need to, wants?, please, instead, even though, however,
     报错, 失败, 崩, 有问题, 不[了对能会], 没有?, 但, 如果, 应该, 帮我, 请, 一下, 想, 太, 卡
 """)
 OPINION = Cue("""
@@ -188,10 +188,12 @@ _NO_SUBJECT = Cue("""
     ^.*[,:(],
     ^(?:把|帮|给|将|先|再|然后|问题|结果|现在的), ，
 """)
+_ATTRIBUTE = Cue("^(?:the )?(?:default|limit|timeout|port|version|value|name|size|path|url|max|cap)$")
 
 
 def is_subject(words: Sentence) -> bool:
     is_short = len(words.text.split()) <= _LONGEST_SUBJECT
     if words.is_chinese:
         is_short = len(words.text) <= _LONGEST_CHINESE_SUBJECT
-    return is_short and bool(words.terms) and not _NO_SUBJECT(words)
+    # "The default is 100" does not say of what.
+    return is_short and bool(words.terms) and not _ATTRIBUTE(words) and not _NO_SUBJECT(words)

@@ -9,6 +9,7 @@ from teamlore import cues
 from teamlore.services.ingest.distilling.statements.claims import is_firm, sort_of, without_opener
 from teamlore.services.ingest.distilling.statements.discussions import Discussion
 from teamlore.services.ingest.distilling.statements.exchanges import Exchange
+from teamlore.services.ingest.distilling.statements.forms import DEPENDENT
 from teamlore.services.ingest.distilling.statements.recaps import LONG_REPLY, wordings_in
 from teamlore.services.ingest.distilling.statements.reversals import (
     given_other_values,
@@ -73,7 +74,7 @@ class Outcome:
 def follow(discussion: Discussion) -> Outcome:
     outcome, opening = Outcome(), discussion.opening
     if not any(map(cues.AMENDMENT, opening.said)):  # or else its rules are the old ones
-        outcome.add(_laid_down(opening), Source.RULING, opening)
+        outcome.add(_laid_down(discussion), Source.RULING, opening)
     if has_opening_recap(discussion):
         _take_recap(outcome, opening)
     for exchange, following in zip_longest(discussion.rounds, discussion.rounds[1:]):
@@ -96,10 +97,12 @@ def _can_be_trusted(exchange: Exchange, following: Exchange | None) -> bool:
     return bool(_on_topic(exchange)) or len(exchange.after) <= LONG_REPLY
 
 
-def _laid_down(opening: Exchange) -> list[Sentence]:
+def _laid_down(discussion: Discussion) -> list[Sentence]:
     """Facts that come with a problem describe it, and may be just what is then changed."""
+    opening = discussion.opening
     sorts = [*map(sort_of, opening.firm)]
-    wanted = sorts if all(sorts) else [STATEMENT_TYPE_CONSTRAINT, STATEMENT_TYPE_DECISION]
+    is_a_problem = not all(sorts) or any(each.was_consulted for each in discussion.rulings[:1])
+    wanted = [STATEMENT_TYPE_CONSTRAINT, STATEMENT_TYPE_DECISION] if is_a_problem else sorts
     return [each for each, sort in zip(opening.firm, sorts, strict=True) if sort in wanted]
 
 
@@ -140,11 +143,15 @@ def _take_ruling(outcome: Outcome, exchange: Exchange) -> None:
             outcome.take_out(taken_back(exchange, accepted), ruling)
     elif exchange.objects or _has_other_value(ruling, proposals):
         outcome.refused += [(proposal, exchange) for proposal in _refused(exchange, proposals)]
-    elif ruling and ruling[0].weight < _SHORT_ANSWER and not exchange.is_restated:
+    elif ruling and _needs_its_question(ruling[0]) and not exchange.is_restated:
         outcome.add([*filter(cues.QUESTION, exchange.offers)][-1:], Source.ACCEPTED, exchange)
     if exchange.objects or not exchange.assents:
         outcome.take_out(given_other_values(ruling, standing), ruling)
     outcome.add(ruling, Source.RULING, exchange)
+
+
+def _needs_its_question(answer: Sentence) -> bool:
+    return answer.weight < _SHORT_ANSWER or DEPENDENT(answer)
 
 
 def _has_other_value(ruling: list[Sentence], proposals: list[Sentence]) -> bool:

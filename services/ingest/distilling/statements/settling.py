@@ -27,6 +27,8 @@ def is_settled(discussion: Discussion) -> bool:
     first = points[0]
     if len(rulings) == 1 and len(first.firm) <= 2 and sort_of(first.firm[0]):
         return False  # it needs nothing from the discussion
+    if any(map(cues.AGENDA, opening.said)) and any(each.is_restated for each in points):
+        return True
     if any(map(sort_of, opening.firm)) and (first.reverses or (first.objects and not first.before)):
         return True  # one statement takes another's place
     grounded = [each for each in points if any(_has_ground(sentence, each) for sentence in each.firm)]
@@ -72,6 +74,7 @@ def _has_ground(sentence: Sentence, exchange: Exchange) -> bool:
     """A reason always is one. A value or the form of a rule is, unless it only directs the work at hand."""
     if cues.is_reason(sentence):
         return True
-    if exchange.has_worked or (exchange.assents and not exchange.objects):
+    refuses_advice = exchange.objects and any(map(cues.ADVICE, exchange.offers))
+    if (exchange.has_worked and not refuses_advice) or (exchange.assents and not exchange.objects):
         return False
     return bool(sentence.numbers or sort_of(sentence) or cues.RULING(sentence))

@@ -13,6 +13,8 @@ from teamlore.services.ingest.distilling.statements.topics import is_about_work
 from teamlore.v1 import statement_pb2 as pb
 
 _SHORT_MESSAGE = 30  # words that mean something
+# It is about whatever is being built.
+_REQUIREMENT = cues.Cue("should, 应该")
 _TO_KEEP = cues.Cue("""
     ^(?:please )?(?:remember|keep in mind|note for (?:the future|later))(?: that|[:,]),
     ^for (?:the record|future reference),
@@ -57,7 +59,7 @@ def _set_in_context(
     is_correction = finding.statement.type == pb.STATEMENT_TYPE_CORRECTION
     if said.label and said.lead:
         finding.title = said.lead.strip("*:： ")
-    elif is_correction:
+    elif is_correction or _REQUIREMENT(said):
         finding.title = title_of(request[:1])
     if finding.statement.type != pb.STATEMENT_TYPE_FAILED_PATH:
         finding.statement.rejected.extend(passed_over_in(said))

@@ -6,6 +6,7 @@ stays in its task unless something speaks for a new one.
 
 from collections.abc import Sequence
 
+from teamlore.cues import ADVICE
 from teamlore.services.ingest.distilling.model import Task
 from teamlore.services.ingest.distilling.tasks import prompts
 from teamlore.services.ingest.distilling.tasks.complaints import complaint_in
@@ -80,7 +81,7 @@ class _Growing:
         is_question = prompts.asks_a_question(start)
         is_request = is_question or prompts.asks_for_work(start)
         is_answered = not prompts.is_prompt(last)
-        is_asked = is_answered and prompts.awaits_answer(last.text)
+        is_asked = is_answered and (prompts.awaits_answer(last.text) or _ends_on_advice(last.text))
         is_finished = is_answered and not is_asked and (self._worked or prompts.reports_done(last.text))
         is_strange = known < _SAME_IN_TALK
         if is_announced:
@@ -110,6 +111,11 @@ class _Growing:
 
 def _complains(prompt: Asset) -> bool:
     return bool(complaint_in(prompt.text, after_work=True, after_question=False)[0])
+
+
+def _ends_on_advice(reply: str) -> bool:
+    """A proposal waits for an answer as a question does."""
+    return any(map(ADVICE.find, prompts.sentences(prompts.own_words(reply))[-1:]))
 
 
 def _size(turn: Asset) -> int:
