@@ -83,14 +83,18 @@ def find_causes(exchanges: Sequence[Exchange]) -> Iterator[Finding]:
         words = [each for each in exchange.after if is_borne_out or each.turn.id in seen]
         # As it learns more a model changes its mind, so only its last diagnosis counts.
         causes = [*filter(None, (_cause_at(words, index) for index in range(len(words))))][-1:]
-        # Why a feature is not there yet is of no use once it is.
-        for parts in [] if any(map(_WISH, problem[:1])) and not any(map(forms.TROUBLE, problem)) else causes:
+        for parts in [] if _asks_for_a_feature(problem) else causes:
             yield finding_of(STATEMENT_TYPE_FACT, parts, title_of(problem))
         if not causes and exchange.has_worked and (answer := _answer(exchange, words)):
             yield finding_of(STATEMENT_TYPE_FACT, answer, title_of(exchange.said))
         for sentence in words:
             if _is_limit(sentence) and not any(sentence.line == each[0].line for each in causes):
                 yield finding_of(STATEMENT_TYPE_FACT, [without_opener(sentence)])
+
+
+def _asks_for_a_feature(request: Sequence[Sentence]) -> bool:
+    """Why it is not there yet is of no use once it is."""
+    return any(map(_WISH, request[:1])) and not any(map(forms.FAILURE, request))
 
 
 def _doubts(exchange: Exchange) -> bool:
