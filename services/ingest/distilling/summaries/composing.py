@@ -17,6 +17,7 @@ LINE_LENGTH = 500
 MOST_NAMED = 3
 
 _SENTENCES = re.compile(r".{80,}(?:[.!?;](?= )|[。！？；])")
+_FILE = re.compile(r"[^\W\d]")
 _COMMAND = re.compile(r"`([a-z][\w./-]*+ [^`\n]{1,60}+)`")
 
 
@@ -45,7 +46,7 @@ def scenario(summary_id: int, members: Iterable[Atom]) -> Asset:
     )
     assets = [each.asset for each in atoms]
     title = title_of(assets)
-    files = _most_named((each.statement.paths for each in assets), fewest=1)
+    files = _most_named((filter(_FILE.search, each.statement.paths) for each in assets), fewest=1)
     # One atom alone may name a command to rule it out.
     commands = [
         f"`{each}`" for each in _most_named((_COMMAND.findall(each.text) for each in assets), fewest=2)

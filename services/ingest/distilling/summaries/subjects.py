@@ -13,6 +13,7 @@ from teamlore.words import ATTRIBUTE_WORDS, CHORE_WORDS, PARTICLES
 READ_LENGTH = 600
 MOST_SUBJECTS = 24
 TITLE_PARTS = 3
+_LONGEST_NAME = 30  # of a longer one, a title takes only parts
 
 # They frame a statement, whatever it is about.
 _FRAMING = """
@@ -105,7 +106,7 @@ def _phrases(text: str, shared: set[str]) -> Iterator[tuple[tuple[str, ...], str
                 for run in (pairs[start : start + length] for length in range(1, 7)):
                     if shared.issuperset(run):
                         yield tuple(run), word[start : start + len(run) + 1]
-        elif (key := tuple(_subjects(word))) and shared.issuperset(key):
+        elif len(word) <= _LONGEST_NAME and (key := tuple(_subjects(word))) and shared.issuperset(key):
             yield key, word
             if before[0] + 1 == match.start() and spaced[before[0]] == " ":
                 yield before[1] + key, f"{before[2]} {word}"
