@@ -9,7 +9,7 @@ _MOST_WORDS = 200
 _WORD = re.compile(r"""(?:'[^']*+'|"(?:[^"\\]++|\\.)*+"|\S)++""")
 # What only starts another program.
 _LAUNCHER = re.compile(
-    r"""(?x)(?: (?:sudo|time|env|npx|bunx|uvx|nice|nohup|xvfb-run|winpty)(?:\ --?\w+)* | timeout\ \S+
+    r"""(?x)(?: (?:sudo|time|env|npx|bunx|uvx|nice|nohup|xvfb-run|xargs)(?:\ --?\w+)* | timeout\ \S+
     | (?:uv|poetry|pipenv|pdm|hatch|rye|conda)\ run(?:\ --?[\w-]+)* | (?:bundle|pnpm|yarn|npm)\ exec
     | (?:\S*/)?(?:python[\d.]*|py)\ -m | uv(?=\ pip\ ) | [A-Za-z_]\w*=(?:'[^']*'|"[^"]*"|\S)*+
     )\ (?=\S)"""
@@ -20,11 +20,13 @@ _SCRIPT_RUNNER = re.compile(r"npm|pnpm|yarn|bun|mise|composer|deno")
 # The word after one of these says what it does.
 _WITH_A_VERB = re.compile(
     rf"""(?x) {_SCRIPT_RUNNER.pattern}|git|go|cargo|make|just|task|rake|mix|dotnet|gradle|mvn|docker|podman
-    | docker\ compose|kubectl|helm|terraform|pulumi|pip|uv|poetry|pipenv|conda|apt|apt-get|brew|dnf|yum|apk|gem
+    | docker\ compose|kubectl|helm|terraform|pulumi|pip|uv|poetry|pipenv|conda|apt|apt-get|brew|dnf|yum|apk
     | bundle|rails|alembic|ruff|bazel|swift|flutter|gh|systemctl|rustup|nvm|pyenv|asdf|prisma|playwright
-    | python|node|bash|sh|ruby|php|django-admin|next|vite|nx|turbo|pod"""
+    | aws|az|gcloud|gem|python|node|bash|sh|ruby|php|django-admin|next|vite|nx|turbo|pod"""
 )
-_WITH_ANOTHER_VERB = re.compile(r"compose|mod|manage\.py|artisan|pr|release|rollout|submodule")
+_WITH_ANOTHER_VERB = re.compile(
+    r"\w+ (?:compose|mod|manage\.py|artisan|pr|release|rollout|submodule)|(?:aws|az|gcloud) \S+"
+)
 _VERB = re.compile(r"[a-z][a-z:_-]*")
 _TAKES_A_VALUE = re.compile(r"-[CfFnw]|--(?:file|filter|prefix|dir|cwd|namespace|context|profile)")
 
@@ -41,9 +43,9 @@ _INSTALLS = re.compile(
     r"|mod \w+)$|^(?:yarn|bundle)$"
 )
 _PROBES = re.compile(
-    r"""(?x) ^(?:curl|http|wget|ping|dig|nslookup|nc|lsof|ss|netstat|pg_isready|openssl\ (?:s_client|verify))\b
-    | (?<![a-z])(?:status|health\w*|smoke|ps|current|show\w*|describe|logs?|list|ls|info|inspect|ping|wait)\b
-    | ^kubectl\ get"""
+    r"""(?x) ^(?:curl|http|wget|ping|dig|nslookup|nc|lsof|ss|netstat|pg_isready|openssl\ s_client)\b
+    | (?<![a-z])(?:status|health\w*|smoke|ps|current|show\w*|describe|logs?|list|ls|info|ping)\b
+    | \ inspect\b | ^kubectl\ (?:get|wait)"""
 )
 _SENDS = re.compile(r" (?:-X ?(?:POST|PUT|PATCH|DELETE)|-d|--data\S*|-[oOT])\b")
 _HOUSEKEEPING = re.compile(
@@ -83,7 +85,7 @@ class Program:
                 arguments.append(word)
             elif not (word == "run" and _SCRIPT_RUNNER.fullmatch(name[0])):
                 name.append(word.removeprefix("./"))
-                wanted = _WITH_ANOTHER_VERB.fullmatch(word)
+                wanted = _WITH_ANOTHER_VERB.fullmatch(" ".join(name))
         return cls(part, part[:start].strip(), " ".join(name), tuple(arguments))
 
     @cached_property
@@ -105,7 +107,7 @@ class Program:
 
     @property
     def action(self) -> str:
-        """Its name, and for a program that is not known here the plain word that follows, as in `vault write`."""
+        """Its name, with the plain word that follows an unknown program, as in `vault write`."""
         following = self.arguments[0] if self.arguments and " " not in self.name else ""
         is_verb = "." not in self.name and _VERB.fullmatch(following)
         return f"{self.name} {following}" if is_verb else self.name

@@ -74,7 +74,7 @@ def standard_name(name: str) -> str:
 
 
 def standardised(text: str, default_name: str) -> tuple[str, list[str]]:
-    """A SKILL.md that every reader of the format takes, and what was wrong with it. A sound one is unchanged."""
+    """A SKILL.md that any reader of the format takes, and what was wrong. A sound one is unchanged."""
     opened, remarks = text.lstrip(_BEFORE_THE_HEADER), []
     _, body = split_front_matter(opened)
     head = opened[: len(opened) - len(body)]

@@ -64,6 +64,23 @@ FIXES = {
         ],
         "Fix: run `docker compose up -d db`.",
     ),
+    "a pipe that frees a port": (
+        [
+            fail("npm run e2e", "Error: listen EADDRINUSE: address already in use :::3000"),
+            run("lsof -ti:3000 | xargs kill"),
+            run("npm run e2e", OK),
+        ],
+        "run `lsof -ti:3000 | xargs kill`",
+    ),
+    "a cloud's command": (
+        [
+            fail("kubectl apply -f web.yaml", "error: You must be logged in to the server (Unauthorized)"),
+            run("aws eks list-clusters"),
+            run("aws eks update-kubeconfig --name shop"),
+            run("kubectl apply -f web.yaml", "configured"),
+        ],
+        "Fix: run `aws eks update-kubeconfig --name shop`.",
+    ),
     "a variable": (
         [
             fail("npm run build", OPENSSL),
@@ -153,6 +170,7 @@ def test_a_change_between_an_error_and_a_pass_is_a_fix(name):
 NOTHING = {
     "a flaky rerun": [fail("pytest", REFUSED), run("sleep 5"), run("pytest -v", OK)],
     "only looking": [fail("pytest", REFUSED), run("pip list"), run("docker ps"), run("pytest", OK)],
+    "another branch": [fail("pytest", KEY), MEND, run("git stash && pytest", OK)],
     "no rerun": [fail("pytest", YAML), INSTALL],
     "another check": [fail("pytest", YAML), INSTALL, run("ruff check", "All checks passed!")],
     "other tests": [fail("pytest", YAML), INSTALL, run("pytest tests/test_menu.py", OK)],

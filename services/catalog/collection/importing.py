@@ -1,4 +1,4 @@
-"""Stores a Skill's folder: as a new Skill, as a new version of its owner's, or not at all if it is the same."""
+"""Stores a Skill's folder as a new Skill or a new version, unless it is the same as before."""
 
 from typing import Any
 
@@ -47,7 +47,7 @@ def import_skill(
 def _earlier(
     connection: Connection, owner: Principal, team: Team, new: Asset, keep_resources: bool
 ) -> Row[Any] | None:
-    """Two repositories can each have a Skill of one name. One that was withdrawn stays so until it changes."""
+    """Two repositories can each have a Skill of one name. A withdrawn one stays so until it changes."""
     query = VERSIONS.where(
         assets.c.instance_id == owner.instance_id,
         assets.c.team_id == team.id,

@@ -10,7 +10,7 @@ from teamlore.services.gateway.tools import assets
 from teamlore.services.gateway.tools.declaring import CHECKOUT, Context, tool
 from teamlore.services.gateway.tools.results import listing, reading
 from teamlore.skill_finding import checked, file_of, only_id, skills_request
-from teamlore.skills import card_of
+from teamlore.skills import trigger_of
 from teamlore.v1.asset_pb2 import KIND_SKILL, Asset
 from teamlore.v1.catalog_pb2 import GetAssetRequest
 from teamlore.v1.catalog_pb2_grpc import CatalogServiceStub
@@ -65,7 +65,7 @@ def _applicable(context: Context, skills: list[Asset]) -> list[Asset]:
 
 
 def _entry(skill: Asset) -> str:
-    return assets.label(skill) + quote(card_of(skill.text))
+    return assets.label(skill) + quote(trigger_of(skill.text))
 
 
 TOOLS = [skill_search, skill_read]

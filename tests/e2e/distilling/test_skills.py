@@ -19,7 +19,8 @@ from tests.harness.traces import sql, tables_holding
 from tests.harness.work import DONE, run
 
 TOKEN = "ghp_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7bC0eF3hJ6"
-TEXT = "---\nname: rotate-keys\ndescription: Use when a signing key has leaked.\n---\n1. Run scripts/revoke.sh.\n"
+TEXT = "---\nname: rotate-keys\ndescription: Use when a signing key has leaked.\n---\n"
+TEXT += "1. Run scripts/revoke.sh.\n"
 FILES = {"scripts/revoke.sh": b"#!/bin/sh\r\nvault revoke\n", "assets/图.png": b"\x89PNG\0\xff", "empty": b""}
 RELEASE = [run("git tag v1.4.0"), run("./scripts/deploy.sh staging", "deployed")]
 HEALTH = run("curl -fsS https://staging.shop.example/health", "ok")
@@ -175,7 +176,7 @@ def test_a_pack_has_the_trigger_and_the_tools_have_the_rest(firm, embedded, tmp_
     )
 
 
-def test_a_verified_procedure_is_one_private_candidate_that_gathers_evidence(company):
+def test_a_verified_procedure_is_one_private_candidate_that_gathers_evidence(company, tmp_path):
     ana, bo = company.user("ana", "shop"), company.user("bo", "shop")
     first = say(ana, "Release the shop to staging.", *RELEASE, HEALTH, DONE, visibility="team")
     (skill,) = ana.skills.all()
@@ -186,6 +187,7 @@ def test_a_verified_procedure_is_one_private_candidate_that_gathers_evidence(com
     assert skill.usage.how_to_verify.startswith("curl") and skill.provenance.derived_from == first[:-1]
     assert skill.name in ana.pack("release the shop to staging").text
     assert "deploy.sh" in tools.call(ana, "skill_read", skill=skill.name).text
+    assert ana.skills.import_folder(ana.skills.export(skill.name, tmp_path)).skill.version == 1
     share(ana, skill.id, TEAM)
     again = say(ana, "Ship 1.5.", run("git tag v1.5.0"), run("make notes"), RELEASE[1], DONE)
     ana.distilling.RerunDistilling(RerunDistillingRequest(all=True))

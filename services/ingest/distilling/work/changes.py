@@ -11,8 +11,9 @@ from teamlore.services.ingest.distilling.work.edits import Edit
 from teamlore.services.ingest.distilling.work.steps import Act, Outcome, Step
 
 _MANIFEST = re.compile(
-    r"""(?x)(?:^|/)(?:package\.json|requirements[^/]*\.(?:txt|in)|pyproject\.toml|setup\.(?:py|cfg)|Pipfile|Gemfile
-    | go\.mod|Cargo\.toml|mix\.exs|pom\.xml|[\w.]*\.gradle(?:\.kts)?|composer\.json|pubspec\.yaml|[^/]*\.csproj)$"""
+    r"""(?x)(?:^|/)(?:package\.json|requirements[^/]*\.(?:txt|in)|pyproject\.toml|setup\.(?:py|cfg)|Pipfile
+    | Gemfile|go\.mod|Cargo\.toml|mix\.exs|pom\.xml|[\w.]*\.gradle(?:\.kts)?|composer\.json|pubspec\.yaml
+    | [^/]*\.csproj)$"""
 )
 _SETTINGS = re.compile(
     r"""(?x) \.(?:ya?ml|toml|ini|cfg|conf|env|properties|json[c5]?|xml|plist|lock|mk|cmake|nix|tfvars)$
@@ -24,13 +25,14 @@ _TEST_FILE = re.compile(
     r"(?:^|/)(?:tests?|specs?|__tests__)/|(?:^|/)test_|[._](?:test|spec)s?\.\w+$|Tests?\.\w+$"
 )
 _ALTERING = re.compile(
-    r"""(?x)(?<![a-z])(?:up|down|(?:re)?start|stop|reload|\w*migrat\w+|upgrade|downgrade|stamp|gen|\w*generate|codegen
-    | init\w*|setup|bootstrap|(?:re)?install|clean|clear|prune|purge|flush\w*|reset|seed\w*|load\w*|create\w*|drop\w*
-    | delete|rm|add|config\w*|set|use|log-?in|auth|sso|pull|fetch|rebase|submodule|lfs|deps|vendor|apply|enable
-    | disable|refresh|sync|update|deploy|publish|release|rotate|renew|issue|revoke|restore|backup|\w*dump|import
-    | upload|tag|bump|version|push|write|put|scale|patch|promote|rollback|provision|sign|cp|link|unlock|proto\w*
-    | ulimit|sysctl|ssh-add|ssh-keyscan|dos2unix|certbot|rsync|scp|venv|collectstatic|ansible-playbook|reindex
-    )(?![a-z]) | ^docker\ run | ^openssl\ (?:req|gen|x509\ -req)"""
+    r"""(?x)(?<![a-z])(?:up|down|(?:re)?start|stop|reload|(?:make)?migrat\w+|upgrade|downgrade|stamp|gen
+    | (?:re)?generate|codegen|init\w*|setup|bootstrap|(?:re)?install|clean|clear|prune|purge|flush\w*|reset
+    | seed\w*|load\w*|create\w*|drop\w*|delete|rm|add|config\w*|set|use|log-?in|auth|sso|pull|fetch|rebase
+    | submodule|lfs|deps|vendor|apply|enable|disable|refresh|sync|update|deploy|publish|release|rotate|renew
+    | issue|revoke|restore|backup|(?:mysql|mongo)?dump|import|upload|tag|bump|version(?<=npm\ version)|push
+    | write|put|scale|patch|promote|rollback|provision|sign|cp|link|unlock|proto\w*|ulimit|sysctl|ssh-keyscan
+    | dos2unix|certbot|rsync|scp|venv|collectstatic|ansible-playbook|reindex)(?![a-z])
+    | ^docker\ run | ^openssl\ (?:req|gen) | ^helm\ (?:install|package)"""
 )
 # A script of the project's own does whatever it was written for.
 _SCRIPT = re.compile(r"^(?:make|just|task|rake) \S|\.(?:sh|ps1)$|(?:^| )(?:scripts?|bin|tools|hack)/")
@@ -62,6 +64,14 @@ class Change:
     @cached_property
     def removed(self) -> list[str]:
         return self.edit.removed if self.edit else []
+
+    @property
+    def command(self) -> str:
+        """As it can be run by itself. Empty for an edit."""
+        if not self.program:
+            return ""
+        is_fed = "xargs" in self.program.launch
+        return self.step.from_the_root(self.step.command if is_fed else self.program.text)
 
     @property
     def is_manifest(self) -> bool:

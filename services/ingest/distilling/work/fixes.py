@@ -6,7 +6,7 @@ from teamlore.services.ingest.distilling.model import Finding, Task
 from teamlore.services.ingest.distilling.work import telling
 from teamlore.services.ingest.distilling.work.causes import Cause, cause_in
 from teamlore.services.ingest.distilling.work.changes import Change
-from teamlore.services.ingest.distilling.work.lessons import lesson_in
+from teamlore.services.ingest.distilling.work.lessons import lesson_in, words_of
 from teamlore.services.ingest.distilling.work.retries import family
 from teamlore.services.ingest.distilling.work.steps import Step, steps_of
 from teamlore.services.ingest.distilling.work.troubles import Attempt, Trouble, troubles_in
@@ -110,7 +110,9 @@ class _Teller:
         first, last = (self._places[step.turn.id] + 1 for step in (trouble.attempts[-1].after, rerun))
         closing = [turn for turn in self._turns[last : last + 1] if not turn.turn.tool_calls]
         closing *= rerun is trouble.passed  # or it would be about the error that came next
-        return cause_in([*self._turns[first:last][-_MOST_TURNS_OF_REASONING:], *closing])
+        said = self._turns[first:last]
+        about = "\n".join([trouble.error, *map(words_of, trouble.attempts[-1].changes)])
+        return cause_in([*said[-_MOST_TURNS_OF_REASONING:], *closing], about, next(iter(said), None))
 
     def _is_later(self, change: Change, than: Step) -> bool:
         return bool(

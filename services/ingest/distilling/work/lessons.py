@@ -25,7 +25,7 @@ _WAITING = re.compile(
 def lesson_in(
     trouble: Trouble, attempt: Attempt, changes: Sequence[Change], cause: str
 ) -> list[Change] | None:
-    """The telling ones among `changes`, or None if there is nothing to learn. With none, the command is it."""
+    """The telling changes, or None if there is nothing to learn. With none, it is the rerun."""
     if any(map(_silences, changes)):
         return None
     code = [each for each in changes if each.is_code]
@@ -44,13 +44,13 @@ def lesson_in(
         return None
     kept = [each for each in changes if each in code or each in setup]
     if errors.may_pass_by_itself(trouble.error):
-        written = [attempt.altered.text if attempt.altered else "", *map(_words, kept)]
+        written = [attempt.altered.text if attempt.altered else "", *map(words_of, kept)]
         if not any(map(_WAITING.search, written)):
             return None
     return kept if _is_small(kept) else None
 
 
-def _words(change: Change) -> str:
+def words_of(change: Change) -> str:
     return change.program.text if change.program else "\n".join([*change.added[:40], *change.removed[:40]])
 
 
@@ -69,14 +69,14 @@ def _is_named(trouble: Trouble, change: Change) -> bool:
 
 def _bears_on(trouble: Trouble, change: Change) -> bool:
     return _is_named(trouble, change) or not telling_terms(trouble.error).isdisjoint(
-        telling_terms(_words(change))
+        telling_terms(words_of(change))
     )
 
 
 def _is_incidental(trouble: Trouble, change: Change, beside_code: bool) -> bool:
     """Making a folder or removing a scratch file on the way."""
     is_housekeeping = change.program and change.program.purpose == Purpose.HOUSEKEEPING
-    is_scratch = change.program and all(each.startswith("/tmp/") for each in change.program.targets)
+    is_scratch = " /tmp/" in change.command
     return bool(is_housekeeping and (beside_code or is_scratch) and not _bears_on(trouble, change))
 
 
@@ -85,8 +85,10 @@ def _is_lasting(trouble: Trouble, code: Sequence[Change], cause: str) -> bool:
     error, written = trouble.error, trouble.written
     if errors.is_careless(error) or trouble.program.purpose == Purpose.LINT:
         return False
-    if written and errors.is_half_done(error):
+    if errors.is_half_done(error) and (written or all(each.is_test for each in code)):
         return False
+    if errors.hides_others(error) and not cause:
+        return False  # a name that an earlier task forgot
     if any(each.is_test and _is_named(trouble, each) for each in written.values()):
         return False  # a test that was written to fail first
     if any(each.path in written for each in code) and not cause:

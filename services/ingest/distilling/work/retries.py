@@ -8,16 +8,18 @@ from teamlore.services.ingest.distilling.work.steps import Step
 
 _PACKAGE_MANAGER = re.compile(r"^(?:pnpm|yarn|bun)\b")
 _COSMETIC = re.compile(
-    r"""(?x) --? | -[qvsx]+ | -r[a-zA-Z] | -count=1 | -y | --(?:quiet|silent|verbose|debug|info|stacktrace|yes|bail
-    | trace|nocapture|no-header|run|lf|(?:no-)?colou?r|tb|reporter|maxfail|durations|progress|log-?level)(?:=.*)?"""
+    r"""(?x) --? | -[qvsx]+ | -r[a-zA-Z] | -count=1 | -y
+    | --(?:quiet|silent|verbose|debug|info|stacktrace|yes|bail|trace|nocapture|no-header|run|lf|tb|reporter
+        |(?:no-)?colou?r|maxfail|durations|progress|log-?level)(?:=.*)?"""
 )
 _SELECTING = re.compile(
     r"(?:-k|-m|-t|-g|-run|--grep|--filter|--tests|--only|--testNamePattern|-Dtest)(?:=|$)"
 )
 # These get past a check, or past a safeguard. What was allowed once is no advice.
 _BYPASS = re.compile(
-    r"""(?x)(?:^|\ )(?: --(?:no-verify|ignore(?:-glob)?|deselect|exclude\w*|skip\S*|passWithNoTests|insecure|fix
-        |write|update-?[sS]napshots?|exit-zero|no-gpg-sign|trusted-host|no-check-certificate|break-system-packages)
+    r"""(?x)(?:^|\ )(?: --(?:no-verify|ignore(?:-glob)?|deselect|exclude\w*|skip\S*|passWithNoTests|insecure
+        |fix|write|update-?[sS]napshots?|exit-zero|no-gpg-sign|trusted-host|no-check-certificate
+        |break-system-packages)
       (?=[\ =]|$) | -Dskip | -Dmaven\.test\.skip | -x\ test | -k\ ["']not\  | SKIP= | HUSKY=0
     | \w*(?:TLS_REJECT_UNAUTHORIZED|SSL_NO_VERIFY)= | http\.sslVerify | strict-ssl | chmod\ (?:-R\ )?777)
     | git\ push.*\ (?:-f|--force)\b | curl.*\ -\w*k\b | (?:jest|vitest|test).*\ -u\b"""
@@ -83,7 +85,7 @@ def _covers(first: list[str], second: list[str], output: str) -> bool:
     if not second or (first and all(one.startswith(tuple(second)) for one in first)):
         return True
     reports = "\n".join(line for line in output.splitlines() if _REPORTS_A_FAILURE.search(line))
-    return any(each in reports for each in second if not each.startswith(tuple(first)) or each not in first)
+    return any(each in reports for each in second if each not in first)
 
 
 def _manner(program: Program) -> tuple[str, frozenset[str]]:

@@ -26,7 +26,9 @@ _EDITOR_COMMAND = re.compile(
 _EDITED_FILE = re.compile(r"\[File: (\S+)|^(?:create|str_replace_editor \w+) (\S+)")
 _EDIT_REFUSED = "Your proposed edit has introduced"
 _PATCH_COMMAND = re.compile(r"apply_?patch\b")
-_UNDOING = re.compile(r"git (?:restore (?!--staged)|revert |reset --hard|checkout (?:\S+ )?(?:-- |\.$))")
+_UNDOING = re.compile(
+    r"git (?:restore (?!--staged)|revert |reset --hard|checkout (?:\S+ )?(?:-- |\.$|\S+\.[a-z]+(?: |$)))"
+)
 _DECLINED = (DECLINED, "[Request interrupted", "The user rejected", "aborted", "exec command rejected")
 _UNFINISHED = re.compile(r"running in (?:the )?background|Process running with session|no new output after")
 _NOTHING_RUN = re.compile(r"(?im)no tests (?:ran|found)|^Ran 0 tests|\b0 passing|^[= ]*+\d+ skipped in")
@@ -47,7 +49,7 @@ class Outcome(Enum):
     UNKNOWN = auto()  # it has not ended, it tested nothing, or a pipe may hide its failure
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Step:
     turn: Asset
     call: ToolCall

@@ -94,7 +94,7 @@ def told(changes: Sequence[Change], error: str, wording: Wording) -> list[str]:
     """One clause for each command, and one for each file."""
     groups: dict[str, list[Change]] = {}
     for change in changes:
-        groups.setdefault(change.program.text if change.program else change.path, []).append(change)
+        groups.setdefault(change.command or change.path, []).append(change)
     clauses = []
     for subject, group in groups.items():
         if group[0].program:

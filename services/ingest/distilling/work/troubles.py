@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 
 from teamlore.failures.lines import recognised_errors
 from teamlore.failures.signatures import signature
@@ -13,7 +14,7 @@ from teamlore.services.ingest.distilling.work.steps import Act, Outcome, Step
 
 # After more changes than this, nobody can say which of them mattered.
 _MOST_CHANGES = 16
-_MOST_OPEN = 12
+_MOST_OPEN, _MOST_WRITTEN = 12, 100
 
 
 @dataclass
@@ -48,6 +49,8 @@ def troubles_in(steps: Sequence[Step]) -> list[Trouble]:
     written: dict[str, Change] = {}
     for step, changes in zip(steps, changes_by(steps), strict=True):
         written |= {change.path: change for change in changes if change.edit and not change.is_prose}
+        if step.act == Act.RUN and any(map(_swaps_the_code, step.programs)):
+            following = []
         for trouble in following:
             _follow(trouble, step, changes)
         following = [each for each in following if _is_open(each)][-_MOST_OPEN:]
@@ -55,9 +58,16 @@ def troubles_in(steps: Sequence[Step]) -> list[Trouble]:
         if is_new and (program := main_program(step)) and (error := errors.telling_error(step)):
             signed = signature(error)
             if not any(each.signature == signed and not each.is_gone for each in following):
-                found.append(Trouble(step, program, error, signed, dict(written), [Attempt(step)]))
+                latest = dict(islice(reversed(written.items()), _MOST_WRITTEN))
+                found.append(Trouble(step, program, error, signed, latest, [Attempt(step)]))
                 following.append(found[-1])
     return found
+
+
+def _swaps_the_code(program: Program) -> bool:
+    """A run on another branch says nothing of this one."""
+    is_new_branch = not {"-b", "-c"}.isdisjoint(program.arguments)
+    return program.name in ("git stash", "git checkout", "git switch") and not is_new_branch
 
 
 def _is_open(trouble: Trouble) -> bool:
@@ -116,7 +126,7 @@ def _ran(step: Step, program: Program | None) -> bool:
 
 
 def _still_needed(attempt: Attempt) -> list[Change]:
-    """A dependency that is declared but not installed yet has not been tried. It goes on to the next attempt."""
+    """A dependency that is declared but not installed has not been tried yet, so it goes on."""
     if any(change.is_install for change in attempt.changes):
         return []
     declared = [change for change in attempt.changes if change.is_manifest and not change.taken_back]
