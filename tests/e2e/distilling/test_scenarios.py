@@ -282,3 +282,13 @@ def test_tencentdbs_routes_show_them_to_their_own_user_and_a_written_core_comes_
     note(ana, SECRET)
     assert door("core/read")["content"] == "Answer in French."
     assert not door("scenario/ls")["entries"]
+
+
+def test_a_superseded_atom_gives_its_place_to_its_successor(firm):
+    ana = firm.user("ana", "core")
+    say(ana, "We deploy on Tuesdays.", at="2026-03-02T10:00:00+00:00")
+    note(ana, "A deploy needs a green canary first.", "A bad deploy is undone with helm rollback.")
+    assert "Tuesdays" in str(scenarios(ana))
+    say(ana, "Deploys have moved to Thursdays.", at="2026-06-01T10:00:00+00:00")
+    (scenario,) = scenarios(ana)
+    assert len(scenario) == 3 and "Thursdays" in str(scenario) and "Tuesdays" not in str(scenario)
