@@ -3,7 +3,10 @@
 import secrets
 from datetime import datetime, timedelta
 
+from google.protobuf.field_mask_pb2 import FieldMask
+
 from teamlore.v1.asset_pb2 import KIND_ATOM, TURN_ROLE_ASSISTANT, TURN_ROLE_USER, ToolCall
+from teamlore.v1.auth_pb2 import Team, UpdateTeamRequest
 from teamlore.v1.catalog_pb2 import ListAssetsRequest
 from teamlore.v1.ingest_pb2 import CapturedTurn
 
@@ -38,6 +41,12 @@ def distilled(client):
     status = client.wait_until_distilled()
     assert status.settled and not (status.pending or status.failed), status
     return status
+
+
+def turn_off(company, team, off=True):
+    """For a test that counts assets, which distilling would add to at any moment."""
+    mask = FieldMask(paths=["distill_off"])
+    company.admin.auth.UpdateTeam(UpdateTeamRequest(team=Team(name=team, distill_off=off), update_mask=mask))
 
 
 def made(client, kind=KIND_ATOM, **filters):

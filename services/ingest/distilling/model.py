@@ -28,7 +28,6 @@ class Conversation:
 
     owner: Principal  # acting in the sessions' team
     tasks: Sequence[Task]
-    thread_id: int = 0
 
 
 @dataclass

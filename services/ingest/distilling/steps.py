@@ -43,12 +43,12 @@ class Steps:
 
         A model gets one task a lease, so that each answer is recorded before the next is asked for.
         """
-        stretches = await self._means.database.read(reading.read_stretches, owner, jobs[:1])
+        stretches = await self._means.database.read(reading.read_stretches, owner, jobs)
         most_tasks = 1 if self._writer.model else reading.MOST_TURNS
         async with asyncio.timeout(MOST_SECONDS):
             plans = await asyncio.to_thread(lambda: [reading.plan(each, most_tasks) for each in stretches])
         tasks = [task for plan in plans for task in plan.tasks]
-        results = iter(await self._distil(Conversation(owner, tasks, jobs[0].thread_id)) if tasks else ())
+        results = iter(await self._distil(Conversation(owner, tasks)) if tasks else ())
         return [
             Progress(job, plan.resume_at, 0, "", list(islice(results, len(plan.tasks))), plan.outdated)
             for job, plan in zip(jobs, plans, strict=False)

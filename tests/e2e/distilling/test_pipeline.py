@@ -1,13 +1,10 @@
 """Conversations are distilled by whichever door they came, and `import` waits for it."""
 
-from google.protobuf.field_mask_pb2 import FieldMask
-
 from teamlore.client import AsyncClient
 from teamlore.v1.asset_pb2 import KIND_ATOM, KIND_TURN
-from teamlore.v1.auth_pb2 import Team, UpdateTeamRequest
 from teamlore.v1.distill_pb2 import GetDistillStatusRequest, RerunDistillingRequest
 from tests.harness.account import error_line
-from tests.harness.distilling import atoms, distilled, say
+from tests.harness.distilling import atoms, distilled, say, turn_off
 from tests.harness.governing import do
 from tests.harness.histories import chat, write
 from tests.harness.hooks import PATIENT, ClaudeCode, Machine
@@ -32,11 +29,6 @@ def rerun(client, **which):
 
 def status(client):
     return client.distilling.GetDistillStatus(GetDistillStatusRequest())
-
-
-def turn_off(company, team, off=True):
-    mask = FieldMask(paths=["distill_off"])
-    company.admin.auth.UpdateTeam(UpdateTeamRequest(team=Team(name=team, distill_off=off), update_mask=mask))
 
 
 def test_import_returns_with_atoms_that_can_be_found_and_says_so(local_account, tmp_path):

@@ -24,6 +24,7 @@ from teamlore.v1.ingest_pb2 import CapturedTurn, RememberRequest
 from teamlore.v1.retrieval_pb2 import GetIndexStatusRequest, ReindexRequest
 from tests.harness.account import Account, error_line
 from tests.harness.deployments import Embedded
+from tests.harness.distilling import turn_off
 from tests.harness.governing import TEAM, do, edit, review, settled
 from tests.harness.histories import counts, write
 from tests.harness.people import Company, caller, exported, failure, get, ids, listed, reason, share
@@ -90,6 +91,7 @@ def assert_gone(server, word):
 
 def test_a_purged_session_leaves_no_trace_and_nothing_brings_it_back(server, company, word, tmp_path):
     ana, bo = company.user("ana", "core"), company.user("bo", "core", "reviewer")
+    turn_off(company, "core")
     kept = ana.remember("The launch needs two approvals.", visibility="team").id
     turn, _ = say(ana, "s1", f"the launch codename is {word}", "and it ships in May", visibility="team")
     atom = ana.remember(
@@ -269,6 +271,7 @@ def test_deleting_a_page_keeps_what_was_confirmed_and_its_readers(server, compan
 def test_retention_erases_old_turns_but_not_what_was_learned(server, company, word, tmp_path):
     admin, ana, bo = company.admin, company.user("ana", "core"), company.user("bo", "core")
     cy = company.user("cy", "core")
+    turn_off(company, "core")
     path = history(tmp_path / "old.jsonl", "old", f"the codename is {word}")
     ana.import_file(path, visibility=Access(visibility="VISIBILITY_RESTRICTED", users=["bo"]))
     (old,) = ids(listed(ana))
@@ -316,6 +319,7 @@ def test_retention_erases_only_the_old_receipts_and_audit_entries_of_its_instanc
 @pytest.mark.parametrize("keep_shared", [False, True])
 def test_an_admin_erases_a_user_unread(server, company, word, keep_shared):
     admin, ana, bo = company.admin, company.user("ana", "core"), company.user("bo", "core")
+    turn_off(company, "core")
     ana_id = caller(ana).id
     say(ana, "s", f"my codename is {word}")
     shared = ana.remember(f"A draft that names {word}.").id
@@ -351,6 +355,7 @@ def test_a_removed_user_is_not_mistaken_for_a_namesake(company):
 
 def test_an_operator_erases_an_instance(server, company, word):
     me = caller(company.admin)
+    turn_off(company, "default")
     say(company.admin, "s", f"the codename is {word}", visibility="team", repository="acme/shop")
     for client in company.on_every_replica("admin"):
         settled(client).pack("what is the codename")
