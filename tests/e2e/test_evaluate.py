@@ -1,4 +1,4 @@
-"""`teamlore eval recall`."""
+"""`teamlore eval recall` and `teamlore eval decisions`."""
 
 import json
 import subprocess
@@ -80,3 +80,59 @@ def test_a_terminated_run_leaves_no_server_or_folder_behind(tmp_path):
         server.kill()
     assert not outlived
     assert not list(tmp_path.glob("teamlore-*"))
+
+
+CHATS = [
+    {"session": 1, "role": "user", "content": "We deploy on Tuesdays.", "time": "2026-03-02T10:00:00Z"},
+    {
+        "session": 2,
+        "role": "user",
+        "content": "Deploys have moved to Thursdays.",
+        "time": "2026-06-01T10:00:00Z",
+    },
+    {"session": 3, "role": "user", "content": "我们的日志一律保留九十天。", "time": "2026-06-02T10:00:00Z"},
+]
+PROMPTS = [
+    {
+        "id": "day",
+        "prompt": "Which day do we deploy?",
+        "rule": "Thursday",
+        "session": 2,
+        "replaced_sessions": [1],
+    },
+    {
+        "id": "wrong",
+        "prompt": "Which day do we deploy?",
+        "rule": "Tuesday",
+        "session": 1,
+        "replaced_sessions": [2],
+    },
+    {"id": "logs", "prompt": "日志保留多久？", "rule": "九十天", "session": 3},
+    {"id": "none", "prompt": "How long do I boil an egg?", "rule": "soft", "session": 3},
+]
+
+
+def write_decisions(folder, prompts):
+    write(folder / "chats.jsonl", "\ufeff" + jsonl(*CHATS).replace("\n", "\r\n"))
+    write(folder / "prompts.jsonl", jsonl(*prompts))
+    return folder
+
+
+def test_decisions_reports_coverage_and_what_is_shown_of_replaced_sessions(tmp_path):
+    done = run_command(
+        "eval", "decisions", write_decisions(tmp_path, PROMPTS), "--json", "--packs", tmp_path / "packs"
+    )
+    report = json.loads(done.stdout)
+    results = [(each["coverage"], each["missing"], len(each["replaced"])) for each in report["results"]]
+    assert results == [(1, [], 0), (0, ["tuesd"], 1), (1, [], 0), (None, [], 0)]
+    assert (report["coverage"], report["replaced_as_current"]) == (pytest.approx(2 / 3), 1)
+    assert report["distillers"] == ["rules"]
+    written = (tmp_path / "packs").read_text()
+    assert written.startswith("== day  coverage 1.000") and report["results"][2]["pack"] in written
+
+
+def test_decisions_names_a_session_that_is_not_in_the_chats(tmp_path):
+    folder = write_decisions(tmp_path, [PROMPTS[0] | {"replaced_sessions": [7]}])
+    assert "prompt day: chats.jsonl has no session '7'" in error_line(
+        run_command("eval", "decisions", folder)
+    )

@@ -341,7 +341,7 @@ async def test_a_correction_goes_before_the_proposal_that_it_rejects(memory):
         agent("Settled: five attempts, then a dead letter."),
     )
     pack = await memory.pack("partner webhooks are getting lost")
-    assert [text.split()[0] for text in pack] == ["Partner", "Settled:", "No,", "We"]
+    assert [text.split()[0] for text in pack] == ["Settled:", "Partner", "No,", "We"]
 
 
 async def test_a_tool_call_is_searched_but_packed_only_for_its_error(memory):
