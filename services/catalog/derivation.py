@@ -1,6 +1,6 @@
 """What an asset was made from or cites, and the readers that it inherits from them."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -58,9 +58,7 @@ def find_sources(
     return Sources(derived, [row for row in rows if row.id not in provenance.derived_from])
 
 
-def link(
-    connection: Connection, number: int, owner_id: str, sources: Sources, *, is_guarded: bool = True
-) -> None:
+def link(connection: Connection, number: int, owner_id: str, sources: Sources) -> None:
     rows = [
         {"asset_number": number, "source_number": source.number, "derived": derived}
         for derived, group in ((True, sources.derived), (False, sources.cited))
@@ -68,14 +66,24 @@ def link(
     ]
     if rows:
         connection.execute(upsert(connection, links).on_conflict_do_nothing(), rows)
-    # An owner may share what they made from their own sources. Others' sources keep their say.
-    others = [
-        Guard(source.number, source.version)
-        for source in sources.derived
-        if is_guarded and source.owner_id != owner_id
-    ]
-    inherited = guards_of(connection, [source.number for source in sources.derived])
-    add_guards(connection, ((number, guard) for guard in {*others, *inherited}))
+    inherit_guards(connection, owner_id, {number: sources.derived})
+
+
+def inherit_guards(
+    connection: Connection, owner_id: str | None, sources: Mapping[int, Collection[Row[Any]]]
+) -> None:
+    """An owner may share what they made from their own sources. Others' sources keep their say."""
+    theirs: dict[int, set[Guard]] = {row.number: set() for some in sources.values() for row in some}
+    for row in (
+        connection.execute(select(guards).where(one_of(guards.c.asset_number, theirs))) if theirs else ()
+    ):
+        theirs[row.asset_number].add(Guard(row.holder, row.version))
+    for source in (row for some in sources.values() for row in some if owner_id not in (None, row.owner_id)):
+        theirs[source.number].add(Guard(source.number, source.version))
+    add_guards(
+        connection,
+        {(number, guard) for number, some in sources.items() for row in some for guard in theirs[row.number]},
+    )
 
 
 def guards_of(connection: Connection, numbers: Collection[int]) -> set[Guard]:

@@ -11,7 +11,7 @@ from teamlore.terms import telling_terms
 
 _RULE = r"(?:rule|policy|decision|convention|scheme|agreement)"
 _AMENDS = re.compile(
-    r"\b(?:amend\w*|supersed\w+"
+    r"\b(?:amend\w*|supersed(?:es?|ing)"
     r"|(?:revis|updat|chang|replac|overrid|revers|reopen)\w* (?:to |of )?(?:the|our|that|last) "
     rf"[^.;]{{0,50}}?{_RULE}"
     rf"|(?:revised|updated|new|old|earlier|previous|original) (?:[\w-]+ ){{0,2}}{_RULE}"
@@ -59,8 +59,10 @@ def amended_points(
         if any(len(its & each) >= max(len(each) * 2 / 3, 1) for each in replaced)
         or any(_has_another_amount(point, new) for new in changing)
     }
-    if not changed and not _EXCEPTS.search(later.text):
+    if not changed and says_it_amends(later) and not _EXCEPTS.search(later.text):
         changed = _likest(terms, later, changing, is_certain=_sums_up(earlier, later))
+    if any(len(_amounts(point) - later.words) > 1 for point in changed):
+        return set(), repeated  # which of them still holds is anybody's guess
     return changed, repeated | _restated(earlier, later, terms, changed)
 
 
@@ -69,19 +71,21 @@ def _restated(
 ) -> set[Point]:
     """Those that the amendment has in other words, and the grounds for what it changes or sums up anew."""
     rule_end, sums_up = _end_of_rule(earlier), _sums_up(earlier, later)
+    is_whole = sums_up and len(_telling(earlier.text) & later.terms) >= len(_telling(earlier.text)) / 3
     own = frozenset().union(*(terms[point] for point in changed))
     own = own.difference(
         *(its for point, its in terms.items() if point.end <= rule_end and point not in changed)
     )
     restated = set()
     for point, its in terms.items():
-        if any(term[0].isdigit() for term in its - later.terms):
+        if not point.values.keys() <= later.words and any(term[0].isdigit() for term in its - later.terms):
             continue
-        is_remark = point.start >= rule_end and not point.values and not point.is_denial
+        is_remark = point.start >= rule_end and not (point.values or point.is_denial)
         peers = (_terms(later, new) for new in later.points if new.is_denial == point.is_denial)
         if (
             any(len(its & each) >= len(its) * 3 / 4 for each in peers)
-            or (sums_up and (is_remark or len(its & later.terms) >= len(its) / 2))
+            or (sums_up and len(its & later.terms) >= len(its) / 2)
+            or (is_remark and is_whole)
             or (is_remark and len(its & own) > 2)
         ):
             restated.add(point)
@@ -102,26 +106,32 @@ def _sums_up(earlier: Wording, later: Wording) -> bool:
 
 def _is_an_amendment(earlier: Wording, later: Wording, similarity: float, *, has_a_change: bool) -> bool:
     """It says that it is one, and it is about the same rule."""
-    if not says_it_amends(later):
-        return False
     ours, theirs = (_telling(f"{each.title} {each.text}") for each in (earlier, later))
     our_names, their_names = (
         set(_IDENTIFIER.findall(f"{each.title} {each.text}")) for each in (earlier, later)
     )
+    is_named = bool(our_names & their_names)
+    if not says_it_amends(later) and not (is_named and any(each.phrasing.announces for each in later.points)):
+        return False
     if our_names and their_names and our_names.isdisjoint(their_names) and not has_a_change:
         return False
     rules = _telling(earlier.text), _telling(later.text)
     share = max(len(rules[0] & theirs) / max(len(rules[0]), 1), len(rules[1] & ours) / max(len(rules[1]), 1))
     if has_a_change or len(ours & theirs) < 3:
         return has_a_change
-    is_named = bool(our_names & their_names)
     return share >= (0.3 if similarity >= RELATED + 0.06 or (is_named and similarity >= RELATED) else 0.55)
 
 
 def _has_another_amount(old: Point, new: Point) -> bool:
     ours, theirs = set(old.words) - old.values.keys(), set(new.words) - new.values.keys()
+    if not new.former.isdisjoint(old.values) and not ours.isdisjoint(theirs):
+        return True  # "the cap drops from 12 hours to 8"
     is_rival = not _measures(old, new).isdisjoint(_measures(new, old))
     return is_rival and len(ours & theirs) > min(len(ours), len(theirs)) / 2
+
+
+def _amounts(point: Point) -> set[str]:
+    return {word for word in point.values if word[0].isdigit()}
 
 
 def _measures(point: Point, other: Point) -> set[str]:

@@ -20,6 +20,7 @@ _MOVED = (
 # "Failed jobs are moved to the dead queue" tells of a habit, and "has been moved" of a change.
 _HAS_MOVED = re.compile(
     rf"\b(?:(?<!\bis )(?<!\bare )(?<!\bbe )(?<!\bget )(?<!\bgets )(?:(?:was|were|got) )?{_MOVED}ed"
+    r"|(?:drops|goes|rises|falls|changes|moves|increases|decreases)(?= (?:up |down )?from \d)"
     rf"|(?:is|are|['’]re) {_MOVED}ing)\b(?: over| up| down| back)?(?P<what>[^,;]{{0,80}}?)"
     r"(?: from (?P<former>[^,;]{1,60}?))? to\b",
     re.IGNORECASE,
@@ -32,27 +33,36 @@ _HAS_MOVED_IN_CHINESE = re.compile(
     r"(?:[更修]?改[为成到用在]|[切更]?换[成到为]|迁移?到|[挪移搬]到"
     r"|升级[到为]|调整[为到成]|[提调][高低]到|[增加降]到|延长到|缩短到)"
 )
-_FROM_NOW_ON = _any("""from now on, going forward, as of (?:today|now|(?:this|last|next) \\w+), these days, now,
-    any ?more, any longer, ^(?:update|correction|change of plan|new rule):, ^actually, instead(?! of),
+_FROM_NOW_ON = _any("""from now on, going forward, as of (?:today|now|(?:this|last|next) \\w+), these days,
+    starting (?:today|tomorrow|now|(?:this|next) \\w+), effective (?:immediately|today),
+    now, any ?more, any longer, ^(?:update|correction|change of plan|new rule):, ^actually, instead(?! of),
     从现在(?:起|开始), 从今[天以][起后], 以后(?=[都一统不请])|^以后, 今后, 现在, 已经""")
 _NO_LONGER = _any("no longer, stopped, 不再")
 _AS_WELL = _any("also, too, as well, in addition, additionally, 也, 还[要会可有]?, 另外, 同时")
+_WHEN = _any(r"""(?:last|this|next) (?:week|month|quarter|year|sprint), yesterday, today, recently,
+    \w+ (?:days?|weeks?|months?) ago, 上个?[周月], 这个?[周月], 昨天, 今天, 最近""")
+_DATE_ADDED = re.compile(r"[(（](?:said on |说于 )?\d{4}[^()（）]{0,60}[)）]")
 _INSTEAD_OF = re.compile(
-    r"(?:\b(?:instead of|rather than)|, (?:and )?not\b|\((?:was|previously)|而不是|而非|，不[要用是]用?)"
-    r"(?P<former>[^,;，)]{1,60})\)?",
+    r"(?:\b(?:instead of|rather than)|, (?:and )?(?:not\b|never(?= \S+$))|\((?:was|previously)"
+    r"|而不是|而非|，不[要用是]用?)"
+    r"(?P<former>.[^,;，)]{1,60}?)(?:\)|(?= (?:in|for|on|at|when|if) |[,;，]|$))",
     re.IGNORECASE,
 )
-_OVER = re.compile(r"(\b(?:prefer|like|choose|chose|favou?r)\w* [^,;]{1,60}?) (?:over|to) ", re.IGNORECASE)
+_OVER = re.compile(
+    r"(\b(?:prefer|like|choose|chose|favou?r)\w* [^,;]{1,60}?) (?:over|to(?= \S+$)) ", re.IGNORECASE
+)
 _REASON = _any(
     "because, so that, otherwise, or else, to (?:avoid|prevent), since(?! \\d), 因为, 以免, 否则, 不然, 免得"
 )
 _ASIDE = _any("""^(?:please )?(?:remember|note|keep in mind)(?: that)?,
     ^(?:as|like) i (?:said|mentioned|told you),
+    ^(?:heads[- ]up|fyi|btw|by the way|just so you know|quick note),
     ^(?:just )?(?:a|as a) reminder, ^for the record, ^(?:once )?again, ^no(?=\\s*[,.:—-]),
     (?:in|for|on) (?:this|our) (?:repo(?:sitory)?|project|codebase|team),
     (?:this|our) (?:repo(?:sitory)?|project|codebase),
     (?:our|the|a) (?:team )?(?:rule|policy|convention)(?: here)? is(?: that| to)?, under any circumstances,
-    请?记住, 再说一[次遍], 提醒一下, (?:这个|我们的?|本)(?:项目|仓库|团队)[里中]?, 一定, 千万, 所有, 一些""")
+    请?记住, 再说一[次遍], 提醒一下, (?:这个|我们的?|本)(?:项目|仓库|团队)[里中]?,
+    一定, 千万, 永远, 所有, 一些""")
 # "Settled:", or "Amendment to the retry rule:".
 _LEAD_IN = re.compile(
     r"^(?=[^:：]{0,120}?(?:\b(?:settled|decided|agreed|recap|amend\w*|rule|policy|decision)\b|结论|规则|决定))"
@@ -68,10 +78,17 @@ _SYNONYMS = [
         "edit": "modif(?:y|ies|ied|ying)",
         "manually": "by hand",
         "directly": "straight, direct",
-        "prefer": "(?<=i )like, (?<=we )like, favou?r",
+        "prefer": "(?<=i )like, (?<=we )like, favou?r, 喜欢, 偏好",
         "pull request": "prs?, merge requests?",
         "latest": "most recent, newest",
         "start": "begins?, kicks? off",
+        "timeout": "times? out after",
+        "max": r"(?:under|below|less than|fewer than)(?= \d)",
+        "min": r"(?:over|above)(?= \d)",
+        "squash": "squash(?:ed)?[- ](?:merg(?:e|es|ed|ing)|commits)",
+        "cplusplus": r"c\+\+",
+        "csharp": "c#",
+        "go": "ends? up",
         "add": "add(?:ing)? (?:an?|any) new",
         "ask": "check with",
         "before": "prior to, ahead of",
@@ -91,7 +108,7 @@ FILLERS = frozenset(
     map(
         stem,
         """i me my us ever here just really very simply actually still again get gets got been would
-        environment prefer want follow stay make sure end up host out one's their its""".split(),  # noqa: SIM905
+        environment prefer want follow stay make sure host one's their its""".split(),  # noqa: SIM905
     )
 ) | frozenset("是了吧啊呢就先到往向以给得地着过经我们")
 
@@ -134,7 +151,9 @@ def rephrase(clause: str) -> Phrasing:
     statement, adds = _AS_WELL.subn(" ", statement)
     for others, word in _SYNONYMS:
         statement = others.sub(word if not word.isascii() else f" {word} ", statement)
-    announces = moves or bool(ended or begun)
+    statement = statement.replace(" <", " max ").replace(" >", " min ")
+    if announces := moves or bool(ended or begun):
+        statement = _DATE_ADDED.sub(" ", _WHEN.sub(" ", statement))
     return Phrasing(
         " ".join(statement.split()), " ".join(former), "".join(reason), announces, moves, bool(adds)
     )

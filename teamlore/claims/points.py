@@ -15,9 +15,11 @@ ALIKE, RELATED = 0.85, 0.72
 
 _WHILE_DOING = re.compile(r"\bwhen \w+ing$")
 _LEADS_A_TOOL = ("use", "in", "on", "with", "via")
+_SAID_OF_MANY = frozenset(map(stem, ("support", "accept", "include", "depend", "integrate", "also")))
+_OPPOSED = [{"to", "from"}, {"into", "from"}, {"i", "you"}, {"for", "against"}]
 _SAID_OF_ONE = frozenset(map(stem, ("own", "owner", "lead", "maintain", "responsible", "责")))
 # A value of this sort says these words by itself.
-_IMPLIED = {f"{NAME} monday": {"day"}, "clock": {"time"}, "bytes": {"size"}}
+_IMPLIED = {f"{NAME} monday": {"day", "日"}, "clock": {"time"}, "bytes": {"size"}}
 _BEFORE_A_VERB = frozenset({"", "we", "must", "should", "always", "please", "to", "be"}) | known.NEGATING
 
 
@@ -59,12 +61,14 @@ def replaces(later: Point, earlier: Point, context: Collection[str], similarity:
     if earlier.is_denial or ((earlier.is_permission or later.is_permission) and not later.phrasing.announces):
         return False
     if later.phrasing.announces:
-        new -= {"onli"}
+        new -= {stem("only")}
     if old and old <= later.former:
         return weight(new) <= 1
     if len(old) != 1 or len(new) != 1 or later.former or not _have_the_same_roles(earlier, later):
         return False
     [was], [becomes] = old, new
+    if not _SAID_OF_MANY.isdisjoint(earlier.words):
+        return False
     if was in earlier.values and becomes in later.values and earlier.values[was][0] != NAME:
         return _is_another_value(earlier, was, later, becomes, shared)
     is_named = was not in earlier.values or earlier.values[was][0] == NAME
@@ -77,8 +81,12 @@ def _is_another_value(earlier: Point, was: str, later: Point, becomes: str, shar
     sort = earlier.values[was][0]
     if sort != later.values[becomes][0]:
         return False
+    if sort.startswith(NAME) and earlier.before[was] == later.before[becomes] == "prefer" and not shared:
+        return True
     if later.phrasing.announces and sort != FLAG:
         return shared >= 1 or (later.phrasing.moves and sort.startswith(NAME))
+    if sort.startswith(NAME) and earlier.values[was][1].text in earlier.before.values():
+        return False  # "public subnets" and "private subnets" are two things
     ours, theirs = claims(earlier.phrasing.statement), claims(later.phrasing.statement)
     return sort != FLAG and bool(first_disagreement(zip(ours, theirs, strict=False), ours, theirs))
 
@@ -86,6 +94,8 @@ def _is_another_value(earlier: Point, was: str, later: Point, becomes: str, shar
 def _is_another_name(earlier: Point, was: str, later: Point, becomes: str, shared: float) -> bool:
     """A thing can use many others, but it has one owner and is hosted in one place."""
     if not later.phrasing.announces or not known.ENVIRONMENTS.isdisjoint((was, becomes)):
+        return False
+    if was[0].isdigit() or becomes[0].isdigit():  # it numbers a thing, as in "error 404"
         return False
     if (earlier.words[0], later.words[0]) == (was, becomes):
         return shared >= 2 and not _SAID_OF_ONE.isdisjoint(earlier.words[1:3])
@@ -122,11 +132,19 @@ def _have_the_same_roles(one: Point, other: Point) -> bool:
         ours, theirs = one.after_marker[marker], other.after_marker[marker]
         if ours != theirs and ours in shared and theirs in shared:
             return False
+    if any({one.before[word], other.before[word]} in _OPPOSED for word in shared):
+        return False
     places = [other.words.index(word) for word in one.words if word in shared]
     numbers = [word for word, (sort, _) in one.values.items() if not sort.startswith(NAME)]
     if len(numbers) > 1:  # each belongs to the word beside it
         return places == sorted(places)
-    return one.is_passive != other.is_passive or not _swaps_round_a_middle(places)
+    if one.is_passive != other.is_passive and _names_an_agent(one if one.is_passive else other, shared):
+        return _swaps_round_a_middle(places)
+    return not _swaps_round_a_middle(places)
+
+
+def _names_an_agent(passive: Point, shared: Collection[str]) -> bool:
+    return any(passive.before[word] in ("by", "被") for word in shared) and len(shared) > 2
 
 
 def _swaps_round_a_middle(places: Sequence[int]) -> bool:

@@ -26,13 +26,16 @@ _OPENS_WITH_A_CONDITION = re.compile(
 )
 _LEANS_BACK = re.compile(
     r"\s*(?:(?:not|never|so|which|because|since|but|then|or|except|unless|if|when|instead|rather|otherwise|even|only"
-    r"|with|without|in|at|as|it|\w+ed|\w+ing)\b|而|不[要用是然]|因为|以免|否则|除非|但|然后|再|改)",
+    r"|with(?! an? [^,;]{0,40}\d)|without|in|at|as|it"
+    r"|\w+ed|\w+ing)\b|而|不[要用是然]|因为|以免|否则|除非|但|然后|再|改)",
     re.IGNORECASE,
 )
 _DEPENDS = re.compile(r"\W*(?:(?:it|that|this|they|otherwise|doing so)\b|它|这样|否则|不然)", re.IGNORECASE)
 _NAME = re.compile(rf"`([^`]+)`|([A-Z]\w*|\w*[_\d]\w*)|(?<=[{HAN}]) ?([a-z]\w*)", re.ASCII)
 # What follows one of these has another role than the rest: "from staging to production".
 _MARKERS = frozenset({"before", "after", "from", "to", "into", "than", "if", "unless", "without", "for"})
+_SIGNS = frozenset("_+#")
+_PARTICLES = frozenset({"up", "down", "out", "if"})
 _CONDITIONS = frozenset({"without", "unless", "until", "except", "exceed"})
 _OF_ANY_TITLE = telling_terms(
     " ".join(ATTRIBUTE_WORDS) + " rule policy decision convention schedule preference"
@@ -140,7 +143,7 @@ def _word(token: Token) -> str:
         return f"{token.text} {token.sort}" if token.amount and token.sort != "count" else token.text
     if token.text in known.NEGATING - _CONDITIONS or token.text == "if":
         return "if" * (token.text == "if")
-    word = stem(token.text)
+    word = stem(token.text) if _SIGNS.isdisjoint(token.text) else token.text
     return "" if word in known.LIGHT or word in FILLERS else word
 
 
@@ -155,13 +158,16 @@ def _point(text: str, start: int, end: int, *, is_first: bool) -> Point:
     after_marker: dict[str, str] = {}
     marker = last = ""
     for token in found:
-        if (word := _word(token)) and token.text not in _MARKERS:
+        is_a_letter = token.start and plain[token.start : token.end] == "A"
+        if (word := "a" if is_a_letter else _word(token)) and token.text not in _MARKERS:
             after_marker.setdefault(marker, word)
             marker = ""
         if word:
             before.setdefault(word, last)
-        if token.text in _MARKERS or token in claim.negations:
-            marker = token.text if token.text in _MARKERS else "not"
+        if token.text in _MARKERS or token.text in ("not", "never"):
+            marker = token.text.replace("never", "not")
+        elif (marker, token.text) == ("not", "can"):  # "is not allowed" denies what came before
+            marker = ""
         last = last if token.text in ("the", "a", "an", "our") else token.text
     after_marker.pop("", None)
     values = {_word(each): (sort, each) for sort, some in claim.values.items() for each in some}
@@ -176,7 +182,7 @@ def _point(text: str, start: int, end: int, *, is_first: bool) -> Point:
         values,
         frozenset(words_of(named)),
         frozenset(
-            {*claim.required, *values, *map(stem, _CONDITIONS | known.UNSETTLED), "if"} & before.keys()
+            {*claim.required, *values, *map(stem, _CONDITIONS | known.UNSETTLED), *_PARTICLES} & before.keys()
         ),
         before,
         after_marker,

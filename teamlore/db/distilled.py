@@ -4,7 +4,7 @@ from sqlalchemy import ColumnElement, exists
 
 from teamlore.db.tables.bindings import bindings
 from teamlore.db.tables.catalog import assets, events, versions
-from teamlore.v1.asset_pb2 import TIER_STRONG
+from teamlore.v1.asset_pb2 import KIND_ATOM, TIER_STRONG
 
 REINSTATED = "reinstated"  # by a person, after Teamlore had superseded it
 # The events by which a person vouches for an asset's words, chooses others, or withdraws them.
@@ -19,7 +19,8 @@ IS_PROTECTED: ColumnElement[bool] = (
     assets.c.locked
     | (versions.c.tier == TIER_STRONG)
     | (assets.c.pending_version != 0)
-    | exists().where(bindings.c.asset_number == assets.c.number)
+    # Whoever binds a scenario or persona wants it kept up.
+    | ((assets.c.kind == KIND_ATOM) & exists().where(bindings.c.asset_number == assets.c.number))
     | exists().where(events.c.asset_number == assets.c.number, events.c.action == REINSTATED)
 )
 IS_REWRITABLE: ColumnElement[bool] = (

@@ -15,12 +15,11 @@ from teamlore.services.catalog.succession import restore_predecessors
 from teamlore.v1 import asset_pb2
 from teamlore.v1.asset_pb2 import KIND_ATOM, KIND_TURN, STATE_ACTIVE, STATE_CANDIDATE, STATE_SUPERSEDED
 
-REWRITTEN = "distilled again"
-_STANDING = (STATE_ACTIVE, STATE_CANDIDATE, STATE_SUPERSEDED)
+STANDING = (STATE_ACTIVE, STATE_CANDIDATE, STATE_SUPERSEDED)
 
 
 def retire(change: Change) -> None:
-    if change.row.state in _STANDING:
+    if change.row.state in STANDING:
         _put_aside(change, state=asset_pb2.STATE_ARCHIVED)
         change.log("retired")
         restored = restore_predecessors(change.connection, [change.row.number], change.actor.name)
@@ -60,7 +59,7 @@ def supersede(change: Change, successor: Row[Any], said_at: int) -> None:
     is_current = row.state in (STATE_ACTIVE, STATE_CANDIDATE)
     is_sooner = row.state == STATE_SUPERSEDED and row.superseded_at and said_at < row.superseded_at
     are_peers = row.kind == successor.kind == KIND_ATOM and row.shared_with == successor.shared_with
-    can_stand_in = successor.state in _STANDING and (row.held or not successor.held)
+    can_stand_in = successor.state in STANDING and (row.held or not successor.held)
     if (is_current or is_sooner) and are_peers and can_stand_in and not row.is_protected:
         _put_aside(change, state=STATE_SUPERSEDED, successor=successor.id, superseded_at=said_at or 1)
         if is_current:

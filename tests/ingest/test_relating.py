@@ -1,0 +1,99 @@
+"""The pairs are model-labelled. The judge has been corrected against every set, so measure on new ones."""
+
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from teamlore.claims.relating import Relation, relate
+from teamlore.claims.wording import Wording
+
+LABELS = {Relation.UNRELATED: "unrelated", Relation.CHANGES: "changes"}
+RETRIES = (
+    "Settled: webhook deliveries are retried 5 times; the backoff doubles from 200 ms; "
+    "failed deliveries go to the dead-letter queue."
+)
+
+
+def pairs(name):
+    path = Path(__file__).parent / "atom_pairs" / f"{name}.txt"
+    return [line.split("|") for line in path.read_text("utf-8").splitlines()]
+
+
+def label(earlier, later, similarity=0):
+    return LABELS.get(relate(Wording(earlier), Wording(later), similarity).relation, "same")
+
+
+@pytest.mark.parametrize("name", ["tuning", "held_out", "harder"])
+def test_finds_most_repeats_and_changes_and_no_vector_can_make_it_wrong(name):
+    found = [(wanted, label(*texts), label(*texts, similarity=1), texts) for wanted, *texts in pairs(name)]
+    assert not [texts for wanted, *given, texts in found if set(given) - {wanted, "unrelated"}]
+    for sort in ("same", "changes"):
+        hits = [unaided == sort for wanted, unaided, *_ in found if wanted == sort]
+        assert sum(hits) >= 0.8 * len(hits)
+
+
+@pytest.mark.parametrize(
+    ("rule", "amendment", "kept"),
+    [
+        (RETRIES, "Webhook deliveries are now retried 3 times.", ["backoff", "dead-letter"]),
+        (
+            RETRIES,
+            "Revised webhook rule: failed deliveries page the on-call instead of the dead-letter queue.",
+            ["5 times", "backoff"],
+        ),
+        (
+            RETRIES,
+            "Amended rule: webhook deliveries are retried for a day; the backoff still doubles from 200 ms; "
+            "failed deliveries still go to the dead-letter queue.",
+            [],
+        ),
+        ("结论：订单超时30分钟自动取消；取消后库存立即释放。", "订单超时改为15分钟自动取消。", ["库存"]),
+        (
+            "We deploy on Tuesdays. That keeps Mondays free for planning.",
+            "Deploys have moved to Thursdays.",
+            [],
+        ),
+        (
+            "token_ttl slides by 20 minutes on each request, with a cap of 10 hours.",
+            "token_ttl: the cap drops from 10 hours to 6.",
+            ["20 minutes"],
+        ),
+    ],
+)
+def test_an_amendment_keeps_the_points_that_it_leaves_alone(rule, amendment, kept):
+    verdict = relate(Wording(rule), Wording(amendment))
+    assert verdict.relation is Relation.CHANGES
+    assert all(
+        words in rule[point.start : point.end] for words, point in zip(kept, verdict.kept, strict=True)
+    )
+
+
+@pytest.mark.parametrize(
+    ("earlier", "later"),
+    [
+        (Wording(RETRIES), Wording("Amendment to the email retry rule: messages are retried 8 times.")),
+        (Wording(RETRIES), Wording("Amendment to the webhook rule: deliveries are signed with HMAC.")),
+        (Wording("The pool size is 5.", "Ledger"), Wording("The pool size is 9.", "Mailer")),
+        (Wording("The pool size is 5.", "Ledger"), Wording("The pool size is 5.", "Mailer")),
+        (
+            Wording("The API listens on port 8080 and times out after 30 seconds."),
+            Wording("The worker listens on port 9090 and times out after 60 seconds."),
+        ),
+    ],
+)
+def test_a_rule_about_another_thing_is_left_alone(earlier, later):
+    assert relate(earlier, later).relation is Relation.UNRELATED
+
+
+WORDS = sorted({word for _, *texts in pairs("tuning") for text in texts for word in text.split()})
+TEXTS = st.lists(st.sampled_from(WORDS) | st.text(max_size=4), max_size=20).map(" ".join)
+
+
+@settings(derandomize=True, max_examples=150, deadline=None)
+@given(TEXTS, TEXTS)
+def test_no_text_changes_itself_and_no_point_is_both_changed_and_kept(text, other):
+    assert label(text, f" {text}", similarity=1) != "changes"
+    verdict = relate(Wording(text), Wording(other), 1)
+    assert set(verdict.changed).isdisjoint(verdict.kept)
