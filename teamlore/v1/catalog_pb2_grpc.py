@@ -237,7 +237,7 @@ class CatalogServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def PublishAsset(self, request, context):
-        """Makes a candidate or an archived asset live, without vouching for it.
+        """Makes a candidate, an archived asset or an atom that Teamlore superseded live, without vouching for it.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -59,7 +59,7 @@ class CatalogServiceStub:
     ReviewAsset: _grpc.UnaryUnaryMultiCallable[_catalog_pb2.ReviewAssetRequest, _asset_pb2.Asset]
     """Accepts, edits then accepts, or rejects. For the team's reviewers and admins. An owner may accept to answer changed code."""
     PublishAsset: _grpc.UnaryUnaryMultiCallable[_catalog_pb2.PublishAssetRequest, _asset_pb2.Asset]
-    """Makes a candidate or an archived asset live, without vouching for it."""
+    """Makes a candidate, an archived asset or an atom that Teamlore superseded live, without vouching for it."""
     ForkAsset: _grpc.UnaryUnaryMultiCallable[_catalog_pb2.ForkAssetRequest, _asset_pb2.Asset]
     """Makes the caller a private copy that remembers where it came from."""
     MergeAsset: _grpc.UnaryUnaryMultiCallable[_catalog_pb2.MergeAssetRequest, _asset_pb2.Asset]
@@ -109,7 +109,7 @@ class CatalogServiceAsyncStub(CatalogServiceStub):
     ReviewAsset: _aio.UnaryUnaryMultiCallable[_catalog_pb2.ReviewAssetRequest, _asset_pb2.Asset]  # type: ignore[assignment]
     """Accepts, edits then accepts, or rejects. For the team's reviewers and admins. An owner may accept to answer changed code."""
     PublishAsset: _aio.UnaryUnaryMultiCallable[_catalog_pb2.PublishAssetRequest, _asset_pb2.Asset]  # type: ignore[assignment]
-    """Makes a candidate or an archived asset live, without vouching for it."""
+    """Makes a candidate, an archived asset or an atom that Teamlore superseded live, without vouching for it."""
     ForkAsset: _aio.UnaryUnaryMultiCallable[_catalog_pb2.ForkAssetRequest, _asset_pb2.Asset]  # type: ignore[assignment]
     """Makes the caller a private copy that remembers where it came from."""
     MergeAsset: _aio.UnaryUnaryMultiCallable[_catalog_pb2.MergeAssetRequest, _asset_pb2.Asset]  # type: ignore[assignment]
@@ -234,7 +234,7 @@ class CatalogServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _catalog_pb2.PublishAssetRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_asset_pb2.Asset, _abc.Awaitable[_asset_pb2.Asset]]:
-        """Makes a candidate or an archived asset live, without vouching for it."""
+        """Makes a candidate, an archived asset or an atom that Teamlore superseded live, without vouching for it."""
 
     @_abc_1.abstractmethod
     def ForkAsset(
