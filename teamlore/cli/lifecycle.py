@@ -67,7 +67,7 @@ def propose(session: Session, asset_id: str, access: Access, why: str) -> None:
 @note_option
 @acting
 def publish(session: Session, asset_id: str, why: str) -> None:
-    """Make a candidate or an archived asset live, without vouching for it."""
+    """Make a candidate, an archived asset or a wrongly superseded atom live, without vouching for it."""
     _change(session, session.client.catalog.PublishAsset, pb.PublishAssetRequest(id=asset_id, note=why))
 
 
