@@ -10,6 +10,7 @@ from teamlore.services.ingest.distilling.statements.exchanges import Exchange
 from teamlore.services.ingest.distilling.statements.findings import (
     fitting,
     joined,
+    laid_out,
     paths_in,
     quotes_of,
     reason_in,
@@ -49,7 +50,7 @@ def decision_of(discussion: Discussion) -> Finding | None:
         paths=paths_in([*opening.said, *rule, *opening.after]),
     )
     return Finding(
-        joined(rule) + turned_down(rejected, is_chinese=any(each.is_chinese for each in rule)),
+        laid_out(rule) + turned_down(rejected, is_chinese=any(each.is_chinese for each in rule)),
         statement,
         title=title_of(s for s in opening.said if not _is_used(s, [*rule, *outcome.withdrawn])),
         covers=_covered(discussion, outcome, rule),
@@ -108,6 +109,8 @@ def _from_pieces(pieces: list[Piece], known: frozenset[str] = frozenset()) -> li
     # Closing words that touch every round are the rule, and lead.
     summed_up = terms_of(piece.sentence for piece in closing)
     leading = closing if all(terms_of(piece.exchange.said) & summed_up for piece in rulings) else []
+    if leading:  # they say what a person's "A) it's when…" answered, which alone is a riddle
+        chosen -= {piece for piece in rulings if piece.sentence.label.isalpha() and piece.exchange.offers}
     return [piece.sentence for piece in dict.fromkeys([*leading, *pieces]) if piece in chosen]
 
 

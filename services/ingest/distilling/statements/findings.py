@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import groupby
 
 from teamlore import cues
 from teamlore.services.ingest.distilling.model import Finding
@@ -15,7 +16,8 @@ from teamlore.words import STOP_WORDS
 _LONGEST_TITLE, _MOST_PATHS = 300, 10
 _PATH = re.compile(
     r"(?<![\w./:~-])(?:/?(?:[\w.-]++/)++[\w-]*+(?:\.[a-z]\w{0,5}+)*+"
-    r"|[\w-]++(?:\.[\w-]++)*?\.(?:py|tsx?|jsx?|go|rs|java|rb|exs?|c|h|cpp|cs|php|sh|sql|ya?ml|toml|json|md|tf|proto)\b)",
+    r"|[\w-]++(?:\.[\w-]++)*?\.(?:py|tsx?|jsx?|go|rs|java|rb|exs?|c|h|cpp|cs|php|sh|sql|ya?ml|toml
+        |json|md|tf|proto)\b)",
     re.ASCII,
 )
 _LIBRARY = re.compile(r"[A-Z]\w+\.js")
@@ -32,7 +34,15 @@ def finding_of(sort: StatementType.ValueType, sentences: Sequence[Sentence], tit
         reason=next(filter(None, map(reason_in, sentences)), ""),
         paths=paths_in(sentences),
     )
-    return Finding(joined(sentences), statement, title)
+    return Finding(laid_out(sentences), statement, title)
+
+
+def laid_out(sentences: Sequence[Sentence]) -> str:
+    """A list stays one."""
+    lines = [[*line] for _, line in groupby(sentences, lambda each: (each.turn.id, each.line))]
+    if len(lines) < 2 or not any(line[0].label for line in lines):
+        return joined(sentences)
+    return "\n".join(("- " if line[0].label else "") + joined(line) for line in lines)
 
 
 def joined(sentences: Iterable[Sentence]) -> str:
@@ -96,7 +106,8 @@ def paths_in(sentences: Iterable[Sentence]) -> list[str]:
         for path in (found.rstrip(".") for found in _PATH.findall(sentence.text))
         if (path.endswith("/") or "." in path.rpartition("/")[2]) and not _LIBRARY.fullmatch(path)
     )
-    return [path for path in dict.fromkeys(paths) if not path.startswith(("/", "../"))][:_MOST_PATHS]
+    inside = [path for path in dict.fromkeys(paths) if not path.startswith(("/", "../"))][: 2 * _MOST_PATHS]
+    return [path for path in inside if not any(each.endswith(f"/{path}") for each in inside)][:_MOST_PATHS]
 
 
 def _cut(text: str) -> str:

@@ -36,6 +36,10 @@ _CLAUSE_END = re.compile(r"[;；，、]\s*+|,\s++(?:and |but |then )?| and (?=[a
 _THOUGHT_END = re.compile(r"[;；]\s*+|,? and (?=[a-z]++ )| [-–—] |—")
 _BOLD = re.compile(r"(?<![*\w'])\*\*(?=[^\s*'])|(?<=[^\s*'])\*\*(?![*\w'])", re.ASCII)
 _LINK = re.compile(r"\[([^\[\]\n]{1,200}+)\]\([^()\s]{1,500}+\)")
+_BOLD_LINE = re.compile(r"\*\*[^*]{1,80}+\*\*[:：]?")
+# Lines of files that bear a sentence out. The files go into an atom's paths.
+_PLACE = r"(?:`[\w./-]++:\d++(?:-\d++)?`|\[[\w./:-]{1,200}+\]\([^()\s]{1,500}+\))"
+_CITATIONS = re.compile(rf" \((?:{_PLACE}[, -]*+)++\)|: (?:{_PLACE}[, ]*+)++(?=\.?$)")
 _NUMBER = re.compile(r"(?<![A-Za-z_\d.])v?(\d++(?:\.\d++)*+)")
 _MENTIONED = re.compile(r"""(?<!\w)["'`]([A-Za-z]{1,4})["'`]""")
 _FILLER = frozenset(terms(" ".join(FILLER_WORDS)))
@@ -53,11 +57,12 @@ class Sentence:
     line: int
     lead: str = ""  # the heading, or the line with a colon, that it comes under
     label: str = ""  # its bullet, number or letter in a list
+    headings: tuple[str, ...] = ()  # of its section and those around it, the nearest last
 
     @cached_property
     def shown(self) -> str:
-        """Without Markdown's emphasis and link targets."""
-        return " ".join(_BOLD.sub("", _LINK.sub(r"\1", self.text)).split())
+        """Without Markdown's emphasis, link targets and citations."""
+        return " ".join(_BOLD.sub("", _LINK.sub(r"\1", _CITATIONS.sub("", self.text))).split())
 
     @cached_property
     def plain(self) -> str:
@@ -80,6 +85,10 @@ class Sentence:
     def introduces(self) -> bool:
         """Whether its point is in a list or a block that follows."""
         return self.shown.endswith((":", "："))
+
+    @property
+    def is_heading(self) -> bool:
+        return not self.label and bool(_BOLD_LINE.fullmatch(self.text))
 
     @cached_property
     def weight(self) -> float:
@@ -114,19 +123,28 @@ def weight_of(sentences: Iterable[Sentence]) -> float:
     return sum(sentence.weight for sentence in sentences)
 
 
-def read_sentences(turn: Asset) -> list[Sentence]:
+def read_sentences(turn: Asset, text: str = "") -> list[Sentence]:
+    """Those of its own text, or of a text from one of its tool calls."""
+    outline: dict[int, str] = {}
     sentences: list[Sentence] = []
     lead, led = "", False
-    for number, line in enumerate(_ends([*_prose_lines(turn.text)])):
+    for number, line in enumerate(_ends([*_prose_lines(text or turn.text)])):
         marker = _MARKER.match(line)
         assert marker
         words, label = line[marker.end() :].rstrip(), (marker["item"] or "").strip("().、） ").lower()
+        if marker["heading"] or (not label and _BOLD_LINE.fullmatch(words)):
+            depth = len(marker["heading"] or "#" * 8)
+            outline = {level: name for level, name in outline.items() if level < depth}
+            outline[depth] = words[:LONGEST_SENTENCE].strip("*:： ")
         if marker["heading"]:
             lead, led = words, False
             continue
         if led and not label:
             lead = ""
-        sentences += (Sentence(turn, text, number, lead, label) for text in _ends([*_split(words)]))
+        sentences += (
+            Sentence(turn, each, number, lead, label, (*outline.values(),))
+            for each in _ends([*_split(words)])
+        )
         led = True
         if words.rstrip("*").endswith((":", "：")) and not label:
             lead, led = words[-LONGEST_SENTENCE:], False

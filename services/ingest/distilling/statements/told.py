@@ -8,6 +8,7 @@ from teamlore.services.ingest.distilling.statements import forms
 from teamlore.services.ingest.distilling.statements.claims import is_fact, is_firm, sort_of, without_opener
 from teamlore.services.ingest.distilling.statements.exchanges import Exchange
 from teamlore.services.ingest.distilling.statements.findings import finding_of, passed_over_in, title_of
+from teamlore.services.ingest.distilling.statements.passages import LOOKS
 from teamlore.services.ingest.distilling.statements.sentences import Sentence, terms_of, weight_of
 from teamlore.services.ingest.distilling.statements.topics import is_about_work
 from teamlore.v1 import statement_pb2 as pb
@@ -15,6 +16,7 @@ from teamlore.v1 import statement_pb2 as pb
 _SHORT_MESSAGE = 30  # words that mean something
 # It is about whatever is being built.
 _REQUIREMENT = cues.Cue("should, 应该")
+_TO_DO = cues.Cue(r"(?:should|needs? to|can) be \w+ed, 需要(?:删|改|移)")
 _TO_KEEP = cues.Cue("""
     ^(?:please )?(?:remember|keep in mind|note for (?:the future|later))(?: that|[:,]),
     ^for (?:the record|future reference),
@@ -43,6 +45,8 @@ def find_told(exchange: Exchange, request: Sequence[Sentence], *, is_at_work: bo
             sort = pb.STATEMENT_TYPE_FACT if is_resolved or _TO_KEEP(exchange.said[index]) else None
         if not sort or index <= taken or (leans_back and not earlier):
             continue
+        if _is_a_wish(sentence, exchange) or (leans_back and earlier and _TO_DO(earlier)):
+            continue
         why = following if following and (_explains(following) or _failed(sentence, following)) else None
         taken = index + bool(why)
         if exchange.before and exchange.objects and index < 2 and sort != pb.STATEMENT_TYPE_FAILED_PATH:
@@ -51,6 +55,12 @@ def find_told(exchange: Exchange, request: Sequence[Sentence], *, is_at_work: bo
         finding.statement.reason = finding.statement.reason or (why.shown if why else "")
         _set_in_context(finding, exchange, exchange.said[index], request)
         yield finding
+
+
+def _is_a_wish(sentence: Sentence, exchange: Exchange) -> bool:
+    """Once it is built, the code says the same. A reason or a word such as "always" outlasts that."""
+    lasts = forms.STANDING(sentence) or forms.RULE(sentence) or cues.REASON(sentence)
+    return exchange.has_worked and _REQUIREMENT(sentence) and (not lasts or LOOKS(sentence))
 
 
 def _set_in_context(
