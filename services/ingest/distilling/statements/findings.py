@@ -16,8 +16,7 @@ from teamlore.words import STOP_WORDS
 _LONGEST_TITLE, _MOST_PATHS = 300, 10
 _PATH = re.compile(
     r"(?<![\w./:~-])(?:/?(?:[\w.-]++/)++[\w-]*+(?:\.[a-z]\w{0,5}+)*+"
-    r"|[\w-]++(?:\.[\w-]++)*?\.(?:py|tsx?|jsx?|go|rs|java|rb|exs?|c|h|cpp|cs|php|sh|sql|ya?ml|toml
-        |json|md|tf|proto)\b)",
+    r"|[\w-]++(?:\.[\w-]++)*?\.(?:py|tsx?|jsx?|go|rs|java|rb|exs?|c|h|cpp|cs|php|sh|sql|ya?ml|toml|json|md|tf|proto)\b)",
     re.ASCII,
 )
 _LIBRARY = re.compile(r"[A-Z]\w+\.js")
