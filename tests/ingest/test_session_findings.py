@@ -49,8 +49,9 @@ def test_an_answer_keeps_its_list_and_gives_its_citations_as_paths():
         [f"U: {QUESTION}", LOOK, f"A: {ANSWER}", "U: Are you sure?"],
         [f"U: {QUESTION}", LOOK, EDIT, f"A: {ANSWER}"],
         ["U: Did you push the exporter?", LOOK, f"A: {ANSWER}"],
+        ["U: Would a new exporter have helped?", LOOK, f"A: {ANSWER}"],
     ],
-    ids=["unseen", "from memory", "echoed", "doubted", "changed", "progress"],
+    ids=["unseen", "from memory", "echoed", "doubted", "changed", "progress", "what if"],
 )
 def test_an_answer_that_cannot_be_relied_on_is_refused(lines):
     assert not found_in(*lines)
@@ -67,6 +68,17 @@ def test_a_cause_comes_with_its_symptom_and_remedy_but_no_change_list():
         f"{cause} {remedy}",
         ["src/a.py"],
     )
+
+
+@pytest.mark.parametrize(
+    ("remark", "is_new"),
+    [("It still fails.", False), ("I can't reproduce that, but the nightly export crashes.", True)],
+)
+def test_a_cause_is_titled_with_the_problem_that_it_explains(remark, is_new):
+    first = "The upload form crashes on save."
+    cause = "The root cause is that `save()` closes the shared connection pool early."
+    found = titled(f"U: {first}", LOOK, "A: Try again.", f"U: {remark}", LOOK, f"A: {cause}")
+    assert found == [(remark if is_new else first, cause)]
 
 
 def test_a_slip_on_the_way_and_a_matter_of_looks_are_no_causes():
@@ -102,12 +114,12 @@ def test_a_wish_that_was_built_is_refused_unless_it_lasts():
     assert texts_in(*start, "U: Webhook logs should never contain the payload", EDIT)
 
 
-CONTEXT = 'Workers poll the "jobs" table every second, which causes lock waits on the primary at peak load.'
+CONTEXT = 'Workers poll the "jobs" table every second, which causes lock waits on the primary at peak.'
 APPROACH = "Wake workers with `LISTEN/NOTIFY`, and poll once a minute."
 DECISION = "Notifications carry no payload, because Postgres limits them to 8000 bytes per message."
 PLAN = (
     f"# Plan: Stop polling for jobs\n\n## Context\n\n{CONTEXT}\n\n## Approach\n\n{APPROACH}\n\n"
-    f"## Design decisions\n\n- {DECISION}\n\n## Steps\n\n1. Edit `worker.py`, because it has the polling loop.\n"
+    f"## Design decisions\n\n- {DECISION}\n\n## Steps\n\n1. Edit `worker.py`, because it has the loop.\n"
 )
 ARGUMENTS = json.dumps({"plan": PLAN})
 APPROVED = "User has approved your plan. You can now start coding."

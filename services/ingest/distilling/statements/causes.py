@@ -1,5 +1,6 @@
 """The root cause of a problem that a person brought, with its remedy."""
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
@@ -21,9 +22,10 @@ from teamlore.v1.asset_pb2 import TURN_ROLE_TASK
 _LEAST_WORDS = 6
 _ROOM, _ROOM_FOR_THE_REMEDY = 130, 60  # tokens
 _DIAGNOSIS = cues.Cue(r"""
-    ^the (?:real |actual |underlying |core |main )?(?:issue|problem|bug|cause|reason|failure)(?: here)?
+    ^the (?:real |actual |underlying |core |main )?(?:issue|problem|bug|cause|reason|failure|regression)
+        (?: here)?
         (?: (?:is|was)(?! (?:now|fixed|resolved|clear|gone|in|on|at|with)\b)|:) \S+,
-    ^(?:cause|problem|bug|issue): \S+,
+    ^(?:cause|problem|bug|issue): \S+, ^the (?:issue|problem|bug|regression) (?:is|was) in [^:]{1,60}: \S+,
     (?:found|see|identified|confirmed) (?:it|the (?:\w+ )?(?:issue|problem|bug|cause))(?: now)?(?::
         | [-–—]) \S+,
     (?:happens|happened|occurs|occurred|fails|failed|failing|crashes|crashed|breaks|broke|hangs|times out) ~
@@ -53,6 +55,7 @@ _SYMPTOM = cues.Cue(r"""
     regress\w+,
     修, 排查, 为什么, 报错, 失败, 崩, 问题, 不[了对能会], 卡, 慢, 超时, 异常
 """)
+_LABEL = re.compile(r"[\w* ]{1,20}:\**")
 _TIDYING = cues.Cue(r"lint\w*, typos?, formatting, merge conflicts?, 错别字, 合并冲突")
 # Why something is not there yet is of no use once it is.
 _UNBUILT = cues.Cue("""
@@ -99,7 +102,9 @@ def _is_to_the_point(parts: Sequence[Sentence], inquiry: Inquiry) -> bool:
 
 
 def _stands_alone(parts: Sequence[Sentence]) -> bool:
-    if _UNBUILT(parts[0]) or (leans_back(parts[0]) and not names_something(parts[0])):
+    label = _LABEL.match(parts[0].text)
+    first = parts[0].part(label.end()) if label else parts[0]
+    if _UNBUILT(first) or (leans_back(first) and not names_something(first)):
         return False
     return any(map(is_about_work, parts))
 

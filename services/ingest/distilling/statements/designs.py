@@ -21,17 +21,18 @@ _EXPLAINING = cues.Cue(r"""
 # A rule of the system that nobody would guess.
 _BEHAVIOUR = cues.Cue(r"""
     falls? back (?:to|on), as (?:a |the )?fallback, takes? (?:precedence|priority), wins over,
-    source of truth, by design, on purpose, intentional(?:ly)?, deliberately,
+    which is (?:what|why), source of truth, by design, on purpose, intentional(?:ly)?, deliberately,
     回退到, 优先于, 唯一来源, 有意, 故意
 """)
 _CHOICE = cues.Cue(r"""
-    ^(?:i|we)(?:'m|'re|'ve)? (?:\w+ly )?(?:chose|opted|went with|kept|keeping|used|using|put
-        |putting|left|leaving)
-        (?= .{0,120}(?:rather than|instead of)),
+    ^(?:i|we)(?:'m|'re|'ve|'ll)? (?:\w+ly )?(?:chose|opted|went with|kept|keep(?:ing)?|us(?:e|ed|ing)|put
+        |putting|left|leaving|going to)(?= .{0,120}(?:rather than|instead of)),
     ^(?:i|we) (?:deliberately|intentionally|chose|opted),
     ^我(?:选择|选用|采用|保留|用)了?~(?:而不是|而非)
 """)
 _PURPOSE = cues.Cue(r"(?<=,\s)so, which (?:keeps|avoids), 这样")
+_GAIN = cues.Cue("^(?:that|this) (?:keeps|avoids|prevents|way|lets|means), ^这样")
+_NEXT_STEP = cues.Cue("so (?:i|we|you), 我再")
 _CHECKING = cues.Cue(r"""
     verif\w+, tests?, suite, lint\w*, commit(?:ted)?, untouched, unchanged, scope, 测试, 验证
 """)
@@ -67,13 +68,17 @@ def _rules(report: Sequence[Sentence]) -> Iterator[list[Sentence]]:
 
 def _choices(words: Sequence[Sentence]) -> Iterator[list[Sentence]]:
     for index, sentence in enumerate(words):
-        if not _CHOICE(sentence) or not (cues.REASON(sentence) or _PURPOSE(sentence)):
+        if not _CHOICE(sentence):
             continue
+        is_explained = any(
+            each.turn is sentence.turn and _GAIN(each) for each in words[index + 1 : index + 2]
+        )
+        gain = passage(words, index + 1, 0) if is_explained else []
+        has_reason = gain or cues.REASON(sentence) or (_PURPOSE(sentence) and not _NEXT_STEP(sentence))
         never = (_CHECKING, LOOKS, cues.HEDGE, cues.PASSING, cues.RECALLED)
-        if sentence.weight >= _LEAST_WORDS and not any(cue(sentence) for cue in never):
-            follows = [
-                at
-                for at, each in enumerate(words[index + 1 : index + 2], index + 1)
-                if each.turn is sentence.turn and each.line == sentence.line and leans_back(each)
-            ]
-            yield [sentence, *(passage(words, follows[0], 0) if follows else [])]
+        if (
+            has_reason
+            and weight_of([sentence, *gain]) >= _LEAST_WORDS
+            and not any(c(sentence) for c in never)
+        ):
+            yield [sentence, *gain]

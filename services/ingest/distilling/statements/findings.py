@@ -19,6 +19,7 @@ _PATH = re.compile(
     r"|[\w-]++(?:\.[\w-]++)*?\.(?:py|tsx?|jsx?|go|rs|java|rb|exs?|c|h|cpp|cs|php|sh|sql|ya?ml|toml|json|md|tf|proto)\b)",
     re.ASCII,
 )
+_NO_FILE = re.compile(r"/|\.\./|[\d/]++$")
 _LIBRARY = re.compile(r"[A-Z]\w+\.js")
 _INSTEAD = cues.Cue(r"""
     instead of, rather than, (?<=,\s)not, over(?= \S+(?: because| since| for|\W*$)),
@@ -105,7 +106,7 @@ def paths_in(sentences: Iterable[Sentence]) -> list[str]:
         for path in (found.rstrip(".") for found in _PATH.findall(sentence.text))
         if (path.endswith("/") or "." in path.rpartition("/")[2]) and not _LIBRARY.fullmatch(path)
     )
-    inside = [path for path in dict.fromkeys(paths) if not path.startswith(("/", "../"))][: 2 * _MOST_PATHS]
+    inside = [path for path in dict.fromkeys(paths) if not _NO_FILE.match(path)][: 2 * _MOST_PATHS]
     return [path for path in inside if not any(each.endswith(f"/{path}") for each in inside)][:_MOST_PATHS]
 
 

@@ -24,12 +24,15 @@ _BORNE_OUT = cues.Cue(r"""
     (?:it|that) work(?:s|ed)(?: now)?\W*$, works now, ^confirmed, you(?:'re| were| are) right, spot on,
     解决了, 果然, 确实是, 修好了, 就是这个
 """)
-_DOUBTED = cues.Cue(r"""
+_UNSOLVED = cues.Cue(r"""
     still (?:fail|broken|happen|get|see|does|not|crash|the same)\w*,
     (?:didn't|did not|doesn't) (?:help|fix|work), same (?:error|problem),
+    还是(?:不行|报错|一样|失败), 没解决
+""")
+_DOUBTED = cues.Cue("""
     (?:couldn't|can't|cannot) (?:replicate|reproduce), not the (?:cause|problem|issue), how could,
     are you sure, revert, undo,
-    还是(?:不行|报错|一样|失败), 没解决, 不是这个, 撤销
+    不是这个, 撤销
 """)
 
 
@@ -91,8 +94,8 @@ class Inquiry:
 def inquiries_of(exchanges: Sequence[Exchange]) -> Iterator[Inquiry]:
     has_looked, request = False, None
     for exchange, following in zip(exchanges, [*exchanges[1:], None], strict=False):
-        is_request = not exchange.said or weight_of(exchange.said) >= _LEAST_WORDS
-        if not request or (is_request and not _doubts(exchange)):
+        is_request = not exchange.said or exchange.asks or weight_of(exchange.said) >= _LEAST_WORDS
+        if not request or (is_request and not any(map(_UNSOLVED, exchange.said))):
             request = exchange
         has_looked = has_looked or any(_ATTACHED.search(each.text) for each in exchange.said)
         seen = set()
@@ -114,4 +117,5 @@ def _looks(reply: Asset) -> bool:
 
 
 def _doubts(exchange: Exchange) -> bool:
-    return any(map(_DOUBTED, exchange.said)) or (exchange.objects and bool(exchange.firm))
+    is_doubted = any(_UNSOLVED(each) or _DOUBTED(each) for each in exchange.said)
+    return is_doubted or (exchange.objects and bool(exchange.firm))

@@ -6,8 +6,8 @@ from teamlore import cues
 from teamlore.services.ingest.distilling.model import Finding
 from teamlore.services.ingest.distilling.statements.inquiries import Inquiry
 from teamlore.services.ingest.distilling.statements.passages import LOOKS, bare, leans_back, passage
-from teamlore.services.ingest.distilling.statements.sentences import Sentence
-from teamlore.services.ingest.distilling.statements.topics import names_something
+from teamlore.services.ingest.distilling.statements.sentences import Sentence, terms_of
+from teamlore.services.ingest.distilling.statements.topics import is_about_work, names_something
 
 _LEAST_WORDS, _ROOM = 6, 90
 _LIMIT = cues.Cue(r"""
@@ -20,7 +20,7 @@ _LIMIT = cues.Cue(r"""
     (?<!now\s)silently \w+s,
     (?:is|are) (?:deprecated|case-sensitive|not thread-safe|(?:auto-)?generated (?:from
         |by)|resolved relative to),
-    must be (?:called|run|set|registered|loaded) (?:before|after|first|from), ^(?:gotcha|caveat|pitfall): \S+,
+    must be (?:called|run|set|registered|loaded) (?:before|after|first|from),
     不支持, 只支持, 不允许, 只能~一次, 已废弃, 会静默, 必须先
 """)
 # The code is laid out otherwise than one would expect.
@@ -30,6 +30,9 @@ _SURPRISE = cues.Cue(r"""
     ^no \S+ \w+ [-–—] ~uses?,
     ^(?:the|this) (?:project|repo|repository|codebase) uses ~(?:not|instead of|rather than),
     有两[个套份]~(?:独立|不同), 保持同步, 项目用的是~不是
+""")
+_FLAGGED = cues.Cue(r"""
+    ^[^:]{0,30}\b(?:gotcha|caveat|pitfall|nuance|subtlety|quirk|wrinkle): \S+, ^[^：]{0,8}(?:坑|陷阱)：.
 """)
 _WAY_ROUND = cues.Cue(r"""
     ^(?:so )?(?:i|we)(?:'ll| will)?(?: need to| have to| must)? (?:use|switch to|rewrite|pass|set|wrap|call),
@@ -41,16 +44,17 @@ _WAY_ROUND = cues.Cue(r"""
 def find_pitfalls(inquiry: Inquiry) -> Iterator[Finding]:
     words = inquiry.words
     for start, sentence in enumerate(words):
-        if not (_LIMIT(sentence) or _SURPRISE(sentence)) or sentence.label:
+        if not (_LIMIT(sentence) or _SURPRISE(sentence) or _FLAGGED(sentence)) or sentence.label:
             continue
         first = bare(sentence)
-        if first.weight < _LEAST_WORDS or not names_something(first) or leans_back(first) or LOOKS(first):
+        is_specific = names_something(first) or (_FLAGGED(sentence) and is_about_work(first))
+        if first.weight < _LEAST_WORDS or not is_specific or leans_back(first) or LOOKS(first):
             continue
         if parts := passage(words, start, _ROOM):
             parts += _way_round(words, start + len(parts))
             finding = inquiry.finding(parts)
-            # It has little to do with the request, and much with the file in hand.
-            finding.title = "".join(inquiry.changes.get(first.turn.id, [])[:1])
+            if len(terms_of(parts) & terms_of(inquiry.asked)) < 2:  # it is about the file in hand
+                finding.title = "".join(inquiry.changes.get(first.turn.id, [])[:1])
             yield finding
 
 
