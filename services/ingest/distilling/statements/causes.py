@@ -17,6 +17,7 @@ from teamlore.services.ingest.distilling.statements.passages import (
 )
 from teamlore.services.ingest.distilling.statements.sentences import Sentence, terms_of, weight_of
 from teamlore.services.ingest.distilling.statements.topics import is_about_work, names_something
+from teamlore.services.ingest.distilling.work.steps import Act
 from teamlore.v1.asset_pb2 import TURN_ROLE_TASK
 
 _LEAST_WORDS = 6
@@ -72,7 +73,8 @@ def find_cause(inquiry: Inquiry) -> Iterator[Finding]:
     implied = [at for at, each in enumerate(words) if _EFFECT(each)]
     if not (plain or implied) or not _is_about_a_fault(inquiry):
         return
-    acted_on = {*inquiry.changes, *(each.turn.id for each in inquiry.closing[:1])}
+    acted_on = {step.turn.id for step in inquiry.steps if step.act is Act.CHANGE}
+    acted_on.update(each.turn.id for each in inquiry.closing[:1])
     for start in [
         *sorted(plain, reverse=True),
         *(at for at in implied[::-1] if words[at].turn.id in acted_on),
