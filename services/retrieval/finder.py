@@ -9,6 +9,8 @@ from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
+import numpy as np
+
 from teamlore import telemetry
 from teamlore.errors import TeamloreError, unavailable
 from teamlore.services.retrieval import selection
@@ -150,16 +152,16 @@ class _Search:
                     best.setdefault(version_id, place)
             ids, places = list(best), list(best.values())
             merits = ranking.merits[places[: limit + _MOST_SPARE]]
-            # A hit that shares its place with its atom must not cost a second statement.
-            fewest = limit * 2 if self._lineage and self._lineage.has_distilled else limit
-            size = max(fewest + _SPARE, int((merits >= _NEAR_EQUAL * merits[:1]).sum()))
+            size, growth = max(limit + _SPARE, int((merits >= _NEAR_EQUAL * merits[:1]).sum())), _DEEPER
+            if self._lineage and self._lineage.has_distilled:  # some turns will share their atom's place
+                size, growth = size + int(np.count_nonzero(ranking.rows["thread_id"][places[:limit]])) // 2, 2
             if len(ids) >= limit or not self._has_more():
                 while True:
                     assets = await self._verify(ids[:size])
                     matches = self._heaviest(ranking.take([best[one] for one in assets]), limit)
                     if len(matches) >= limit or size >= len(ids):
                         break
-                    size *= _DEEPER
+                    size *= growth
                 if len(matches) >= limit or not self._has_more():
                     self._passing = assets.keys()
                     return matches

@@ -8,7 +8,7 @@ from math import log
 from teamlore.services.retrieval.cutting import gist, looks_like_code
 from teamlore.services.retrieval.dates import NamedDate
 from teamlore.services.retrieval.index.base import Searchable
-from teamlore.terms import has_subject, is_everyday, is_minor, terms
+from teamlore.terms import has_subject, is_everyday, is_minor, major_terms, terms
 from teamlore.words import CHORE_WORDS
 
 # People put the request before or after what they paste.
@@ -60,6 +60,10 @@ class Query:
     @property
     def has_subject(self) -> bool:
         return has_subject(self.weights)
+
+    def weight_in(self, text: str) -> float:
+        """Of those of its words that the text holds."""
+        return sum(self.weights[term] for term in self.weights.keys() & major_terms(text))
 
     async def keywords(self, index: Searchable) -> dict[str, float]:
         """The weighted terms to search for. Of a long prompt, those that tell rows apart best."""

@@ -14,23 +14,21 @@ from teamlore.errors import TeamloreError, invalid
 from teamlore.repositories import branch_name
 from teamlore.rpc.peers import Peers
 from teamlore.services.retrieval.alternatives import alike, apart, by_asset, for_one_branch
-from teamlore.services.retrieval.code.context import Code, Tie, ask_graph
+from teamlore.services.retrieval.code.context import Code, ask_graph
 from teamlore.services.retrieval.conflicts.reading import opponents
 from teamlore.services.retrieval.embedder import Embedder
 from teamlore.services.retrieval.finder import Found
 from teamlore.services.retrieval.fixes import Fixes, failures_in, in_turns
 from teamlore.services.retrieval.indexer import Indexer
 from teamlore.services.retrieval.items import Circumstances, as_item, whole
+from teamlore.services.retrieval.layering import current_ties, is_plain, openers_for
 from teamlore.services.retrieval.layers.forms import (
     as_card,
-    is_out_of_force,
     speaks_for_itself,
     with_cards,
     with_lessons,
 )
 from teamlore.services.retrieval.layers.lineage import Lineage
-from teamlore.services.retrieval.layers.remainders import replaced_in, replaced_rules
-from teamlore.services.retrieval.layers.summaries import Openers, read_openers
 from teamlore.services.retrieval.match import Match
 from teamlore.services.retrieval.offering import in_order, with_ties
 from teamlore.services.retrieval.outset import Outset, read_outset
@@ -43,7 +41,7 @@ from teamlore.services.retrieval.searcher import Searcher
 from teamlore.services.retrieval.trace import Considered
 from teamlore.summaries import summary_of
 from teamlore.v1 import retrieval_pb2 as pb
-from teamlore.v1.asset_pb2 import KIND_ATOM, KIND_TURN, STATE_SUPERSEDED, VIEW_SUMMARY, Asset
+from teamlore.v1.asset_pb2 import STATE_SUPERSEDED, VIEW_SUMMARY
 from teamlore.v1.auth_pb2 import Principal
 from teamlore.v1.binding_pb2 import TARGET_KIND_RED_LINE
 
@@ -138,7 +136,7 @@ class Recall:
         finally:
             if asking:
                 asking.cancel()
-        ties = await self._current(searcher, outset, code.ties)
+        ties = await current_ties(self._database, searcher, outset, code.ties)
         if outset.review:
             if outset.head and outset.head.has_graphs and not code.warnings:
                 found = await self._database.read(without_strays, outset, found, ties)
@@ -148,7 +146,7 @@ class Recall:
         matches = in_order(found.matches, ties, budget, for_review=for_review) if ties else found.matches
         unranked, again = with_lessons(in_turns(fixes)), with_cards(outset.again.matches)
         matches = with_lessons(with_cards(matches))
-        openers = await self._openers(searcher, outset, found.matches)
+        openers = await openers_for(self._database, searcher, outset, found.matches)
         is_broad = not (for_review or request.conversation.follow_up)
         members = (
             openers.members([*bound, *unranked, *again, *matches], outset.query.weights) if is_broad else []
@@ -163,7 +161,7 @@ class Recall:
             *(twin for each in twins.values() for twin in each),
         ]
         circumstances = await self._circumstances(outset, sides)
-        forms = openers.forms([*bound, *matches, *members], partial(_is_plain, circumstances))
+        forms = openers.forms([*bound, *matches, *members], partial(is_plain, circumstances))
         if ties or outset.review:
             circumstances = with_ties(circumstances, outset, [*bound, *matches], found.matches, ties)
         grounds = {each.asset.id: pb.GROUND_AGAIN for each in again} | dict(circumstances.grounds)
@@ -184,33 +182,6 @@ class Recall:
             )
         assembled.pack.warnings.extend([*found.warnings, *code.warnings])
         return Built(outset, budget, found, circumstances, assembled, code.commits, searcher.lineage)
-
-    async def _current(self, searcher: Searcher, outset: Outset, ties: list[Tie]) -> list[Tie]:
-        """Without summaries, pages that are not in force, and turns that atoms stand for or replace."""
-        lineage = searcher.lineage
-        turns = [tie.match for tie in ties if tie.match.asset.kind == KIND_TURN and outset.has_distilled]
-        if turns:
-            await self._database.look_up(lineage.load, [turn.version_id for turn in turns])
-        rules = replaced_rules(lineage) if turns else []
-        covered = [
-            each for each in turns if lineage.atoms_of(each.asset) or replaced_in(each, lineage, rules)
-        ]
-        return [
-            tie
-            for tie in ties
-            if tie.match not in covered
-            and (speaks_for_itself(tie.match.asset) or (outset.review and is_out_of_force(tie.match.asset)))
-        ]
-
-    async def _openers(self, searcher: Searcher, outset: Outset, matches: Sequence[Match]) -> Openers:
-        if not (matches and outset.has_distilled) or outset.review:
-            return Openers()
-        relevant = [each.asset for each in matches if each.asset.id not in outset.had]
-        if not (outset.is_first_pack or any(each.kind == KIND_ATOM for each in relevant)):
-            return Openers()
-        return await self._database.look_up(
-            read_openers, outset.sight, relevant, searcher.may_give, outset.is_first_pack
-        )
 
     def _searcher(self, outset: Outset) -> Searcher:
         return Searcher(self._database, self._indexer, outset, self._deadline_seconds)
@@ -249,13 +220,6 @@ async def _search(searcher: Searcher, outset: Outset, also: Collection[int]) -> 
         return Found([], [pb.Warning(reason=pb.WARNING_REASON_BOUND_ONLY, message=message)]), []
     found.warnings += [each for each in lag if each not in found.warnings]
     return found, fixes
-
-
-def _is_plain(circumstances: Circumstances, atom: Asset) -> bool:
-    """Whether it would have no mark that warns, and the conversation lacks it."""
-    is_doubted = atom.review_reason or atom.code_changes or atom.id in circumstances.rivals
-    is_limited = circumstances.is_branch_unknown and atom.scope.branches
-    return not (is_doubted or is_limited or atom.id in circumstances.had)
 
 
 def _is_branch_unknown(outset: Outset) -> bool:

@@ -15,7 +15,6 @@ from teamlore.services.retrieval.layers.remainders import (
 )
 from teamlore.services.retrieval.match import Match
 from teamlore.services.retrieval.query import Query
-from teamlore.terms import major_terms
 from teamlore.v1.asset_pb2 import KIND_TURN, STATE_SUPERSEDED, Asset
 
 
@@ -42,17 +41,13 @@ def folded(matches: Iterable[Match], lineage: Lineage, query: Query) -> Iterator
 
 def _for_turn(turn: Match, lineage: Lineage, rules: Sequence[Replaced], query: Query) -> list[Match]:
     """Its nearest atom, unless the query is about words of it that no atom has."""
-
-    def nearness(text: str) -> float:
-        return sum(query.weights.get(term, 0) for term in major_terms(text))
-
     old = replaced_in(turn, lineage, rules) if rules else []
     if not (atoms := [*lineage.atoms_of(turn.asset), *old]):
         return [turn]
-    nearest = max(atoms, key=lambda atom: nearness(atom.text))
+    nearest = max(atoms, key=lambda atom: query.weight_in(atom.text))
     is_call = turn.start >= len(turn.asset.text)
     rest = turn if is_call and not old else remainder(turn, atoms)
-    if not rest or nearness(rest.text) <= nearness(nearest.text):
+    if not rest or query.weight_in(rest.text) <= query.weight_in(nearest.text):
         return lineage.present(nearest.id)
     if old:
         return [*lineage.present(old[0].id), _marked(turn, lineage, rules)]

@@ -44,7 +44,7 @@ def layered(matches: Sequence[Match], lineage: Lineage, query: Query, *, is_foll
         if isinstance(key, int) and lineage.atoms:
             if not is_follow_up:
                 atoms += _on_the_subject(key, group, lineage, result)
-            atoms = _nearest_first(atoms, query)
+            atoms.sort(key=lambda atom: -query.weight_in(atom.text))
         given.append([*atoms, *_left_of(turns, atoms, lineage, result)])
     rounds = [
         (at // TURNS_A_ROUND, match) for each in amendments_first(given) for at, match in enumerate(each)
@@ -107,13 +107,6 @@ def _on_the_subject(thread_id: int, group: Sequence[Match], lineage: Lineage, re
     return others
 
 
-def _nearest_first(atoms: Sequence[Match], query: Query) -> list[Match]:
-    def nearness(atom: Match) -> float:
-        return sum(query.weights.get(term, 0) for term in telling_terms(atom.text))
-
-    return sorted(atoms, key=nearness, reverse=True)
-
-
 def _left_of(
     turns: Sequence[Match], atoms: Sequence[Match], lineage: Lineage, result: Layered
 ) -> list[Match]:
@@ -156,7 +149,6 @@ def _answer_to(turn: Match, turns: Sequence[Match], lineage: Lineage) -> Match |
         return None
     answer = min(later, key=lambda each: each.asset.turn.position)
     is_next, words = answer.asset.turn.position == asset.turn.position + 1, answer.asset.text
-    if is_next and objects(words):
-        return answer
-    is_open = not assents(words) and proposes(turn.text)
-    return answer if is_open and (is_next or lineage.atoms_of(answer.asset)) else None
+    if not (is_next or lineage.atoms_of(answer.asset)) or assents(words):
+        return None
+    return answer if (is_next and objects(words)) or proposes(turn.text) else None

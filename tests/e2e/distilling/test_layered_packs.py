@@ -227,3 +227,22 @@ def test_atoms_of_one_day_share_a_label(client):
     pack = client.pack("What are the rules for release branches?")
     assert kinds(pack) == [KIND_ATOM] * 2 and pack.text.count("2026-03-02 UTC+8") == 1
     assert f"# constraint, as above, {pack.items[1].id}\n> {pack.items[1].text}" in pack.text
+
+
+def test_a_filter_lets_no_atom_in_through_its_turn(client):
+    (turn,) = say(client, "We never squash release branches.", session="one")
+    say(client, "Release branches must always be signed by two maintainers.", session="two")
+    request = pb.SearchRequest(query="release branches", filter={"sessions": ["one"]})
+    assert [item.id for item in client.retrieval.Search(request).items] == [turn]
+
+
+def test_a_long_page_comes_as_its_summary_if_no_passage_fits(client, tmp_path):
+    summary = "Certificates are renewed by certbot on the bastion."
+    steps = ", then ".join(f"renew the certificate of host {number}" for number in range(28))
+    (tmp_path / "ops.md").write_text(
+        f"# Operations\n\n{summary}\n\n## Hosts\n\n{steps}\n\n## Zones\n\n{steps}!\n"
+    )
+    client.import_file(tmp_path / "ops.md")
+    client.wait_until_searchable()
+    item = client.pack("renew the certificate of host 7", budget=170).items[0]
+    assert (item.text, item.section, item.partial) == (summary, "summary", True)
