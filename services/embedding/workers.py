@@ -4,12 +4,13 @@ import asyncio
 import os
 import sys
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import numpy as np
 
+from teamlore.pacing import paced
 from teamlore.services.embedding.cores import usable_cores
 from teamlore.services.embedding.encoder import Encoder
 
@@ -29,12 +30,13 @@ class Workers:
         vectors = np.empty((len(texts), self.encoder.dimensions), "<f4")
         waiting = deque(enumerate(texts))
 
+        def taken() -> Iterator[tuple[int, str]]:
+            with suppress(IndexError):
+                while True:
+                    yield waiting.popleft()
+
         def work() -> None:
-            while True:
-                try:
-                    row, text = waiting.popleft()
-                except IndexError:
-                    return
+            for row, text in paced(taken()) if bulk else taken():
                 vectors[row] = self.encoder.encode([text])[0]
 
         run = asyncio.get_running_loop().run_in_executor

@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 from teamlore import ids
 from teamlore.errors import TeamloreError, invalid
 from teamlore.messages import overlaid
+from teamlore.pacing import batch_size, paced
 from teamlore.redaction import redact
 from teamlore.scopes import normalize_scope
 from teamlore.services.ingest import formats
@@ -47,9 +48,9 @@ class FileImport:
     def next_batch(self) -> list[Draft]:
         """Empty at the end of the file."""
         batch: list[Draft] = []
-        size = 0
+        size, most = 0, batch_size(BATCH_DRAFTS)
         try:
-            while len(batch) < BATCH_DRAFTS and size < BATCH_BYTES and (draft := next(self._drafts, None)):
+            while len(batch) < most and size < BATCH_BYTES and (draft := next(self._drafts, None)):
                 batch.append(draft)
                 size += draft.ByteSize()
         except Abandoned as abandoned:
@@ -67,7 +68,7 @@ class FileImport:
             self._skip(Problem(message=str(error)))
             return
         count, echoes = 0, ImportedEchoes()
-        for record in records:
+        for record in paced(records):
             if isinstance(record, Problem):
                 self._skip(record)
                 continue

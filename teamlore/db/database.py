@@ -116,6 +116,7 @@ class Sqlite:
             self._of_the_journal.exec_driver_sql("PRAGMA synchronous = NORMAL")
         self._readers = ThreadPoolExecutor(SQLITE_READERS, "sqlite-read")
         self._writer = ThreadPoolExecutor(1, "sqlite-write")
+        self._next_write = asyncio.Lock()
 
     async def read(self, work: Work[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         def run() -> T:
@@ -135,10 +136,12 @@ class Sqlite:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
                 return work(connection, *args, **kwargs)
 
-        # In the caller's context, so that work which it queues continues the caller's trace.
-        return await asyncio.get_running_loop().run_in_executor(
-            self._writer, contextvars.copy_context().run, run
-        )
+        # Writes queue here, so that an append, which every search waits for, is behind one at most.
+        async with self._next_write:
+            # In the caller's context, so that work which it queues continues the caller's trace.
+            return await asyncio.get_running_loop().run_in_executor(
+                self._writer, contextvars.copy_context().run, run
+            )
 
     async def append(self, work: Callable[[Connection], None]) -> None:
         def run() -> None:

@@ -5,7 +5,7 @@ import hmac
 import re
 import time
 from collections.abc import AsyncIterator, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from typing import Any
 from urllib.parse import unquote
 
@@ -14,6 +14,7 @@ from google.protobuf.message import Message
 from teamlore.db.journal import Journal
 from teamlore.errors import TeamloreError, not_allowed, unavailable
 from teamlore.messages import validate
+from teamlore.pacing import URGENT_METHODS, urgent
 from teamlore.rpc.admission import FOR_SERVICES, FOR_STREAMS, Admission, Room, overloaded
 from teamlore.rpc.auditing import AuditLog
 from teamlore.rpc.backlog import Backlog
@@ -76,7 +77,10 @@ class Dispatcher:
         from_mesh = any(hmac.compare_digest(sent, secret) for secret in self._mesh_secrets)
         self._under_way += 1
         try:
-            with observe(self._name, method, metadata):
+            with (
+                observe(self._name, method, metadata),
+                urgent() if method.name in URGENT_METHODS else nullcontext(),
+            ):
                 async with asyncio.timeout_at(end), self._admission(method, metadata, from_mesh).place():
                     call = await self._identify(method, metadata, from_mesh)
                     if method.public:

@@ -4,6 +4,7 @@ import asyncio
 import gc
 import logging
 import signal
+import sys
 from collections.abc import Callable, Collection
 from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass
@@ -97,6 +98,9 @@ async def _serve(
 ) -> None:
     # At the default of 700, the collector takes a third of an index's replay, in pauses of the whole process.
     gc.set_threshold(20_000)
+    # A request gives up the interpreter at each query and each hop to a thread. Beside busy background work
+    # it would wait 5 ms each time to get it back.
+    sys.setswitchinterval(0.0002)
     stopping = asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)

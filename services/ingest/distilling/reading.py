@@ -12,6 +12,7 @@ from teamlore.db.assets import IN_USE, IS_NEWEST, READABLE, VERSIONS, readable_b
 from teamlore.db.dialects import one_of
 from teamlore.db.tables.catalog import assets, versions
 from teamlore.db.tables.distilling import distill_results
+from teamlore.pacing import paced
 from teamlore.services.ingest.distilling.model import Task
 from teamlore.services.ingest.distilling.tasks.splitting import split_tasks
 from teamlore.v1.auth_pb2 import Principal
@@ -56,7 +57,7 @@ def read_stretches(connection: Connection, owner: Principal, jobs: Sequence[Row[
     """Of the first jobs, as many as make a round of work."""
     stretches: list[Stretch] = []
     turns = size = 0
-    for job in jobs:
+    for job in paced(jobs):
         stretches.append(stretch := _read_stretch(connection, owner, job))
         turns, size = turns + len(stretch.rows), size + sum(len(row.content) for row in stretch.rows)
         if turns >= MOST_TURNS / 2 or size >= MOST_BYTES / 2:
@@ -81,7 +82,7 @@ def _read_stretch(connection: Connection, owner: Principal, job: Row[Any]) -> St
 
 
 def plan(stretch: Stretch, most_tasks: int) -> Plan:
-    turns = [to_asset(row) for row in stretch.rows]
+    turns = [to_asset(row) for row in paced(stretch.rows)]
     tasks, resume_at = split_tasks(turns) if turns else [], stretch.goes_on_at
     if resume_at is not None and len(tasks) > 1:  # the last may go on beyond the stretch
         resume_at = start_of(tasks.pop())

@@ -9,6 +9,7 @@ from weakref import WeakValueDictionary
 from prometheus_client import Counter
 from sqlalchemy import Row
 
+from teamlore.pacing import paced
 from teamlore.services.ingest.distilling import reading
 from teamlore.services.ingest.distilling.atoms.keeping import keep_atoms
 from teamlore.services.ingest.distilling.leasing import Progress, Result
@@ -46,7 +47,9 @@ class Steps:
         stretches = await self._means.database.read(reading.read_stretches, owner, jobs)
         most_tasks = 1 if self._writer.model else reading.MOST_TURNS
         async with asyncio.timeout(MOST_SECONDS):
-            plans = await asyncio.to_thread(lambda: [reading.plan(each, most_tasks) for each in stretches])
+            plans = await asyncio.to_thread(
+                lambda: [reading.plan(each, most_tasks) for each in paced(stretches)]
+            )
         tasks = [task for plan in plans for task in plan.tasks]
         results = iter(await self._distil(Conversation(owner, tasks)) if tasks else ())
         return [
@@ -89,4 +92,7 @@ class Steps:
 
 
 def _findings(tasks: Sequence[Task], written: Written | None) -> list[list[Finding]]:
-    return [[*(written.findings if written else find_statements(task)), *find_fixes(task)] for task in tasks]
+    return [
+        [*(written.findings if written else find_statements(task)), *find_fixes(task)]
+        for task in paced(tasks)
+    ]

@@ -19,6 +19,7 @@ from teamlore.db.dialects import one_of
 from teamlore.db.tables.catalog import scopes, versions
 from teamlore.errors import TeamloreError
 from teamlore.overlap import overlap, shared_end
+from teamlore.pacing import paced
 from teamlore.services.retrieval.conflicts import recording
 from teamlore.services.retrieval.conflicts.neighbours import KINDS, Neighbour, neighbours
 from teamlore.services.retrieval.conflicts.readers import Tokens, also_held
@@ -170,7 +171,7 @@ def _filters(
 
 def _judge(sides: dict[int, Side], leads: dict[int, Leads]) -> list[Found]:
     found: dict[tuple[int, int], Found] = {}
-    for key, of_version in leads.items():
+    for key, of_version in paced(leads.items()):
         for rival in of_version.keys() & sides.keys():
             pair = min(key, rival), max(key, rival)
             if pair in found:

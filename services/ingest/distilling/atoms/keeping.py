@@ -9,6 +9,7 @@ from teamlore import ids
 from teamlore.access import only_membership
 from teamlore.db.atom_terms import shelf_of
 from teamlore.errors import TeamloreError
+from teamlore.pacing import batch_size, paced
 from teamlore.scopes import without_times
 from teamlore.services.ingest.cleaning import Cleaner
 from teamlore.services.ingest.distilling.atoms.atom import Atom, Saying
@@ -35,14 +36,17 @@ _MODELS = (asset_pb2.TURN_ROLE_ASSISTANT, asset_pb2.TURN_ROLE_SUBAGENT)
 async def keep_atoms(means: Means, conversation: Conversation, found: Sequence[Sequence[Finding]]) -> int:
     """`found` has all the findings of each task, in order. Returns how many were refused."""
     atoms = await asyncio.to_thread(
-        lambda: [list(_atoms_of(conversation, *each)) for each in zip(conversation.tasks, found, strict=True)]
+        lambda: [
+            list(_atoms_of(conversation, *each))
+            for each in paced(zip(conversation.tasks, found, strict=True))
+        ]
     )
     turns: set[str] = set()
     batch: list[Atom] = []
     for task, its_atoms in zip(conversation.tasks, atoms, strict=True):
         turns.update(turn.id for turn in task.turns)
         batch += its_atoms
-        if len(batch) >= FINDINGS_AT_ONCE or task is conversation.tasks[-1]:
+        if len(batch) >= batch_size(FINDINGS_AT_ONCE) or task is conversation.tasks[-1]:
             await _keep(means, conversation.owner, turns, batch)
             turns, batch = set(), []
     return sum(map(len, found)) - sum(map(len, atoms))
@@ -89,7 +93,7 @@ def _readers_of(turns: Sequence[Asset]) -> Access:
 async def _keep(means: Means, owner: Principal, turns: set[str], found: Sequence[Atom]) -> None:
     """Plans again when vectors have come, or when anyone has changed an atom of the owner's meanwhile."""
     judge = Judge()
-    await asyncio.to_thread(lambda: [atom.keys for atom in found])
+    await asyncio.to_thread(lambda: [atom.keys for atom in paced(found)])
     for plans_left in reversed(range(MOST_PLANS)):
         stored = await means.database.read(read_stored, owner, turns, found)
         if not found and not stored.atoms:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from teamlore import clock
 from teamlore.claims.relating import Relation, Verdict
+from teamlore.pacing import paced
 from teamlore.services.ingest.distilling.atoms.atom import Atom, Saying
 from teamlore.services.ingest.distilling.atoms.judging import Judge
 from teamlore.services.ingest.distilling.atoms.remainders import remainder_of
@@ -39,7 +40,7 @@ class Planner:
 
     def plan(self) -> StoreDistilledRequest:
         request = self._request
-        for atom in sorted(self._renewal.atoms, key=lambda each: each.sayings[0]):
+        for atom in paced(sorted(self._renewal.atoms, key=lambda each: each.sayings[0])):
             if atom.is_current or atom.is_history:
                 self._place(atom)
         request.assets.extend(atom.asset for atom in self._new.values())

@@ -11,6 +11,7 @@ from sqlalchemy import Connection, Row, bindparam, delete, insert, select, updat
 from teamlore import clock, ids
 from teamlore.db.dialects import one_of
 from teamlore.db.tables.summaries import habits, summaries, summary_atoms, summary_cues
+from teamlore.pacing import batch_size
 from teamlore.services.ingest.distilling.summaries import marking
 from teamlore.services.ingest.distilling.summaries.grouping import (
     CUE_HOLDERS,
@@ -45,7 +46,10 @@ class Plan:
 
 def plan(connection: Connection, instance_id: str, model: Model) -> Plan:
     now = clock.now()
-    due = {row.number: row for row in marking.take_due(connection, summary_atoms, instance_id, ATOMS_AT_ONCE)}
+    due = {
+        row.number: row
+        for row in marking.take_due(connection, summary_atoms, instance_id, batch_size(ATOMS_AT_ONCE))
+    }
     # A group is for good, so it is worth waiting for a vector.
     waiting = awaited(
         connection, model, [row.number for row in due.values() if row.queued_at > now - PATIENCE]

@@ -10,6 +10,7 @@ from teamlore.db.dialects import one_of
 from teamlore.db.erasure import hold_off_erasure
 from teamlore.db.tables.catalog import assets, versions
 from teamlore.db.tables.insights import conversation_tasks, stuck_points, task_marks
+from teamlore.pacing import paced
 from teamlore.services.ingest.distilling.means import Means
 from teamlore.services.ingest.distilling.model import Conversation, Task
 from teamlore.services.ingest.distilling.tasks.marks import Mark, marks_of
@@ -34,7 +35,9 @@ class _Examined(NamedTuple):
 async def record_tasks(means: Means, conversation: Conversation) -> None:
     """Replaces what was kept of these turns. Relations are found when asked for, in any order of import."""
     instance_id = conversation.owner.instance_id
-    examined = await asyncio.to_thread(lambda: [_examine(task, instance_id) for task in conversation.tasks])
+    examined = await asyncio.to_thread(
+        lambda: [_examine(task, instance_id) for task in paced(conversation.tasks)]
+    )
     await means.database.write(_store, instance_id, examined)
 
 

@@ -14,6 +14,7 @@ from teamlore.db.dialects import one_of, upsert
 from teamlore.db.erasure import hold_off_erasure
 from teamlore.db.tables.catalog import assets
 from teamlore.db.tables.procedures import procedure_runs
+from teamlore.pacing import paced
 from teamlore.services.ingest.cleaning import Cleaner
 from teamlore.services.ingest.distilling.means import Means
 from teamlore.services.ingest.distilling.model import RULES, Conversation
@@ -37,7 +38,7 @@ class _Proposal(NamedTuple):
 
 async def propose_skills(means: Means, conversation: Conversation) -> None:
     def drafted() -> list[tuple[Run, SkillDraft]]:
-        return [(run, draft_of(run)) for task in conversation.tasks for run in runs_in(task)]
+        return [(run, draft_of(run)) for task in paced(conversation.tasks) for run in runs_in(task)]
 
     owner = conversation.owner
     for run, draft in await asyncio.to_thread(drafted):

@@ -1,0 +1,61 @@
+"""Lets the calls that an agent waits for go ahead of bulk work in the same process.
+
+They share one interpreter lock with it and, on SQLite, one writer: a search leaves an audit entry.
+"""
+
+import asyncio
+import threading
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+T = TypeVar("T")
+
+URGENT_METHODS = frozenset({"Search", "BuildPack", "PrepareTurn"})
+# Under calls that never let up, bulk work still gets on, a little at a time.
+RUN_SECONDS, LONGEST_PAUSE_SECONDS = 0.002, 0.03
+LATELY_SECONDS = 5
+SMALLER_BY = 4
+
+
+class _Urgent:
+    def __init__(self) -> None:
+        self.count = 0
+        self.last_at = -float("inf")
+        self.is_over = threading.Event()
+        self.is_over.set()
+
+
+_urgent = _Urgent()
+
+
+@contextmanager
+def urgent() -> Iterator[None]:
+    """On the event loop."""
+    _urgent.count += 1
+    _urgent.last_at = time.monotonic()
+    _urgent.is_over.clear()
+    try:
+        yield
+    finally:
+        _urgent.count -= 1
+        if not _urgent.count:
+            _urgent.is_over.set()
+
+
+def paced(items: Iterable[T]) -> Iterator[T]:
+    """For a loop of bulk work in a thread that holds no lock. It pauses between items for urgent calls."""
+    can_pause = asyncio._get_running_loop() is None  # on PostgreSQL, a read runs on the loop
+    since = time.monotonic()
+    for item in items:
+        if can_pause and _urgent.count and time.monotonic() - since > RUN_SECONDS:
+            _urgent.is_over.wait(LONGEST_PAUSE_SECONDS)
+            since = time.monotonic()
+        yield item
+
+
+def batch_size(usual: int) -> int:
+    """Of a bulk write. It is smaller while urgent calls come, since they may have to wait for it."""
+    is_wanted = time.monotonic() - _urgent.last_at < LATELY_SECONDS
+    return max(usual // SMALLER_BY, 1) if is_wanted else usual
