@@ -24,17 +24,17 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bteamlore/v1/statement.proto\x12\x0bteamlore.v1\"\xc7\x01\n\tStatement\x12(\n\x04type\x18\x01 \x01(\x0e\x32\x1a.teamlore.v1.StatementType\x12\"\n\x06quotes\x18\x02 \x03(\x0b\x32\x12.teamlore.v1.Quote\x12\x0e\n\x06reason\x18\x03 \x01(\t\x12\x10\n\x08rejected\x18\x04 \x03(\t\x12\r\n\x05paths\x18\x05 \x03(\t\x12\x17\n\x0f\x65rror_signature\x18\x06 \x01(\t\x12\x12\n\nevent_date\x18\x07 \x01(\t\x12\x0e\n\x06\x61mends\x18\x08 \x01(\x08\"%\n\x05Quote\x12\x0e\n\x06source\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t*\xfa\x01\n\rStatementType\x12\x1e\n\x1aSTATEMENT_TYPE_UNSPECIFIED\x10\x00\x12\x17\n\x13STATEMENT_TYPE_FACT\x10\x01\x12\x1d\n\x19STATEMENT_TYPE_CONSTRAINT\x10\x02\x12\x1b\n\x17STATEMENT_TYPE_DECISION\x10\x03\x12\x1d\n\x19STATEMENT_TYPE_PREFERENCE\x10\x04\x12\x1d\n\x19STATEMENT_TYPE_CORRECTION\x10\x05\x12\x1e\n\x1aSTATEMENT_TYPE_FAILED_PATH\x10\x06\x12\x16\n\x12STATEMENT_TYPE_FIX\x10\x07\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bteamlore/v1/statement.proto\x12\x0bteamlore.v1\"\xd8\x01\n\tStatement\x12(\n\x04type\x18\x01 \x01(\x0e\x32\x1a.teamlore.v1.StatementType\x12\"\n\x06quotes\x18\x02 \x03(\x0b\x32\x12.teamlore.v1.Quote\x12\x0e\n\x06reason\x18\x03 \x01(\t\x12\x10\n\x08rejected\x18\x04 \x03(\t\x12\r\n\x05paths\x18\x05 \x03(\t\x12\x17\n\x0f\x65rror_signature\x18\x06 \x01(\t\x12\x12\n\nevent_date\x18\x07 \x01(\t\x12\x0e\n\x06\x61mends\x18\x08 \x01(\x08\x12\x0f\n\x07\x63ontext\x18\t \x03(\t\"%\n\x05Quote\x12\x0e\n\x06source\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t*\xfa\x01\n\rStatementType\x12\x1e\n\x1aSTATEMENT_TYPE_UNSPECIFIED\x10\x00\x12\x17\n\x13STATEMENT_TYPE_FACT\x10\x01\x12\x1d\n\x19STATEMENT_TYPE_CONSTRAINT\x10\x02\x12\x1b\n\x17STATEMENT_TYPE_DECISION\x10\x03\x12\x1d\n\x19STATEMENT_TYPE_PREFERENCE\x10\x04\x12\x1d\n\x19STATEMENT_TYPE_CORRECTION\x10\x05\x12\x1e\n\x1aSTATEMENT_TYPE_FAILED_PATH\x10\x06\x12\x16\n\x12STATEMENT_TYPE_FIX\x10\x07\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'teamlore.v1.statement_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_STATEMENTTYPE']._serialized_start=286
-  _globals['_STATEMENTTYPE']._serialized_end=536
+  _globals['_STATEMENTTYPE']._serialized_start=303
+  _globals['_STATEMENTTYPE']._serialized_end=553
   _globals['_STATEMENT']._serialized_start=45
-  _globals['_STATEMENT']._serialized_end=244
-  _globals['_QUOTE']._serialized_start=246
-  _globals['_QUOTE']._serialized_end=283
+  _globals['_STATEMENT']._serialized_end=261
+  _globals['_QUOTE']._serialized_start=263
+  _globals['_QUOTE']._serialized_end=300
 # @@protoc_insertion_point(module_scope)

@@ -77,6 +77,7 @@ class Statement(_message.Message):
     ERROR_SIGNATURE_FIELD_NUMBER: _builtins.int
     EVENT_DATE_FIELD_NUMBER: _builtins.int
     AMENDS_FIELD_NUMBER: _builtins.int
+    CONTEXT_FIELD_NUMBER: _builtins.int
     type: Global___StatementType.ValueType
     """What sort of thing it says."""
     reason: _builtins.str
@@ -99,6 +100,10 @@ class Statement(_message.Message):
     def paths(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The files that it is about, from the repository's root. They describe; only the scope limits."""
 
+    @_builtins.property
+    def context(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The turns that only lent it words, such as the request that gave its title. It derives from them too."""
+
     def __init__(
         self,
         *,
@@ -110,10 +115,11 @@ class Statement(_message.Message):
         error_signature: _builtins.str = ...,
         event_date: _builtins.str = ...,
         amends: _builtins.bool = ...,
+        context: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["amends", b"amends", "error_signature", b"error_signature", "event_date", b"event_date", "paths", b"paths", "quotes", b"quotes", "reason", b"reason", "rejected", b"rejected", "type", b"type"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["amends", b"amends", "context", b"context", "error_signature", b"error_signature", "event_date", b"event_date", "paths", b"paths", "quotes", b"quotes", "reason", b"reason", "rejected", b"rejected", "type", b"type"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
