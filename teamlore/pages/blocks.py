@@ -33,7 +33,7 @@ _HTML_AS_MARKDOWN = {"/td": " | ", "/th": " | ", "br": "\n", "/tr": "\n", "/p": 
 }
 _ONLY_BOLD = re.compile(r"(\*\*|__)[^*_\n.。]{1,40}\1[:：]?")
 _PLAIN_HEADING = re.compile(r"^=+(?= )", re.MULTILINE)
-_RFC_HEADER = re.compile(r"(?:[A-Z][\w -]{1,30}:.*+\n(?:[ \t].*+\n)*+){1,20}?Status:")
+_RFC_HEADER = re.compile(r"(?:\w[\w -]{1,30}:.*+\n(?:[ \t].*+\n)*+){0,20}?(?:Status:|status: \w)")
 _AFTER_A_TITLE = 3  # tokens
 _INDENT = re.compile(r"^[ \t]+", re.MULTILINE)
 _CJK_BREAK = re.compile(r"(?<=[\u3000-\u9fff\uff00-\uffef])\n(?=[\u3000-\u9fff\uff00-\uffef])")

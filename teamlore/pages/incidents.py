@@ -2,33 +2,41 @@
 
 import re
 from collections.abc import Sequence
+from itertools import filterfalse
 
-from teamlore.pages.blocks import plain, sentences
+from teamlore.pages.blocks import CELL, plain, sentences
 from teamlore.pages.opening import clipped, opening_of, prose_of
 from teamlore.pages.outline import Outline, field_in
+from teamlore.pages.relations import NOTHING
 
 _LENGTH = 450
 _MOST_BLOCKS = 1000
 
 _CALLED_SO = re.compile(
-    r"post[-_ ]?mortem|incident|outage|(?<![a-z])(?:rca|coe)(?![a-z])|复盘|故障|事故", re.I
+    r"post[-_ ]?mortem|incident|outage|(?<![a-z])(?:rca|coe|inc-\d+)(?![a-z])|复盘|故障|事故", re.I
 )
 _A_GUIDE = re.compile(
-    r"template|how to|guide|process|policy|runbook|playbook|response|模板|指南|手册|排查|流程", re.I
+    r"\b(?:template|how to|guide|runbook|playbook)|(?:incident|mortem|outage|management|review)s? "
+    r"(?:process|policy|response)\b|模板|指南|手册|排查|流程",
+    re.IGNORECASE,
 )
 _TIMELINE = re.compile(r".*\btimeline\b.*|.*时间线|(?:故障|事故|事件|处理)(?:经过|过程|回顾)")
 _CAUSE = re.compile(
-    r"(?:the )?(?:(?:root|underlying|probable) )?causes?(?: s| analysis| and \w+)?"
-    r"|why (?:did )?it happen(?:ed)?"
+    r"(?:what was )?(?:the )?(?:(?:root|underlying|probable) )?causes?(?: s)?"
+    r"(?: analysis| (?:and )?triggers?| and \w+)?|why (?:did )?(?:it|this) happen(?:ed)?|what caused \w+"
     r"|(?:故障|事故|问题|根本|直接)?(?:原因|根因)(?:分析|定位)?"
 )
+_FACTORS = re.compile(r"contributing (?:factors|causes)|(?:five|5)? ?whys")
+_WRONG, _WELL = re.compile("what went wrong"), re.compile("what went well")
 _FIX = re.compile(
-    r"(?:the |immediate |permanent )?(?:fix(?:es)?|resolution|solution|remediation|mitigations?"
-    r"|recovery)(?: and \w+| steps)?"
-    r"|how (?:we|it was) (?:fixed|resolved)(?: it)?|(?:解决|修复|处理|恢复|止损)(?:方案|方法|办法|措施)?"
+    r"(?:the |immediate |permanent |(?:short|long) term )?(?:fix(?:es)?|resolution|solution|remediation"
+    r"|mitigations?|recovery)(?: and \w+| steps| recovery)?|what we did(?: to \w+ it)?"
+    r"|how (?:we|it was|was it|did we) (?:fix(?:ed)?|resolved?)(?: it)?"
+    r"|(?:解决|修复|处理|恢复|止损)(?:方案|方法|办法|措施)?|(?:解决|修复)过程"
 )
 _FOLLOW_UP = re.compile(
-    r"(?:action|follow ?up) (?:items?|actions)|corrective.*|prevent.*|next steps|(?:改进|后续|预防).*"
+    r"(?:action|follow ?up) (?:items?|actions)|follow ?ups?|corrective.*|prevent.*|next steps"
+    r"|(?:改进|后续|预防).*"
 )
 _LESSONS = re.compile(r"lessons learn\w+|what went (?:well|wrong)|经验教训|经验总结")
 SUMMARY = re.compile(
@@ -88,15 +96,16 @@ def is_post_mortem(outline: Outline, title: str, names: str) -> bool:
     if _A_GUIDE.search(title) and not re.search(r"\d{4}", title + names):
         return False
     if _CALLED_SO.search(f"{title} {names}"):
-        return any(parts) or bool(
-            re.search(r"\d{4}-\d\d|post[-_ ]?mortem|复盘", title + names, re.IGNORECASE)
-        )
+        is_named_so = re.search(r"\d{4}-\d\d|post[-_ ]?mortem|复盘", title + names, re.IGNORECASE)
+        return any(parts) or outline.has(_FACTORS) or bool(is_named_so)
     is_dated = bool(re.search(r"\d{4}-\d\d-\d\d", title + names))
     return (has_cause and sum(parts) >= 2) or (parts[1] and sum(parts) + is_dated >= 3)
 
 
 def cause_of(outline: Outline) -> str:
-    return _under(outline, _CAUSE) or _told(outline, _TELLS_CAUSE, is_fix=False)
+    cause = _under(outline, _CAUSE) or _told(outline, _TELLS_CAUSE, is_fix=False) or _under(outline, _FACTORS)
+    # Beside what went well, what went wrong is about the response.
+    return cause or ("" if outline.has(_WELL) else _under(outline, _WRONG))
 
 
 def fix_of(outline: Outline) -> str:
@@ -107,12 +116,14 @@ def fix_of(outline: Outline) -> str:
 def _under(outline: Outline, name: re.Pattern[str]) -> str:
     """The opening of a section, or the rest of a line, that has this name."""
     for section in outline.sections(name):
-        if words := opening_of(section, _LENGTH):
+        if not NOTHING.fullmatch(words := opening_of(section, _LENGTH)):
             return words
-    lines = (line for each in outline.blocks[:_MOST_BLOCKS] for line in each.words.splitlines())
+    blocks = outline.blocks[:_MOST_BLOCKS]
+    rows = (each.words.replace(CELL, ":") for each in blocks if len(each.sources) == 2)
+    lines = [*(line for each in blocks for line in each.words.splitlines()), *rows]
     fields = [*outline.fields, *map(field_in, lines)]
     found = (each.words for each in fields if each and each.words and name.fullmatch(each.name))
-    return clipped(plain(next(found, "")), _LENGTH)
+    return clipped(plain(next(filterfalse(NOTHING.fullmatch, found), "")), _LENGTH)
 
 
 def _told(outline: Outline, signs: Sequence[tuple[int, str]], *, is_fix: bool) -> str:

@@ -21,7 +21,7 @@ _ASIDES = re.compile(
     r"|目录|状态"
 )
 _NOT_PROSE = re.compile(
-    r"\[?\[_?toc_?\]|\{[{%:]|:::|!!!|\[!|(?:import|export) .*(?:from ['\"]|=)|\(\S+\)=|copyright\b|©"
+    r"\[?\[_?toc_?\]|\{[{%:]|:::|!!!|\+\+\+|\[!|(?:import|export) .*(?:from ['\"]|=)|\(\S+\)=|copyright\b|©"
     r"|spdx-|licensed (?:to|under)"
     r"|(?:table of )?contents\W*$|目录\W*$|all times\b|skip to\b",
     re.IGNORECASE,

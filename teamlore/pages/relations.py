@@ -24,8 +24,9 @@ _TARGET = re.compile(
     rf"{LINK.pattern}|(?<![\w./-]){_FILE}|(?<![a-z\d.-])(?P<named>{RECORD})?{NUMBER}",
     re.IGNORECASE | re.ASCII,
 )
-_NOTHING = re.compile(
-    r"\W*(?:none|n/?a|nil|null|no|nothing|tbd|not applicable|无|暂无)?\W*|[{<\[].*", re.IGNORECASE
+NOTHING = re.compile(
+    r"\W*(?:(?:none|nothing|not)(?: \w+){0,2}|n/?a|nil|null|no|false|tbd|todo|无|暂无)?\W*|[{<\[].*",
+    re.IGNORECASE,
 )
 
 _PARTLY = r"part(?:ly|ially)|in part|部分"
@@ -193,7 +194,7 @@ def _targets_in(words: str, in_field: bool) -> tuple[list[pb.PageReference], str
         if target := _target(found):
             start, end = start if targets else found.start(), found.end()
             targets.append(target)
-    if not targets and in_field and not _NOTHING.fullmatch(title := plain(words).strip(" .。:：\"'“”《》")):
+    if not targets and in_field and not NOTHING.fullmatch(title := plain(words).strip(" .。:：\"'“”《》")):
         return [pb.PageReference(title=title[:200])], "", ""
     return targets, words[:start], words[end:]
 

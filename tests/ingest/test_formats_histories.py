@@ -2,6 +2,7 @@
 
 import copy
 import json
+import re
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -189,6 +190,14 @@ def test_opencode_keeps_the_messages_around_a_bad_one():
     assert (read.places, len(read.said)) == (["messages item 2"], 3)
 
 
+@pytest.mark.parametrize(
+    ("name", "field", "word"), [("opencode", "type", "text"), ("openhands", "source", "agent")]
+)
+def test_words_of_an_unknown_sort_are_reported(name, field, word):
+    read = load(re.sub(rf'"{field}":\s*"{word}"', f'"{field}": "other"', HISTORIES[name]))
+    assert f"`{field}`" in read.problems[0].message
+
+
 def test_chatgpt_follows_the_live_branch():
     read = load(HISTORIES["chatgpt"])
     assert read.said == [("user", "How do I speed it up?"), ("assistant", ""), ("assistant", "Use a cache.")]
@@ -223,6 +232,10 @@ def test_openhands_sdk_events():
     read = load(json.dumps([event | {"tool_call_id": "c"} for event in events]))
     assert read.said == [("user", "Fix it"), ("assistant", "Testing.")]
     assert read.calls == [("terminal", "no", True)]
+
+
+def test_aider_pasted_with_no_break_spaces():
+    assert load(AIDER.replace("#### Fix", "####\xa0Fix")).said == load(AIDER).said
 
 
 def test_aider():

@@ -85,6 +85,21 @@ HEADERS = {
     "This ADR supersedes ADR-3 §2.": "; partly_supersedes adr 3",
     "This ADR supersedes ADR-3's naming rule.": "; partly_supersedes adr 3",
     "> Scope: Partially superseded by ADR-9": "partly_superseded; partly_superseded_by adr 9",
+    "**Status** - Rejected": "rejected",
+    "Date: 2024-01-02, Status: Proposed": "proposed",
+    "## Summary\n\n### Issue\n\nOrders.\n\n### Status\n\nProposed": "proposed",
+    "## Summary\n\n- Status: Awaiting sign-off\n- Owner: Ana": "proposed",
+    "## Options\n\n### Polling\n\nStatus: rejected": "",
+    "## Status history\n\n| Date | Status |\n|-|-|\n| 2023 | Accepted |\n| 2024 | Archived |": "deprecated",
+    "## Status\n\nProposed (approved by security); implemented in a prototype": "proposed",
+    "## Status\n\nProposed\n\nApproved by the board on 2024-03-01": "accepted",
+    "## Status\n\nProposed | **Accepted** | Deprecated": "accepted",
+    "## Status\n\nAccepted\n\nSupersedes [Old](3.md) (deprecated)": "accepted; supersedes 3.md",
+    "## Status\n\n- pending: not paid\n- cancelled: by the buyer\n- completed: shipped": "",
+    "Status: Accepted\nSuperseded by: (none yet)": "accepted",
+    '!!! warning "Superseded"\n    Do not follow this.': "superseded",
+    "```yaml\nstatus: proposed\n```": "proposed",
+    "【状态】已废弃": "deprecated",
     "## 状态\n\n已接受": "accepted",
     "状态：评审中": "proposed",
     "- **状态**：已废弃": "deprecated",
@@ -110,6 +125,9 @@ def test_a_records_status_and_relations(header, expected):
         ("status: accepted\nsuperseded_by: [[Use NATS]]", "superseded; superseded_by Use NATS"),
         ("status: accepted\nsupersededBy: null\namends: []", "accepted"),
         ("status: proposed\ntitle: a: b", "proposed"),
+        ("status: accepted\nsuperseded_by: false", "accepted"),
+        ("draft: true", "proposed"),
+        ("adr:\n  status: rejected", "rejected"),
     ],
 )
 def test_front_matter(fields, expected):
@@ -133,6 +151,10 @@ def test_front_matter(fields, expected):
 )
 def test_an_ordinary_page_is_never_taken_for_history(text):
     assert page_of(text, "docs/page.md").status == 0
+
+
+def test_toml_front_matter_gives_a_status():
+    assert said(page_of(f'+++\ntitle = "Queue"\nstatus = "superseded"\n+++{BODY}')) == "superseded"
 
 
 def test_a_record_as_people_save_it_reads_the_same():
@@ -226,6 +248,17 @@ def test_links_in_every_notation_but_not_in_code():
             "# 支付故障复盘\n\n## 一、故障原因\n\n连接池耗尽。\n\n## 二、解决方案\n\n扩容连接池。",
             "连接池耗尽。",
             "扩容连接池。",
+        ),
+        (
+            "# Slow response incident\n\n## What was the root cause?\n\nAn index was dropped."
+            "\n\n## Fix\n\nTBD\n\n## Notes\n\n| Part | Finding |\n|-|-|\n| Resolution | We rebuilt it. |",
+            "An index was dropped.",
+            "We rebuilt it.",
+        ),
+        (
+            "# INC-12\n\n## Contributing factors\n\n- A TTL of zero.\n\n## Follow-ups\n\n- Set it to 30.",
+            "A TTL of zero.",
+            "Set it to 30.",
         ),
         (
             "# Incident response guide\n\n## Timeline\n\nNote what caused it.\n\n## Root cause\n\nAsk why.",

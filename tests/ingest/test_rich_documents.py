@@ -1,4 +1,4 @@
-"""reStructuredText, HTML, PDF and Word. The binary files come from writers that share no code with the readers."""
+"""reStructuredText, HTML, PDF and Word. The binary files' writers share no code with the readers."""
 
 import codecs
 import io
@@ -24,9 +24,11 @@ RULE = (
 HTML = f"""<!DOCTYPE html><html><head><meta charset="utf-8"><title>Queues | Moon Post</title>
 <meta name="date" content="2026-03-04"><style>p {{color: red}}</style><script>var menu = 1</script></head>
 <body><nav><a href="/">Home</a></nav><main><h1>Queues<a class="headerlink" href="#q">¶</a></h1>
-<p>{RULE}<p>See <a href="leases.html">leases</a>. 发布前先清空队列 <img src="data:image/png;base64,AAAA" alt="a chart">
+<p>{RULE}<p>See <a href="leases.html">leases</a>. 发布前先清空队列 \
+<img src="data:image/png;base64,AAAA" alt="a chart">
 <pre>make drain
-make deploy</pre><table><tr><td>Queue<td>Limit<tr><td>parcels<td>40</table></main><footer>All rights</footer>"""
+make deploy</pre><table><tr><td>Queue<td>Limit<tr><td>parcels<td>40</table></main>
+<footer>All rights</footer>"""
 
 RST = f"""Queues
 ======
@@ -113,6 +115,24 @@ def test_html_reads_the_same_however_it_was_saved(name, saved):
     assert page_of(saved, name).text == page_of(HTML, "queues.html").text
 
 
+@pytest.mark.parametrize(
+    ("markup", "text"),
+    [
+        ("<p>10<sup>3</sup> jobs on the 2<sup>nd</sup>", "10^3 jobs on the 2nd"),
+        ("<p><strike>Rejected</strike>Accepted", "~~Rejected~~ Accepted"),
+        ("<li><input type=checkbox checked>Yes<li><input type=checkbox>No", "- [x] Yes\n- [ ] No"),
+        ("<h2><button>Deploying</button></h2><button>Copy</button>", "## Deploying"),
+        ("<table><tr><td><h1>Queues</h1><p>Drain them.</table>", "# Queues\n\nDrain them."),
+        (
+            "<table><tr><td rowspan=2>parcels<td>40<tr><td>a|b</table>",
+            "| parcels | 40 |\n| --- | --- |\n|  | a\\|b |",
+        ),
+    ],
+)
+def test_markup_that_carries_meaning_keeps_it(markup, text):
+    assert page_of(markup, "a.html").text == text
+
+
 def test_a_page_with_no_heading_has_the_title_of_its_window():
     assert (
         page_of('<title>On "call": rota</title><p>Toad has odd weeks.', "a.html").title == 'On "call": rota'
@@ -166,10 +186,10 @@ def test_pdf_has_headings_and_whole_paragraphs_without_running_heads():
     )
 
 
-def drawn_pdf(*pages):
+def drawn_pdf(*pages, height=500):
     canvas = Canvas(file := io.BytesIO())
     for words in pages:
-        canvas.drawString(72, 500, words) if words else canvas.rect(72, 72, 100, 100, fill=True)
+        canvas.drawString(72, height, words) if words else canvas.rect(72, 72, 100, 100, fill=True)
         canvas.showPage()
     canvas.save()
     return file.getvalue()
@@ -178,6 +198,11 @@ def drawn_pdf(*pages):
 def test_pages_of_a_pdf_with_no_text_are_reported():
     [remark] = load(drawn_pdf("Signed minutes", ""), "minutes.pdf").problems
     assert remark.message.startswith("1 of its 2 pages have no text")
+
+
+def test_a_row_of_figures_near_the_edge_is_no_page_number():
+    text = page_of(drawn_pdf("Limits", "40 1,200", "41 1,300", height=790), "a.pdf").text
+    assert text.split() == ["Limits", "40", "1,200", "41", "1,300"]
 
 
 def swollen_word_file():
@@ -198,6 +223,7 @@ def swollen_word_file():
         ("a.html", lambda: "<html><script>render()</script>", "no text"),
         ("a.html", lambda: '{% extends "base.html" %}<p>{{ name }}', "template"),
         ("a.html", lambda: "x" * 10_000_001, "larger than"),
+        ("a.html", lambda: "<p>发布前先清空队列".encode("gbk"), "save it as UTF-8"),
         ("a.rst", lambda: "Café\n====\n".encode("latin-1"), "UTF-8"),
     ],
 )

@@ -25,6 +25,9 @@ _ITEM = re.compile(r"(?:[-*]|\d{1,3}[.)]) |\w[\w ]{0,20}[:：]")
 _WIDE = re.compile(r"[\u3000-\u9fff\uff00-\uffef]")
 # Ligatures, and the radicals that some fonts give in place of the characters that look like them.
 _LOOKALIKES = re.compile(r"[\ufb00-\ufb06\u2e80-\u2fdf]")
+_PAGE_NUMBER = re.compile(
+    r"(?i)\W*+(?:page|第)? ?\d{1,4} ?页?(?:[ ,，]*+(?:of|/|/ ?共|共) ?\d{1,4} ?页?)?\W*+"
+)
 _BROKEN_WORD = "\ufffe"
 _NO_TITLE = ("untitled", "anonymous")
 
@@ -86,8 +89,7 @@ def _size_and_height(text_page: Any, index: int) -> tuple[int, float]:
 
 def _without_running_heads(lines: Sequence[Line], pages: int) -> list[Line]:
     def key(line: Line) -> tuple[str, int, int]:
-        is_number = re.fullmatch(r"(?i)\W*(?:page|第)?[\W\d]*(?:of|页)?[\W\d]*", line.text)
-        return "" if is_number else line.text, line.size, round(line.height)
+        return "" if _PAGE_NUMBER.fullmatch(line.text) else line.text, line.size, round(line.height)
 
     seen = Counter(key(line) for line in lines if line.is_in_margin)
     return [line for line in lines if seen[key(line)] < max(2, pages / 2)] or list(lines)

@@ -18,8 +18,8 @@ from teamlore.v1.ingest_pb2 import Problem
 _HEADER = re.compile(r"# aider chat started at (\d{4}-.{5,30})")
 _OWN_LINE = re.compile(r"^(?:####|>) .*  $", re.MULTILINE)
 _STATUS_LINE = re.compile(r"^> (?:Tokens: \d|Applied edit to |Aider v\d).*  $", re.MULTILINE)
-_USER_MARK = re.compile(r"####(?: |$)")
-_TOOL_MARK = re.compile(r">(?: |$)")
+_USER_MARK = re.compile(r"####(?:[ \xa0]|$)")
+_TOOL_MARK = re.compile(r">(?:[ \xa0]|$)")
 _FENCE = "```"
 _LONGEST_BLOCK = 2_000_000
 

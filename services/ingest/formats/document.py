@@ -2,6 +2,7 @@
 
 import re
 from datetime import datetime
+from itertools import chain
 from pathlib import PureWindowsPath
 
 from markdown_it import MarkdownIt
@@ -39,6 +40,8 @@ _HEADING_WITHIN = 20_000
 _MOST_TAGS = 100
 _LONGEST_VALUE = 500
 _NAMES_OF_A_FOLDERS_PAGE = ("readme", "skill", "index", "_index")
+_GROUPS = ("adr", "decision", "meta", "metadata")
+_FLAGS = ("draft", "deprecated", "superseded")
 _MARKDOWN = MarkdownIt()
 
 
@@ -102,9 +105,12 @@ def _scalar(fields: Json, name: str) -> str:
 def _standing_lines(fields: Json) -> str:
     """A record's status and relations stay in its text, for readers to see and for an edit to change."""
     lines = []
-    for name, value in fields.items():
+    groups = (each for name in _GROUPS if isinstance(each := fields.get(name), dict))
+    for name, value in chain(fields.items(), *(each.items() for each in groups)):
         label = name_of(name)
-        if STATUS.fullmatch(label) or RELATION.fullmatch(label):
+        if label in _FLAGS and isinstance(value, str) and value.lower() == "true":
+            lines.append(f"Status: {label}")
+        elif STATUS.fullmatch(label) or RELATION.fullmatch(label):
             values = value if isinstance(value, list) else [value]
             if words := ", ".join(filter(None, map(_as_written, values[:_MOST_TAGS]))):
                 lines.append(f"{label.capitalize()}: {words}")

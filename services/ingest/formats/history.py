@@ -108,6 +108,9 @@ class History(ABC):
         except RecursionError:
             self._ready.append(Problem(place=place, message="the JSON is nested too deeply"))
 
+    def remark(self, message: str) -> None:
+        self._ready.append(Remark(self._place, message))
+
     def set_time(self, written: object) -> None:
         """For tools that write UTC or local time wherever they run. A missing time leaves the last one."""
         if not written:
@@ -115,7 +118,7 @@ class History(ABC):
         try:
             time = parse_time(written, self.zone)
         except Malformed as error:
-            self._ready.append(Remark(self._place, f"kept with the last time, because {error}"))
+            self.remark(f"kept with the last time, because {error}")
         else:
             self.setting.time = time if time.utcoffset() else time.astimezone(self.zone)
 

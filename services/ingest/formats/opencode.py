@@ -41,6 +41,8 @@ class OpenCode(History):
         self.set_time(created)
         # A fork gives the messages that it copies new ids, but keeps their times.
         moment = created or string(info, "id")
+        if any(part.get("text") and part.get("type") not in ("text", "reasoning") for part in parts):
+            self.remark("a part with text was left out, because its `type` is unknown")
         parts = [part for part in parts if not part.get("synthetic") and not part.get("ignored")]
         if role == "user":
             text = "\n\n".join(string(part, "text") for part in parts if part.get("type") == "text")

@@ -4,6 +4,7 @@ from teamlore.services.ingest.formats.fields import Json, child, identifier, is_
 from teamlore.services.ingest.formats.history import History
 from teamlore.services.ingest.formats.keys import digest
 from teamlore.services.ingest.formats.records import Record
+from teamlore.services.ingest.formats.source import Malformed
 
 # Reasoning, the system prompt, injected knowledge, summaries and state changes.
 _LEFT_OUT = (
@@ -75,6 +76,8 @@ class OpenHands(History):
 
     def _message(self, key: str, event: Json, text: str) -> None:
         self.setting.session = self.setting.session or f"openhands-{digest(key, text)}"
+        if event.get("source") not in ("agent", "user", "environment") and text.strip():
+            raise Malformed("the event's `source` is not agent, user or environment")
         if event.get("source") == "agent":
             self.say(self._in_run(key), text)
         elif event.get("source") == "user" and not text.startswith(_AUTOMATIC_REPLIES):
