@@ -11,8 +11,7 @@ from sqlalchemy import insert, select, update
 from teamlore.db.acting import member
 from teamlore.db.database import connect
 from teamlore.db.distilling import redo_conversations
-from teamlore.db.migrate import migrate
-from teamlore.db.tables import auth
+from teamlore.db.tables import auth, metadata
 from teamlore.db.tables.distilling import distill_jobs
 from teamlore.errors import unavailable
 from teamlore.services.catalog.audience import Readers
@@ -97,7 +96,7 @@ def url(request):
 @pytest.fixture
 async def plant(url, tmp_path, monkeypatch):
     plant = Plant(connect(url, tmp_path, 8))
-    await plant.database.write(migrate)
+    await plant.database.write(metadata.create_all)
     await plant.sql(insert(auth.instances).values(id="ins", name="ins"))
     settings = dict.fromkeys(("redact_emails", "redact_internal_addresses", "require_review"), False)
     await plant.sql(insert(auth.teams).values(id="team", instance_id="ins", name="web", **settings))
