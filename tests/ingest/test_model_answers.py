@@ -25,6 +25,8 @@ DRAFT = json.dumps({"claims": [CLAIM | {"text": "A draft."}]})
         f"<think>{DRAFT}</think>{ANSWER}",
         f"I could say {DRAFT}\n</think>\n\n{ANSWER}",
         f"I could say {DRAFT}</think> Notes: {ANSWER}",
+        f"[THINK]{DRAFT}[/THINK]{ANSWER}",
+        f'With nothing to keep I would say {{"claims": []}}. But: {ANSWER}',
         f'For {{"a": 1}} and [1]: {ANSWER}',
         json.dumps(
             {"claims": [CLAIM | {"type": "Fact", "reason": None, "quotes": [{"turn": "1", "text": "x"}]}]}

@@ -2,9 +2,8 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import islice
 from typing import Any, NamedTuple
 
 import msgspec
@@ -95,14 +94,25 @@ def _claims_in(answer: str) -> list[Any]:
         answer = answer[reasoning.end() :]
     if _EMPTY_LIST.fullmatch(answer):
         return []
-    for opening in islice(_OPENING.finditer(answer), MOST_OPENINGS):
+    if not (lists := list(_lists_in(answer))):
+        raise ModelFailed(
+            "the model's answer had no list of claims" if answer.strip() else "the model said nothing"
+        )
+    return lists[-1]  # drafts and examples come before it
+
+
+def _lists_in(answer: str) -> Iterator[list[Any]]:
+    position = 0
+    for _ in range(MOST_OPENINGS):
+        if not (opening := _OPENING.search(answer, position)):
+            return
+        position = opening.start() + 1
         with suppress(ValueError, RecursionError):
-            match json.JSONDecoder(strict=False).raw_decode(answer, opening.start())[0]:
+            value, end = json.JSONDecoder(strict=False).raw_decode(answer, opening.start())
+            match value:
                 case {"claims": list() as claims} | ([{"quotes": _}, *_] as claims):
-                    return claims
-    raise ModelFailed(
-        "the model's answer had no list of claims" if answer.strip() else "the model said nothing"
-    )
+                    position = end
+                    yield claims
 
 
 def _finding(claim: _Claim, turns: Sequence[Asset], model: str) -> Finding:
