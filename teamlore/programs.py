@@ -39,7 +39,8 @@ _BUILDS = re.compile(
     r"|precommit|pre-commit|package|doctor)\b|^(?:make|gradle|mvn)(?: all)?$"
 )
 _INSTALLS = re.compile(
-    r"^\S+ (?:install|i|ci|add|remove|uninstall|update|upgrade|sync|lock|get|require|rebuild|dedupe|deps\S*"
+    r"^(?!(?:helm|alembic|pulumi) )"  # these deploy or migrate
+    r"\S+ (?:install|i|ci|add|remove|uninstall|update|upgrade|sync|lock|get|require|rebuild|dedupe|deps\S*"
     r"|mod \w+)$|^(?:yarn|bundle)$"
 )
 _PROBES = re.compile(

@@ -25,6 +25,7 @@ VERIFIED = {
         run("alembic upgrade head"),
         run("pytest", OK),
     ],
+    "two upgrades": [run("alembic upgrade head"), run("helm upgrade web ./chart"), HEALTH],
     "in one chain": [run("make migrate && make seed && make test", OK)],
     "after a wrong try": [fail("./scripts/deploy.sh", "usage"), TAG, DEPLOY, HEALTH],
     "after an unrelated failure": [fail("make rollout", "No rule to make target"), TAG, DEPLOY, HEALTH],
