@@ -107,6 +107,8 @@ def follow(change: Change, *, is_fresh: bool = False) -> None:
     readers = Readers(widest.access, widest.shared_with) if widest else Readers(PRIVATE, [])
     if readers.tokens != row.shared_with:
         change.set(access=readers.access, shared_with=readers.tokens)
+        if row.kind == asset_pb2.KIND_ATOM and not is_fresh:
+            redo_sources(change.connection, row.number)  # it now has other atoms to merge with or supersede
         if change.team.require_review and not _is_within(readers.tokens, row):
             hold(change)
             await_review(change)
@@ -122,14 +124,19 @@ def follow(change: Change, *, is_fresh: bool = False) -> None:
 
 
 def _may_widen(change: Change, sources: Collection[followed.Source], *, is_fresh: bool) -> bool:
-    """Not with words that a person put in, or that came from a source which has since expired."""
-    row, provenance = change.row, change.asset().provenance
+    """Not with words that a person put in, or that a source has since lost, by a rewording or by expiring."""
+    row, asset = change.row, change.asset()
+    provenance = asset.provenance
     is_open = row.state in (STATE_ACTIVE, STATE_CANDIDATE) or (
         row.state == asset_pb2.STATE_SUPERSEDED and not change.team.require_review
     )
     is_as_distilled = provenance.distiller and not row.pending_version and not row.locked
     has_all = {source.row.id for source in sources} == set(provenance.derived_from)
-    return bool(is_open and is_as_distilled and has_all and (is_fresh or row.kind == asset_pb2.KIND_ATOM))
+    if not (is_open and is_as_distilled and has_all):
+        return False
+    if row.kind != asset_pb2.KIND_ATOM:
+        return is_fresh
+    return not followed.has_deleted_words(change.connection, asset, sources)
 
 
 def _is_within(tokens: Collection[str], asset: Row[Any]) -> bool:

@@ -6,6 +6,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Row
 
+from teamlore import ids
 from teamlore.db.assets import IS_NEWEST, READABLE, VERSIONS, readable_by, to_asset
 from teamlore.db.dialects import one_of
 from teamlore.db.tables.catalog import assets, links, versions
@@ -35,6 +36,7 @@ def with_evidence(connection: Connection, principal: Principal, rows: Sequence[R
             asset.provenance.evidence.add(turn=turn)
         if row.kind == KIND_ATOM and row.distilled and not row.follows:
             may_read_all = {source.id for source in sources}.issuperset(asset.provenance.derived_from)
-            if may_read_all or row.owner_id == principal.id:
+            # By its id, since one that was reassigned has an owner who did not say it.
+            if may_read_all or row.id == ids.derived_id("ast", row.team_id, principal.id, row.source_key):
                 asset.statement.CopyFrom(Asset.FromString(row.content).statement)
     return found

@@ -9,6 +9,8 @@ from sqlalchemy import Connection, Row, func, select
 
 from teamlore.db.dialects import one_of
 from teamlore.db.tables.catalog import assets, audiences, links, versions
+from teamlore.terms import major_terms
+from teamlore.v1.asset_pb2 import Asset
 
 _USED = (versions.c.asset_number == assets.c.number) & (
     versions.c.version == func.coalesce(links.c.made_from, assets.c.newest_version)
@@ -43,6 +45,25 @@ def sources_of(connection: Connection, number: int) -> list[Source]:
         Source(row, frozenset(token for token, first in since[row.number].items() if first <= row.version))
         for row in rows
     ]
+
+
+def has_deleted_words(connection: Connection, made: Asset, sources: Collection[Source]) -> bool:
+    """Whether it has a word that only an earlier version of a source has, which new readers are not given."""
+    if all(source.row.version == 1 for source in sources):
+        return False
+    used = {(source.row.number, source.row.version) for source in sources}
+    earlier, present = set[str](), set[str]()
+    numbers = one_of(versions.c.asset_number, [number for number, _ in used])
+    for row in connection.execute(select(*versions.c["asset_number", "version", "content"]).where(numbers)):
+        words = present if (row.asset_number, row.version) in used else earlier
+        words |= _words_of(Asset.FromString(row.content))
+    return not _words_of(made).isdisjoint(earlier - present)
+
+
+def _words_of(asset: Asset) -> frozenset[str]:
+    calls = (text for call in asset.turn.tool_calls for text in (call.arguments, call.result))
+    quotes = (quote.text for quote in asset.statement.quotes)
+    return major_terms("\n".join([asset.title, asset.text, *calls, *quotes, *asset.statement.paths]))
 
 
 def widest_allowed(choices: Collection[Row[Any]], sources: Collection[Source]) -> Row[Any] | None:

@@ -11,11 +11,12 @@ from pydantic import TypeAdapter
 
 from teamlore.v1.auth_pb2 import Team, UpdateTeamRequest
 from teamlore.v1.distill_pb2 import GetDistillStatusRequest
-from teamlore.v1.erasure_pb2 import PurgeSessionRequest
+from teamlore.v1.erasure_pb2 import PurgeAssetRequest, PurgeSessionRequest
 from teamlore.v1.statement_pb2 import STATEMENT_TYPE_DECISION
 from tests.harness.account import Account, error_line, run_command
 from tests.harness.deployments import Embedded
 from tests.harness.distilling import assistant, atoms, distilled, say
+from tests.harness.traces import tables_holding
 from tests.harness.upstream import Reply, Upstream
 from tests.harness.waiting import wait_until
 
@@ -97,6 +98,22 @@ def test_a_model_writes_a_decision_from_the_turns_that_it_quotes(user, provider)
         == asked.json.keys()
     )
     assert asked.json["response_format"]["json_schema"]["strict"]
+
+
+def test_a_word_that_the_model_took_from_an_unquoted_turn_goes_with_that_turn(by_chat, user, provider):
+    rule = "Never deploy it on Fridays."
+    provider.script(
+        answer(claim("Wombat is never deployed on Fridays.", rule, 3)), answer(claim(rule, rule, 2))
+    )
+    launch = "The launch is Wombat, deployed to retail kiosks in Lisbon airport."
+    named, _, quoted = say(user.client, launch, assistant("Understood."), rule)
+    assert [each.provenance.derived_from for each in atoms(user.client)] == [[named, quoted]]
+    assert "Lisbon" in user.client.pack("Where is the Wombat launch deployed?").text
+
+    user.client.erasure.PurgeAsset(PurgeAssetRequest(id=named, no_wait=True))
+    distilled(user.client)
+    assert [each.text for each in atoms(user.client)] == [rule]
+    assert not tables_holding(by_chat, "Wombat")
 
 
 def test_words_in_a_turn_cannot_pass_for_another_turn(user, provider):

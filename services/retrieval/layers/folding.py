@@ -66,7 +66,8 @@ def _marked(turn: Match, lineage: Lineage, rules: Sequence[Replaced]) -> Match:
 def _said_by(asset: Asset, lineage: Lineage) -> Iterator[str]:
     """The ids of an atom's turns, or of the atoms that rest on this turn's words alone."""
     if asset.id in lineage.atoms:
-        yield from (key for key in asset.provenance.derived_from if len(lineage.atom_ids.get(key, "?")) == 1)
+        turns = (key for key in asset.provenance.derived_from if key not in asset.statement.context)
+        yield from (key for key in turns if len(lineage.atom_ids.get(key, "?")) == 1)
     for atom in lineage.atoms_of(asset):
         if len(quotes_of(asset, [atom])) == len(atom.statement.quotes):
             yield atom.id

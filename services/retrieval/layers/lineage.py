@@ -114,9 +114,11 @@ class Lineage:
             if row.thread_id:
                 self.places[row.id] = Place(row.thread_id, row.position)
             elif row.source_thread_id and row.kind == KIND_ATOM:
+                atom = match.asset if match else self.atoms.get(row.id) or as_served(row)
+                self.atoms[row.id] = atom
                 self.places.setdefault(row.id, Place(row.source_thread_id, row.source_position))
-                self.atom_ids[row.source_id][row.id] = None
-                self.atoms[row.id] = match.asset if match else self.atoms.get(row.id) or as_served(row)
+                if row.source_id not in atom.statement.context:
+                    self.atom_ids[row.source_id][row.id] = None
         sight.mark(connection, passed)
         drop_stale_lines(connection, sight, (asset for _, asset in passed))
         pages = (asset for _, asset in passed if asset.HasField("page"))

@@ -4,8 +4,14 @@ import pytest
 from google.protobuf.json_format import MessageToJson
 
 from teamlore.v1.asset_pb2 import KIND_ATOM, STATE_CANDIDATE, STATE_SUPERSEDED, VIEW_EVIDENCE
-from teamlore.v1.catalog_pb2 import GetAssetRequest, RestrictedRepository, RestrictRepositoryRequest
-from tests.harness.distilling import atoms, distilled, say
+from teamlore.v1.catalog_pb2 import (
+    GetAssetRequest,
+    ReassignAssetsRequest,
+    RestrictedRepository,
+    RestrictRepositoryRequest,
+)
+from tests.harness import work
+from tests.harness.distilling import atoms, distilled, say, user
 from tests.harness.governing import PRIVATE, TEAM, do, edit, require_review, review, settled
 from tests.harness.people import EVERY_ROUTE, Company, exported, get, listed, routes_to, share
 
@@ -63,6 +69,39 @@ def test_sharing_an_atom_opens_neither_its_sources_nor_their_words(people):
     assert (shown.text, list(shown.sources)) == (RULE, [])
     assert not any(each.statement.quotes for each in (shown, *exported(bo), do(bo, "Fork", atom.id)))
     assert get(ana, atom.id).statement.quotes
+
+
+def test_nor_does_reassigning_it(local_company, people):
+    ana, bo = people
+    say(ana, RULE)
+    [atom] = atoms(ana)
+    share(ana, atom.id, TEAM)
+    local_company.leave("ana", "core")
+    local_company.admin.catalog.ReassignAssets(
+        ReassignAssetsRequest(team="core", former_owner="ana", new_owner="bo")
+    )
+    assert [(each.owner, list(each.statement.quotes)) for each in atoms(bo)] == [("bo", [])]
+
+
+def test_words_that_a_turn_has_lost_are_not_shared_with_it(people):
+    ana, bo = people
+    turn = user(f"We never deploy Marmot on Fridays. {RULE}")
+    turn.id = "1"
+    say(ana, turn, session="s")
+    turn.text = turn.text.replace("Marmot", "the product")
+    say(ana, turn, session="s", visibility="team")
+    assert "Marmot" not in str(exported(bo))
+    assert {each.text for each in atoms(bo)} == {"We never deploy the product on Fridays.", RULE}
+
+
+def test_an_atom_closes_with_the_request_that_gave_its_title(people):
+    ana, bo = people
+    said = ("Add a cache to the Marmot importer", work.edit("a.py", "x", "y"), work.DONE)
+    request, *_ = say(ana, *said, "No, don't use `lru_cache` use `TTLCache`", visibility="team")
+    assert "Marmot" in str(atoms(bo))
+    share(ana, request, PRIVATE)
+    distilled(ana)
+    assert "Marmot" not in str(exported(bo)) and "TTLCache" in str(atoms(bo))
 
 
 def test_an_edit_is_a_persons_and_is_not_shared_with_the_source(people):

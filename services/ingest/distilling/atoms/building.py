@@ -29,7 +29,8 @@ def build_atom(finding: Finding, turns: Mapping[str, Asset]) -> Asset:
     resolve_dates(finding, turns)
     quoted = list(dict.fromkeys(quote.source for quote in finding.statement.quotes))
     sources = sorted(
-        (turns[each] for each in {*quoted, *finding.covers}), key=lambda turn: turn.turn.position
+        (turns[each] for each in {*quoted, *finding.covers, *finding.statement.context}),
+        key=lambda turn: turn.turn.position,
     )
     last = max(reversed(sources), key=lambda turn: turn.provenance.said_time.ToMicroseconds())
     origin = last.provenance.origin

@@ -1,11 +1,11 @@
 """Refuses a finding that does not quote its sources, whichever distiller proposed it."""
 
 import copy
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, product
 
-from teamlore.services.ingest.distilling.model import Finding, Task
+from teamlore.services.ingest.distilling.model import RULES, Finding, Task
 from teamlore.services.ingest.echoes import MARK
 from teamlore.terms import has_subject, major_terms
 from teamlore.transcripts import recalls_memory, without_injected
@@ -28,6 +28,7 @@ class Sources:
     def __init__(self, task: Task) -> None:
         self.turns = {turn.id: turn for turn in task.turns}
         self._texts: dict[str, list[tuple[str, str]]] = {}
+        self._terms: dict[tuple[str, bool], frozenset[str]] = {}
 
     def checked(self, finding: Finding) -> Finding | None:
         """A copy whose quotes are the sources' own words, in order, and whose parts are bounded."""
@@ -55,14 +56,36 @@ class Sources:
         statement.reason = statement.reason[:LONGEST_QUOTE]
         statement.error_signature = statement.error_signature[:LONGEST_QUOTE]
         statement.amends |= finding.amends
+        covers = [each for each in finding.covers if each in self.turns]
+        # The rules take a text from its sources, and add only words of their own.
+        worded = [finding.title, *statement.paths, *([] if finding.distiller == RULES else [text])]
+        statement.context[:] = self._lenders("\n".join(worded), {*covers, *(each for each, _ in found)})
         return replace(
             finding,
             text=text,
             statement=statement,
             title=" ".join(finding.title.split())[:LONGEST_PART],
-            covers=[each for each in finding.covers if each in self.turns],
+            covers=covers,
             how_to_verify=finding.how_to_verify if len(finding.how_to_verify) <= LONGEST_QUOTE else "",
         )
+
+    def _lenders(self, text: str, own: Collection[str]) -> list[str]:
+        """The turns with words of the text that its own lack. Closing or erasing one must reach them."""
+        missing, lenders = major_terms(text), set()
+        others = [each for each in self.turns if each not in own]
+        for turn_ids, in_calls in product((own, others), (False, True)):
+            for turn_id in turn_ids:
+                if missing and (lent := missing & self._terms_of(turn_id, in_calls)):
+                    missing -= lent
+                    lenders.add(turn_id)
+        return [each for each in others if each in lenders]
+
+    def _terms_of(self, turn_id: str, in_calls: bool) -> frozenset[str]:
+        if (turn_id, in_calls) not in self._terms:
+            said = _said_in(self.turns[turn_id])
+            text = next(said)
+            self._terms[turn_id, in_calls] = major_terms("\n".join(said) if in_calls else text)
+        return self._terms[turn_id, in_calls]
 
     def _own_words(self, quote: Quote) -> str:
         """Empty if the turn does not have them. Only white space and quotation marks may differ."""
