@@ -6,7 +6,7 @@ from typing import NamedTuple
 from teamlore.services.retrieval.cutting import spans
 from teamlore.services.retrieval.index.base import Rows
 from teamlore.services.retrieval.match import Match
-from teamlore.services.retrieval.passages import Form, describe_call, heading_path, split
+from teamlore.services.retrieval.passages import Form, describe_call, has_lines, heading_path, split
 from teamlore.services.retrieval.query import Query
 from teamlore.v1.asset_pb2 import KIND_WIKI, Asset
 
@@ -42,7 +42,7 @@ def excerpt(asset: Asset, row: Row, query: Query) -> Match:
     if row.form == Form.TOOL_CALL:
         call = describe_call(asset.turn.tool_calls[row.start])
         return Match(asset, _matching_part(call, query), "", len(text) + row.start, row.version_id)
-    if len(text) <= SHORT or row.form == Form.SUMMARY:  # which may have lost lines since it was indexed
+    if len(text) <= SHORT or has_lines(asset):  # which may have lost lines since it was indexed
         return Match(asset, text, "", 0, row.version_id)
     section = " > ".join(heading_path(text, [at for at in row.headings if at >= 0]))
     return Match(asset, text[row.start : row.end], section, row.start, row.version_id)

@@ -8,7 +8,7 @@ from sqlalchemy import Connection, Row, Select, func, select
 
 from teamlore.access import owner_token
 from teamlore.clock import EARLIEST, LATEST
-from teamlore.db.assets import to_asset
+from teamlore.db.assets import is_shared_summary, to_asset
 from teamlore.db.dialects import one_of
 from teamlore.db.tables.catalog import assets, audiences, changes, scopes, versions
 from teamlore.services.retrieval.index.base import Entry
@@ -26,7 +26,7 @@ WAS_REPLACED = (assets.c.state == STATE_SUPERSEDED) & (assets.c.superseded_at !=
 _IN_USE: Select[Any] = (
     select(
         *assets.c["number", "kind", "state", "team_id", "owner_id", "shared_with", "newest_version"],
-        *assets.c["id", "thread_id", "position"],
+        *assets.c["id", "thread_id", "position", "distilled", "follows"],
         versions.c.id.label("version_id"),
         *versions.c["version", "held", "scope_id", "said_at", "replaced_at", "expired_at", "content"],
     )
@@ -82,6 +82,8 @@ def to_entries(batch: Changes) -> dict[int, list[Entry]]:
     for row in batch.versions:
         asset = Asset.FromString(row.content)
         asset.kind = row.kind
+        if is_shared_summary(row):
+            asset.provenance.distiller = ""
         valid_from, valid_to = validity(asset.scope)
         entries[row.number].append(
             Entry(

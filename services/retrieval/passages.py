@@ -82,8 +82,13 @@ def split(asset: Asset) -> list[Passage]:
 
 
 def is_summary(asset: Asset) -> bool:
-    """Whether it only lists atoms. A scenario or persona that a person wrote is plain text."""
+    """Whether it only lists atoms. A scenario or persona that a person wrote or shared speaks for itself."""
     return asset.kind in SUMMARIES and bool(asset.provenance.distiller)
+
+
+def has_lines(asset: Asset) -> bool:
+    """Whether it is a scenario or persona whose lines are tied to atoms."""
+    return asset.kind in SUMMARIES and bool(asset.statement.quotes)
 
 
 def describe_call(call: ToolCall) -> str:

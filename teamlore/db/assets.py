@@ -8,7 +8,16 @@ from teamlore import clock
 from teamlore.access import audiences_of
 from teamlore.db.dialects import one_of
 from teamlore.db.tables.catalog import assets, audiences, guards, restricted_repositories, versions
-from teamlore.v1.asset_pb2 import KIND_ATOM, KIND_TURN, STATE_ACTIVE, STATE_CANDIDATE, Asset, Standing
+from teamlore.v1.asset_pb2 import (
+    KIND_ATOM,
+    KIND_PERSONA,
+    KIND_SCENARIO,
+    KIND_TURN,
+    STATE_ACTIVE,
+    STATE_CANDIDATE,
+    Asset,
+    Standing,
+)
 from teamlore.v1.auth_pb2 import Principal
 
 # As an expression, so that SQLite reads an asset's few tokens instead of seeking each of the caller's many.
@@ -73,6 +82,12 @@ def readable_by(principal: Principal) -> dict[str, Any]:
     return {"audiences": list(audiences_of(principal))}
 
 
+def is_shared_summary(row: Row[Any]) -> bool:
+    """By its owner, for readers who may not have its atoms. It then counts as a person's text."""
+    is_summary = row.kind in (KIND_SCENARIO, KIND_PERSONA) and row.distilled
+    return bool(is_summary and row.shared_with and not row.follows)
+
+
 def to_asset(row: Row[Any]) -> Asset:
     """From a row of VERSIONS."""
     asset = Asset.FromString(row.content)
@@ -111,4 +126,6 @@ def to_asset(row: Row[Any]) -> Asset:
         # Its readers may not be its sources'. Catalog gives these back to those who are.
         for words in ("quotes", "reason", "rejected"):
             asset.statement.ClearField(words)
+    elif is_shared_summary(row):
+        asset.provenance.distiller = ""
     return asset

@@ -6,11 +6,14 @@ from dataclasses import dataclass, field, replace
 
 from sqlalchemy import Connection, bindparam, select, union_all
 
+from teamlore import clock
+from teamlore.db.assets import IS_NEWEST, VERSIONS, to_asset
 from teamlore.db.dialects import Text, one_of
 from teamlore.db.tables.catalog import assets, links
+from teamlore.services.retrieval.following import validity
 from teamlore.services.retrieval.items import whole
 from teamlore.services.retrieval.match import Match
-from teamlore.services.retrieval.passages import is_summary
+from teamlore.services.retrieval.passages import has_lines, is_summary
 from teamlore.services.retrieval.verify import SERVED, Sight
 from teamlore.terms import major_terms
 from teamlore.v1.asset_pb2 import KIND_ATOM, KIND_PERSONA, KIND_SCENARIO, STATE_ACTIVE, Asset
@@ -109,10 +112,10 @@ def read_openers(
 
 def drop_stale_lines(connection: Connection, sight: Sight, found: Iterable[Asset]) -> None:
     """For those that are given whole: because they were asked for, or are bound."""
-    summaries = list(filter(is_summary, found))
-    atoms = _read_atoms(connection, sight, summaries)
+    summaries = list(filter(has_lines, found))
+    readable = _read_atoms(connection, sight, list(filter(is_summary, summaries)))
     for asset in summaries:
-        lines = _holding(asset, atoms)
+        lines = _holding(asset, readable if is_summary(asset) else _atoms_behind(connection, asset))
         asset.text = "\n\n".join(filter(None, [asset.text.partition("\n\n")[0], _listed(lines)]))
         asset.provenance.derived_from[:] = [line.source for line in lines]
 
@@ -131,6 +134,13 @@ def _read_atoms(connection: Connection, sight: Sight, summaries: Sequence[Asset]
         return {}
     served = sight.served(connection, _ATOMS, any_kind=True, asset_ids=asset_ids)
     return {atom.id: whole(atom, key) for key, atom in served.items()}
+
+
+def _atoms_behind(connection: Connection, shared: Asset) -> dict[str, Match]:
+    """Whoever may read them: its owner shared their words, and they only say which lines to leave out."""
+    these = one_of(assets.c.id, [quote.source for quote in shared.statement.quotes])
+    atoms = {row.version_id: to_asset(row) for row in connection.execute(VERSIONS.where(these, IS_NEWEST))}
+    return {atom.id: whole(atom, key) for key, atom in atoms.items() if clock.now() < validity(atom.scope)[1]}
 
 
 def _holding(summary: Asset, atoms: Mapping[str, Match]) -> list[Quote]:

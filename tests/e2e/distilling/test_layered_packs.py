@@ -9,7 +9,7 @@ from teamlore.v1.asset_pb2 import KIND_ATOM, KIND_PERSONA, KIND_SCENARIO, KIND_T
 from teamlore.v1.auth_pb2 import CreateTaskRequest, Task, Team, UpdateTeamRequest
 from teamlore.v1.binding_pb2 import TARGET_KIND_TEAM, BindAssetRequest, Target
 from tests.harness.distilling import assistant, atoms, distilled, made, say
-from tests.harness.governing import PRIVATE, do
+from tests.harness.governing import PRIVATE, TEAM, do, settled
 from tests.harness.people import Company, ids, share
 
 MARCH, JUNE = "2026-03-02T10:00:00+08:00", "2026-06-01T10:00:00+08:00"
@@ -205,6 +205,17 @@ def test_a_line_goes_with_its_atom_although_its_summary_is_not_rewritten(client)
     seen = said(client.pack(TAGGING)) + said(client.search("release emoji", kinds=["scenario", "persona"]))
     assert seen.count(RELEASING[1]) == seen.count(TASTES[1]) == 2
     assert "branch on Thursdays" not in seen and TASTES[0] not in seen
+
+
+def test_a_shared_scenario_is_found_without_its_atoms_while_they_hold(firm):
+    ana, bo = firm.user("ana", "core"), firm.user("bo", "core")
+    gone, *_ = note(ana, *RELEASING)
+    [scenario] = made(ana, KIND_SCENARIO)
+    share(ana, scenario.id, TEAM)
+    do(ana, "Archive", gone)
+    for reply in (settled(bo).pack(TAGGING), bo.search(TAGGING)):
+        assert ids(reply.items) == {scenario.id}
+        assert [text in said(reply) for text in RELEASING] == [False, True, True]
 
 
 def test_an_amendment_that_no_atom_records_comes_first_and_marks_the_old_rule(undistilled):
