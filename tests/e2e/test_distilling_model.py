@@ -187,6 +187,13 @@ def test_past_its_cap_a_team_is_distilled_by_the_rules(user, by_chat, provider):
     assert len(script.requests) == 2
 
 
+def test_an_answer_that_is_lost_counts_against_the_cap(user, provider):
+    script = provider.script(then=Reply(GOOD, chunk_bytes=20, drop_after=1))
+    set_cap(user.client, 12_000)
+    say(user.client, RULE)
+    assert (len(script.requests), distilled(user.client).over_cap) == (1, 1)
+
+
 def test_with_a_cap_of_nothing_no_word_is_sent(user, provider):
     script = provider.script(GOOD)
     assert "distill-tokens 0" in user.run("team", "set", "default", "--distill-tokens", "0").stdout

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from teamlore.endpoint import ANTHROPIC_VERSION, Endpoint, UpstreamDown
-from teamlore.services.ingest.distilling.llm.errors import ModelFailed
+from teamlore.services.ingest.distilling.llm.errors import AnswerLost, ModelFailed
 from teamlore.settings import Settings
 
 MOST_OUTPUT_TOKENS = 8000  # a model's reasoning counts too
@@ -77,7 +77,7 @@ class Model:
         try:
             return _answer_in(msgspec.json.decode(body, type=_Reply))
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-            raise ModelFailed("the model's endpoint answered 200, but not with a model's reply") from None
+            raise AnswerLost("the model's endpoint answered 200, but not with a model's reply") from None
 
     async def _post(
         self, instructions: str, question: str, schema: dict[str, Any] | None
@@ -99,7 +99,7 @@ class Model:
         except UpstreamDown as error:
             raise ModelFailed(error.message) from None
         except (aiohttp.ClientError, TimeoutError):
-            raise ModelFailed("the model's answer broke off, or did not come in time") from None
+            raise AnswerLost("the model's answer broke off, or did not come in time") from None
         wait = reply.headers.get("retry-after", "")[:9]
         return (
             reply.status,

@@ -9,5 +9,9 @@ class ModelFailed(Exception):
         self.retry_seconds = retry_seconds
 
 
+class AnswerLost(ModelFailed):
+    """The model may have worked, and the provider may charge for that."""
+
+
 class OverCap(Exception):
     """The team has used its tokens for today."""

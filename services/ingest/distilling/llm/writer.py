@@ -8,7 +8,7 @@ from teamlore.access import only_membership
 from teamlore.services.ingest.distilling.llm import prompt, spending
 from teamlore.services.ingest.distilling.llm.asking import MOST_OUTPUT_TOKENS, Model
 from teamlore.services.ingest.distilling.llm.claims import SCHEMA, Written, read_findings
-from teamlore.services.ingest.distilling.llm.errors import ModelFailed, OverCap
+from teamlore.services.ingest.distilling.llm.errors import AnswerLost, ModelFailed, OverCap
 from teamlore.services.ingest.distilling.means import Means
 from teamlore.services.ingest.distilling.model import Task
 from teamlore.settings import Settings
@@ -39,6 +39,9 @@ class Writer:
         try:
             answer = await self._asked.ask(prompt.INSTRUCTIONS, question, SCHEMA)
             used = answer.tokens or asked + count_tokens(answer.text)
+        except AnswerLost:
+            used = reserved
+            raise
         finally:
             _tokens.inc(used)
             await self._database.write(spending.settle, team.id, day, used - reserved)
