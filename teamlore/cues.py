@@ -82,6 +82,7 @@ PASSING = Cue(r"""
         |passing|working|waiting|looking|getting|seeing|trying|down|up|green|red|done|ready|finished|broken
         |flaky|back)(?:\W*$|(?: now| again| fine| today| on ci)),
     (?:tests?|suite|build|ci|checks?|lint) (?:\w+ )?(?:pass(?:es|ed)?|failed|succeeded|finished), brb,
+    (?:is|are) at \d+%, 是(?:正常|好)的,
     正在, 暂时, 暂且, 这次, 本次, 刚才, 刚刚, 眼下, 还在, 跑完, 通过了, 挂了, 稍等, 先这样, 先别, 先不
 """)
 ANNOUNCEMENT = Cue(r"""
@@ -107,19 +108,20 @@ RECALLED = Cue("""
 
 ASSENT = Cue(r"""
     ^(?:yes|yeah|yep|yup|right|exactly|correct|agreed?|ok|okay|sure|fine|good|great|perfect|confirmed|lgtm),
-    ^and, ^(?:that|this)(?:'s| is) (?:right|it|correct|fine|good), ^(?:that )?works, sounds (?:good|right),
-    ^\+1, ^ship it, ^do (?:it|that),
-    ^(?:对|是的|没错|好|行|可以|嗯|同意|没问题|就这)
+    ^and, ^(?:that|this)(?:'s| is) (?:right|it|correct|fine|good|better|the one), ^(?:that )?works,
+    sounds (?:good|right), ^\+1, ^ship it, ^(?:please |let's )?do (?:it|that), ^go for it,
+    ^(?:对|是的|没错|好|行|可以|嗯|同意|没问题|就这), ^要\W*$
 """)
 ADOPTION = Cue(r"""
     ^agreed?, ^approved, go(?:ing)? with, let's (?:do|use|take|adopt) (?:that|it|this|option), do it that way,
     (?:that's|that is) (?:the|our) (?:rule|policy|plan|decision), make (?:that|it) the \w+, ^deal,
-    lock (?:it|that),
+    lock (?:it|that), ^that's the one, ^go for it, ^(?:\w+\W+)?do that, \d+ ?\w* it is,
     就这么[定办做], 就按, 就用, 就这样, 同意, 采纳, 按你说的
 """)
 OBJECTION = Cue(r"""
     ^(?:no|nope|nah)(?! (?:problem|worries|idea|need|rush|doubt)), ^not(?! sure| bad| yet), ^never(?! mind),
-    ^(?:but )?(?:please )?(?:don't|do not), ^(?:it|that)(?:'s| is) not,
+    ^(?:but )?(?:please )?(?:don't|do not), ^i (?:don't|do not) (?:want|like),
+    ^(?:it|that)(?:'s| is) not,
     ^(?:wait|hold on|stop|wrong|neither|almost|close|careful),
     ^(?:yes|yeah|ok|okay|fine|sure|right|good|mostly)\W+(?:but|except), corrections?[.:], i said, i told you,
     (?:\w+'s|is|are) (?:(?:the )?wrong|incorrect|not (?:right|correct|what|how|it|acceptable|an option)),
@@ -147,6 +149,7 @@ RETRACTION = Cue(r"""
 CONCESSION = Cue(r"""
     you(?:'re| are) (?:\w+ )?(?:right|correct), my (?:mistake|bad|apologies), i apologi[sz]e, i was wrong,
     (?:the|that) (?:correction|clarification), i (?:misunderstood|misread), i stand corrected, ^sorry,
+    ^alternatively, ^(?:second|third) (?:idea|try),
     你说得对, 您说得对, 我理解错, 我搞错, 抱歉
 """)
 ASIDE = Cue("""
@@ -166,6 +169,8 @@ PROPOSAL = Cue(r"""
     we (?:could|can|should), (?:how|what) about, why not, (?:should|shall) (?:i|we), want me to,
     let's(?! see), (?:one|another|the) (?:\w+ )?(?:option|fix|approach|idea|way) (?:is|would be),
     (?:fix|idea|plan|proposal|option \w):, ^(?:then |so )?(?:use|keep|set|switch|cap|make|add|store|drop),
+    ^alternatively, ^then (?:an?|\w+ (?:at|by|on|the)), (?:common|usual|typical|sensible) (?:choice|default),
+    (?:is|are) (?:typical|common|usual|standard)(?=[:.]), would be (?:stable|safe|simpl|better|clean|fast)\w*,
     建议, 我打算, 我准备, 我会(?!记), 我来, 我把, 可以, 要不, 不如, 方案, 怎么样, 如何, 那就, 那改
 """)
 AGENDA = Cue("""
@@ -200,6 +205,8 @@ AMENDMENT = Cue(r"""
         |decision),
     (?:rule|policy|decision) ~(?:has to|needs to|must) change,
     we (?:settled|decided|agreed|chose) ~(?:last|ago|earlier|back in|before),
+    revisit\w*, new (?:rule|policy), ^scrap, we (?:added|set|introduced|put in) (?:earlier|last|back in),
+    (?:was|were) a mistake, we(?:'re| are) changing,
     取代, 作废, 修订, 推翻, (?:规则|策略|方案)~(?:变更|要改|调整|改一下), (?:之前|上次|原来|上个?[月周])定的
 """)
 CHANGE = Cue("""
@@ -207,8 +214,8 @@ CHANGE = Cue("""
     ^update:,
     (?:has|have|was|were|been|we|we've) (?:now |just )?(?:moved|changed|switched|migrated|renamed|replaced
         |upgraded|raised|lowered|bumped|dropped|stopped),
-    (?:moved|changed|switched) (?:from|to),
-    改[为成到用在], 换[成到为], 迁[移到], 挪到, 升级到, 调整[为到], 不再, 从现在[起开], 现在[是用]
+    (?:moved|changed|switched) (?:from|to|back),
+    改[为成到用在回], 换[成到为回], 迁[移到], 挪到, 升级到, 调整[为到], 不再, 从现在[起开], 现在[是用]
 """)
 REASON = Cue(r"""
     because, since(?! (?:last|then|the last|yesterday|\d)), so that, otherwise, or else, to (?:avoid|prevent),
@@ -224,7 +231,8 @@ CONSEQUENCE = Cue(r"""
 """)
 GESTURE = Cue(r"""
     ^(?:too \w+|ship it|scratch that|change of plans?|go with that|that's wrong|wrong|\w+ corrections?
-        |not quite)\W*$
+        |not quite|agreed|approved)\W*$,
+    ^就(?:按这个|这么[定办]|这样)\W*$
 """)
 # A question about what ought to be, and not about what is.
 WISH = Cue("should, shall, want, prefer, like, or, ok, okay, 要, 希望, 应该, 还是, 用什么, 用哪")
@@ -236,7 +244,8 @@ CHOICE = Cue(r"""
 """)
 # People who think aloud together settle nothing.
 MUSING = Cue(r"""
-    ^(?:ah|oh|hmm|huh|gotcha|interesting|nice|cool|wow), i (?:was|am|just|saw|noticed|see|mean|forgot|had),
+    ^(?:ah|oh|hmm|huh)(?!,? (?:and|also|\d)), ^(?:gotcha|interesting|nice|cool|wow),
+    i (?:was|am|just|saw|noticed|see|mean|forgot|had),
     i'm, i'll, i've, curious, good to know, speaking of, definitely, we could, i can, i agree, for sure,
     i often, poking around, reminds me,
     that's (?:\w+ )?(?:good|great|nice|neat|interesting|fair|true|helpful|clever),

@@ -45,7 +45,7 @@ _INSTALLS = re.compile(
 )
 _PROBES = re.compile(
     r"""(?x) ^(?:curl|http|wget|ping|dig|nslookup|nc|lsof|ss|netstat|pg_isready|openssl\ s_client)\b
-    | (?<![a-z])(?:status|health\w*|smoke|ps|current|show\w*|describe|logs?|list|ls|info|ping)\b
+    | (?<![a-z])(?:status|health\w*|smoke|ps|current|show\w*|describe|logs?|list|ls|info|view|ping)\b
     | \ inspect\b | ^kubectl\ (?:get|wait)"""
 )
 _SENDS = re.compile(r" (?:-X ?(?:POST|PUT|PATCH|DELETE)|-d|--data\S*|-[oOT])\b")

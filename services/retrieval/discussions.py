@@ -184,7 +184,8 @@ def _run_from(start: Said, others: Sequence[Said]) -> list[Said]:
     used = telling_terms(start.match.text)
     for turn in later:
         words, before = telling_terms(turn.match.text), run[-1] if run else start
-        responds = (_asks(before) and turn.position == before.position + 1) or _VERDICT.match(turn.match.text)
+        is_open = _asks(before) or (not before.by_person and proposes(before.match.text[-_SHORT_TURN:]))
+        responds = (is_open and turn.position == before.position + 1) or _VERDICT.match(turn.match.text)
         keeps_subject = words and len(words & used) >= min(_SAME_SUBJECT_WORDS, _SAME_SUBJECT * len(words))
         if len(run) == _MOST_FOLLOWED or (turn.by_person and not responds and not keeps_subject):
             break

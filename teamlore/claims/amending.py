@@ -5,6 +5,7 @@ from collections.abc import Collection
 from itertools import islice
 
 from teamlore.claims.points import RELATED
+from teamlore.claims.reading import weight
 from teamlore.claims.tokens import COUNT
 from teamlore.claims.wording import Point, Wording, content_terms
 from teamlore.terms import telling_terms
@@ -32,6 +33,7 @@ _STAYS = re.compile(
 _EXCEPTS = re.compile(
     r"\b(?:although|except(?:ion)?|also|in addition|additionally)\b|例外|另外|补充", re.IGNORECASE
 )
+_BEFORE_ANY_NUMBER = ("is", "of", "to", "at", "max", "min")
 _SENTENCE_END = re.compile(r"\.\s|[。\n]")
 _IDENTIFIER = re.compile(r"\b[a-z]++(?:(?:_[a-z\d]++)++|(?:[A-Z][a-z\d]++)++)")
 _OF_ANY_RULE = content_terms(
@@ -64,6 +66,18 @@ def amended_points(
     if any(len(_amounts(point) - later.words) > 1 for point in changed):
         return set(), repeated  # which of them still holds is anybody's guess
     return changed, repeated | _restated(earlier, later, terms, changed)
+
+
+def has_rival_amount(earlier: Wording, later: Wording) -> bool:
+    """Whether both measure one thing differently. One may be a special case, so it proves no change."""
+    least = 1 if _names(earlier) & _names(later) else 2
+
+    def are_rivals(old: Point, new: Point) -> bool:
+        fewer, more = sorted((set(each.words) - each.values.keys() for each in (old, new)), key=len)
+        is_dropped = bool(_amounts(old) - later.words)
+        return is_dropped and weight(fewer) >= least and fewer <= more and _has_another_amount(old, new)
+
+    return any(are_rivals(old, new) for old in earlier.points for new in later.points)
 
 
 def _restated(
@@ -107,9 +121,7 @@ def _sums_up(earlier: Wording, later: Wording) -> bool:
 def _is_an_amendment(earlier: Wording, later: Wording, similarity: float, *, has_a_change: bool) -> bool:
     """It says that it is one, and it is about the same rule."""
     ours, theirs = (_telling(f"{each.title} {each.text}") for each in (earlier, later))
-    our_names, their_names = (
-        set(_IDENTIFIER.findall(f"{each.title} {each.text}")) for each in (earlier, later)
-    )
+    our_names, their_names = _names(earlier), _names(later)
     is_named = bool(our_names & their_names)
     if not says_it_amends(later) and not (is_named and any(each.phrasing.announces for each in later.points)):
         return False
@@ -140,7 +152,8 @@ def _measures(point: Point, other: Point) -> set[str]:
     for word, (sort, token) in point.values.items():
         if word not in other.values:
             unit = point.phrasing.statement[token.start : token.end].lstrip("0123456789., ")
-            measures.add(f"{sort} {unit[:1].isalpha() or point.before[word]}" if sort == COUNT else sort)
+            label = "" if point.before[word] in _BEFORE_ANY_NUMBER else point.before[word]
+            measures.add(f"{sort} {unit[:1].isalpha() or label}" if sort == COUNT else sort)
     return measures
 
 
@@ -161,6 +174,10 @@ def _likest(
         return set(islice(shares or terms, 1))
     is_clear = is_certain or best >= max(1.5 * second, 0.5)
     return set(islice((point for point in shares if shares[point] == best), 1)) if is_clear else set()
+
+
+def _names(wording: Wording) -> set[str]:
+    return set(_IDENTIFIER.findall(f"{wording.title} {wording.text}"))
 
 
 def _terms(wording: Wording, point: Point) -> frozenset[str]:

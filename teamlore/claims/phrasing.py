@@ -15,7 +15,7 @@ def _any(alternatives: str) -> re.Pattern[str]:
 
 _MOVED = (
     "(?:mov|chang|switch|migrat|renam|upgrad|downgrad|rais|lower|increas|decreas|reduc|bump|extend|shorten|updat"
-    "|shift|reschedul|relocat)"
+    "|shift|reschedul|relocat|revert)"
 )
 # "Failed jobs are moved to the dead queue" tells of a habit, and "has been moved" of a change.
 _HAS_MOVED = re.compile(
@@ -30,13 +30,14 @@ _REPLACED = re.compile(
 )
 _HAS_MOVED_IN_CHINESE = re.compile(
     r"(?P<what>)(?:从(?P<former>[^，；]{1,30}?)|不再?用(?P<unused>[^，；]{1,30}?)了?，)?(?:已经|已)?"
-    r"(?:[更修]?改[为成到用在]|[切更]?换[成到为]|迁移?到|[挪移搬]到"
+    r"(?:[更修]?改[为成到用在回]|[切更]?换[成到为回]|迁移?到|[挪移搬]到"
     r"|升级[到为]|调整[为到成]|[提调][高低]到|[增加降]到|延长到|缩短到)"
 )
 _FROM_NOW_ON = _any("""from now on, going forward, as of (?:today|now|(?:this|last|next) \\w+), these days,
     starting (?:today|tomorrow|now|(?:this|next) \\w+), effective (?:immediately|today),
     now, any ?more, any longer, ^(?:update|correction|change of plan|new rule):, ^actually, instead(?! of),
-    从现在(?:起|开始), 从今[天以][起后], 以后(?=[都一统不请])|^以后, 今后, 现在, 已经""")
+    from next \\w+, (?:(?<=['’]re )|(?<=are )|(?<=is )|(?<=went ))(?:going )?back(?: to)?,
+    从(?:现在|下个?[周月]|明天)(?:起|开始), 从今[天以][起后], 以后(?=[都一统不请])|^以后, 今后, 现在, 已经""")
 _NO_LONGER = _any("no longer, stopped, 不再")
 _AS_WELL = _any("also, too, as well, in addition, additionally, 也, 还[要会可有]?, 另外, 同时")
 _WHEN = _any(r"""(?:last|this|next) (?:week|month|quarter|year|sprint), yesterday, today, recently,
@@ -88,12 +89,14 @@ _SYNONYMS = [
         "squash": "squash(?:ed)?[- ](?:merg(?:e|es|ed|ing)|commits)",
         "cplusplus": r"c\+\+",
         "csharp": "c#",
-        "go": "ends? up",
+        "go": "ends? up, go(?:es)? out",
+        "we": "we['’](?:ve|re|ll)",
         "add": "add(?:ing)? (?:an?|any) new",
         "ask": "check with",
         "before": "prior to, ahead of",
         "deploy": "deployments?",
         "docs": "documentation",
+        "retain": "retention(?: period)?",
         "运行": "跑, 执行",
         "改": "修改, 改动, 编辑",
         "手动": "手工, 人工",

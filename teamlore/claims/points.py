@@ -128,16 +128,18 @@ def _is_idle(word: str, point: Point) -> bool:
 
 def _have_the_same_roles(one: Point, other: Point) -> bool:
     shared = set(one.words) & set(other.words)
+    places = [other.words.index(word) for word in one.words if word in shared]
+    is_in_order = places == sorted(places)
     for marker in one.after_marker.keys() & other.after_marker.keys():
         ours, theirs = one.after_marker[marker], other.after_marker[marker]
-        if ours != theirs and ours in shared and theirs in shared:
+        denies_it_all = marker == "not" and (ours == one.words[0] or theirs == other.words[0])
+        if ours != theirs and ours in shared and theirs in shared and not (denies_it_all and is_in_order):
             return False
     if any({one.before[word], other.before[word]} in _OPPOSED for word in shared):
         return False
-    places = [other.words.index(word) for word in one.words if word in shared]
     numbers = [word for word, (sort, _) in one.values.items() if not sort.startswith(NAME)]
     if len(numbers) > 1:  # each belongs to the word beside it
-        return places == sorted(places)
+        return is_in_order
     if one.is_passive != other.is_passive and _names_an_agent(one if one.is_passive else other, shared):
         return _swaps_round_a_middle(places)
     return not _swaps_round_a_middle(places)

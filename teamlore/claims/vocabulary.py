@@ -38,6 +38,7 @@ READ_AS = _groups("""
     timeout time+out times+out 超时, default 默认, retry 重试,
     production prod 生产环境 生产 线上, staging 预发环境, development dev 开发环境, 测试环境,
     config configuration configs, database db databases, repository repo, postgresql postgres,
+    gha github+actions, gitlab-ci gitlab+ci,
     if when whenever 如果 若 当, for 对于 针对, before 之前, after 之后, and 和 与 及 以及 、, or 或 或者,
     only not+only 只 仅 只有, also 也 还 支持 包括 例如 比如 如, was 曾 曾经 之前是 原来 昨天 已经 已,
     daily nightly every+day 每天 每日, weekly every+week, monthly every+month 每月, hourly 每小时,
@@ -100,7 +101,8 @@ FAMILIES = _groups("""
     postgresql mysql mariadb sqlite oracle mongodb, redis memcached valkey, kafka rabbitmq nats pulsar sqs,
     npm pnpm yarn bun, pip uv poetry pipenv conda, maven gradle bazel, ruff black yapf flake8,
     pytest unittest, jest vitest mocha, webpack vite rollup, react vue angular svelte, aws gcp azure,
-    terraform pulumi, jenkins circleci buildkite, json yaml toml xml csv, grpc graphql,
+    terraform pulumi, jenkins circleci buildkite gha gitlab-ci,
+    json yaml toml xml csv, grpc graphql,
     utc gmt cet pst est, tabs spaces, snake_case camelcase pascalcase kebab-case, main master trunk develop,
     before after, synchronous asynchronous, synchronously asynchronously, ascending descending,
     public private, manually automatically, uppercase lowercase

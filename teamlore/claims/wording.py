@@ -30,6 +30,7 @@ _LEANS_BACK = re.compile(
     r"|\w+ed|\w+ing)\b|而|不[要用是然]|因为|以免|否则|除非|但|然后|再|改)",
     re.IGNORECASE,
 )
+_GIVES_THE_NEW_VALUE = re.compile(r"it(?:['’]s| is) ")  # "Not on Tuesdays any more, it's Thursdays"
 _DEPENDS = re.compile(r"\W*(?:(?:it|that|this|they|otherwise|doing so)\b|它|这样|否则|不然)", re.IGNORECASE)
 _NAME = re.compile(rf"`([^`]+)`|([A-Z]\w*|\w*[_\d]\w*)|(?<=[{HAN}]) ?([a-z]\w*)", re.ASCII)
 # What follows one of these has another role than the rest: "from staging to production".
@@ -131,6 +132,8 @@ def _stand_apart(first: str, second: str) -> bool:
     if len(first) > LONGEST_POINT:
         return True
     if len(second.split()) == 1 and len(second) > 3 and second.endswith("不变"):
+        return True
+    if _GIVES_THE_NEW_VALUE.match(second) and rephrase(first).announces:
         return True
     has_own_words = all(len(each.split()) > 2 or len(content_terms(each)) > 3 for each in (first, second))
     is_condition = _OPENS_WITH_A_CONDITION.match(first) and "," not in first and "，" not in first

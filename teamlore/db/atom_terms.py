@@ -9,7 +9,7 @@ from itertools import islice
 from sqlalchemy import BigInteger, Connection, bindparam, select, union_all
 
 from teamlore import ids
-from teamlore.claims.vocabulary import FAMILIES, stem
+from teamlore.claims.vocabulary import FAMILIES, READ_AS, stem
 from teamlore.db.tables.catalog import atom_terms
 from teamlore.terms import is_minor, is_unspaced, terms
 
@@ -17,7 +17,10 @@ LONGEST_TEXT = 4000  # a longer note is a document, not a statement
 MOST_TERMS = 40  # of one atom
 MOST_HOLDERS = 40  # of one term: the latest
 _TERMS_AT_ONCE = 16
-_FAMILIES = {stem(word): family for word, family in FAMILIES.items()}  # so that pnpm finds npm
+# So that pnpm finds npm, and 周四 finds 周二.
+_FAMILIES = {stem(word): family for word, family in FAMILIES.items()} | {
+    word: FAMILIES[meant] for word, meant in READ_AS.items() if is_unspaced(word) and meant in FAMILIES
+}
 
 _HOLDERS = union_all(
     *(

@@ -327,6 +327,64 @@ def test_an_amendment_says_so_and_does_not_state_the_old_rule():
     assert finding.amends and "48 hours" in finding.text and "Retrying failed cards" not in finding.text
 
 
+@pytest.mark.parametrize(
+    ("lines", "current", "absent", "rejected"),
+    [
+        (  # a no to the closing question is none to what was said back
+            [
+                "U: The auditor wants shorter API key lifetimes. Keys have to expire after 60 days.",
+                "A: I'll expire keys after 60 days. Should old keys be revoked after 2 hours?",
+                "U: No, give them 48 hours, since keys expire on weekends too.",
+                "A: API keys expire after 60 days, with 48 hours of grace.",
+            ],
+            ["60 days", "48 hours"],
+            ["2 hours"],
+            ["Should old keys be revoked after 2 hours?"],
+        ),
+        (  # a value that was agreed to
+            [
+                "U: Preview environments pile up in the cluster.",
+                "A: I'd delete previews after 4 days without a push.",
+                "U: Yes, do that.",
+                "A: Previews are deleted after 4 days without a push.",
+            ],
+            ["4 days"],
+            [],
+            [],
+        ),
+        (  # an option taken by its name
+            [
+                "U: How should the API report a rate limit?",
+                "A: GitHub answers 403 with a reset header. Shopify answers 429 with a leaky bucket.",
+                "U: Let's copy Shopify. The bucket holds 40 requests, because imports come in bursts.",
+                "A: Should admins be exempt?",
+                "U: No, they run the biggest imports.",
+            ],
+            ["429", "40 requests"],
+            ["403"],
+            ["Should admins be exempt?"],
+        ),
+        (  # a change of mind after the answer to something else
+            [
+                "U: 导出接口需要限流",
+                "A: 我打算每个租户同时只跑 1 个导出。",
+                "U: 不行，同时 3 个，每天最多 50 次",
+                "A: 文件要保留多久？",
+                "U: 保留 7 天。等等，每天还是 20 次，因为存储太贵",
+            ],
+            ["同时 3 个", "20 次", "7 天"],
+            ["50"],
+            ["每天最多 50 次", "我打算每个租户同时只跑 1 个导出"],
+        ),
+    ],
+)
+def test_only_what_was_refused_is_turned_down(lines, current, absent, rejected):
+    [finding] = found_in(*lines)
+    rule = rule_of(finding)
+    assert all(each in rule for each in current) and not any(each in rule for each in absent)
+    assert finding.statement.rejected == rejected
+
+
 def test_an_aside_is_neither_in_the_atom_nor_covered_by_it():
     lines = SETTLED["terse"][0]
     aside = [

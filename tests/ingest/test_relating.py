@@ -6,8 +6,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from teamlore.claims.amending import has_rival_amount
 from teamlore.claims.relating import Relation, relate
 from teamlore.claims.wording import Wording
+from teamlore.db.atom_terms import term_keys
+from tests.ingest.statements_support import texts_in
 
 LABELS = {Relation.UNRELATED: "unrelated", Relation.CHANGES: "changes"}
 RETRIES = (
@@ -97,3 +100,31 @@ def test_no_text_changes_itself_and_no_point_is_both_changed_and_kept(text, othe
     assert label(text, f" {text}", similarity=1) != "changes"
     verdict = relate(Wording(text), Wording(other), 1)
     assert set(verdict.changed).isdisjoint(verdict.kept)
+
+
+@pytest.mark.parametrize(
+    ("earlier", "later"),
+    [
+        ("Deploys have moved to Thursdays.", "Deploys have moved back to Tuesdays."),
+        ("Deploys have moved to Thursdays.", "We're back to deploying on Tuesdays."),
+        ("We deploy on Tuesdays.", "We've switched our deploys to Thursday."),
+        ("We deploy on Tuesdays.", "From next week, deploys go out on Thursdays."),
+        ("We deploy on Tuesdays.", "We don't deploy on Tuesdays any more, it's Thursdays."),
+        ("The upload limit is 10 MB.", "We raised the upload limit to 50 MB."),
+        ("We use npm in this repo.", "We use pnpm now, not npm."),
+        ("Our CI runs on Jenkins.", "We moved CI to GitHub Actions."),
+        ("日志改为保留90天。", "日志改回保留30天。"),
+        ("我们每周二部署。", "部署改到周四了。"),
+    ],
+)
+def test_a_change_is_kept_as_a_statement_and_finds_what_it_changes(earlier, later):
+    [old], [new] = (texts_in(f"U: {each}") for each in (earlier, later))
+    ours, theirs = (set(term_keys("shelf", each)) for each in (old, new))
+    assert label(old, new) == "changes" and 5 * len(ours & theirs) >= min(len(ours), len(theirs))
+
+
+def test_a_rival_amount_is_of_the_same_thing():
+    old = Wording("Idle sessions are closed after 30 minutes.")
+    assert has_rival_amount(old, Wording("Idle sessions are closed after 5 minutes on shared machines."))
+    assert not has_rival_amount(old, Wording("Idle connections are closed after 5 minutes."))
+    assert not has_rival_amount(old, Wording("Idle sessions are closed after 30 minutes, or 5 for admins."))

@@ -17,13 +17,14 @@ _OPENERS = cues.Cue("""
     ^(?:(?:no wait|no|nope|yes|yeah|yep|ok|okay|right|exactly|agreed|sure|good|great|perfect|excellent|cool
         |got it|understood|noted|done|oh|ah|hmm|well|wait|hey|hi|thanks|thank you|sorry|actually|anyway|first
         |second|btw|fyi|by the way|heads[- ]up|also|so|note|to repeat|as i said|reminder|important|update
-        |correction|remember|again|one more thing|for the record|just so you know|scratch that
+        |correction|remember|again|one more thing|for the record|just so you know|scratch that|just a reminder
         |on second thoughts?|change of plans?|unrelated)(?:[,:!.;]+| [-–—]|—) *)+,
     ^(?:please )?(?:remember|note|keep in mind|don't forget) that,
     ^(?:and|but|also|so|oh|ok|fyi|btw|actually)(?= ),
     ^(?:(?:不对|不是|不行|不|对|是的|没错|好的?|行|嗯|哦|另外|还有|对了|顺便说一?[下句]|注意|请?记住|提醒一下
         |更正|明白了?|收到|谢谢|算了|等等)[，：！。,:] ?)+
 """)
+_CONTRAST = re.compile(r", not \S+$")  # "We use pnpm, not npm" reports no trouble
 _VALUE = re.compile(r"(?<![\w.])[A-Z]|\d|[`\"“/@#]|\w[_.]\w|\w-\w+-\w")
 
 
@@ -78,6 +79,10 @@ def sort_of(sentence: Sentence, *, is_reply: bool = False, is_at_work: bool = Fa
 def is_fact(sentence: Sentence) -> bool:
     reason = cues.REASON.find(sentence.text)
     claim = sentence.part(0, reason.start()) if reason else sentence
+    if start := forms.FROM_THEN.find(claim.text):
+        claim = claim.part(start.end() + 1)
+    if contrast := _CONTRAST.search(claim.text):
+        claim = claim.part(0, contrast.start())
     if claim.weight > _LONGEST_FACT or forms.TROUBLE(claim) or forms.OPINION(claim):
         return False
     if forms.PRACTICE(claim):

@@ -20,6 +20,8 @@ _PICK = re.compile(
     rf"(?:(?P<label>[a-d1-4])|(?P<ordinal>{'|'.join(_ORDINALS)})(?: one| option|[个种])?)"
     r"(?:[.,)，。吧]| -| because| please|$)"
 )
+_REPORT = cues.Cue(r"^(?:i |i've )?(?:\w+ed|wrote|made|ran|built), ^已")  # of work done
+_PICK_BY_NAME = re.compile(r"(?:let's )?(?:go with|copy|follow)(?=(?: \S+){1,3}$)")
 _OPTION = re.compile(r"(?:option |方案 ?)([a-d1-4])(?![a-z\d])")
 
 
@@ -78,10 +80,15 @@ class Exchange:
 
     @cached_property
     def picked(self) -> list[Sentence]:
-        """The option that the person chose from a list."""
-        choice = _PICK.match(self.said[0].plain) if self.said and not self.asks else None
-        if not choice:
+        """The option that the person chose, by its place in a list or by its name."""
+        if not self.said or self.asks:
             return []
+        if not (choice := _PICK.match(self.said[0].plain)):
+            first = without_opener(self.said[0])
+            named = _PICK_BY_NAME.match(first.plain)
+            name = first.part(named.end()).terms if named else frozenset()
+            naming = [each for each in self.before if name and name <= each.terms]
+            return naming if len(naming) == 1 and not cues.QUESTION(naming[0]) else []
         label = choice["label"] or str(_ORDINALS.index(choice["ordinal"]) % 3 + 1)
         names = {label, _LETTERS.get(label, label)} if choice["ordinal"] else {label}
         lines = [each.line for each in self.before if _option_name(each) in names]
@@ -95,6 +102,16 @@ class Exchange:
     def recap(self) -> list[Sentence]:
         """The person's comes before the model's."""
         return recap_in(self.said) or recap_in(self.after)
+
+    @cached_property
+    def takes_a_value(self) -> bool:
+        """Whether they agree to a proposed value, and the model then gives it as how things are."""
+        if not self.assents or self.objects or self.asks or self.has_worked:
+            return False
+        values = terms_of([*self.offers, *self.firm])
+        is_brief = len(self.after) <= _START and bool(self.offers)
+        told = (each for each in self.after if is_firm(each) and not _REPORT(without_opener(each)))
+        return is_brief and any(each.numbers & values for each in told)
 
     @cached_property
     def was_consulted(self) -> bool:

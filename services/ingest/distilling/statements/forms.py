@@ -66,7 +66,9 @@ STANDING = Cue(r"""
 RULE = Cue(r"""
     (?<=\w\s)must(?! (?:have (?:been|\w+ed)|be (?:a|an|some|why|the|so|really)))(?<!i must), mustn't,
     (?:should|shall|can|may) (?:always|never),
-    (?:is|are) (?:not allowed|forbidden|banned|prohibited|mandatory|off[- ]limits), (?:is|are) never \w+ed,
+    (?:is|are) (?:not allowed|forbidden|banned|prohibited|mandatory|off[- ]limits),
+    (?:is|are) never (?:to be )?\w+ed,
+    always (?:ha(?:s|ve)|needs?) to, (?:needs?|requires?) \w+ (?:approvals?|reviewers?|sign-?offs?),
     may only, ^(?:all|every|each|any|no) ~(?:needs?|requires?|ha(?:s|ve) to|should|go(?:es)? through),
     ^only ~(?:can|may),
     ^(?:please )?(?:run|keep|make sure|add|write|update|use|include|put|sign|tag|bump|check|squash|rebase) ~
@@ -129,9 +131,10 @@ PRACTICE = Cue(r"""
         |write|name|manage|rotate|review|log|bill|freeze|version|format|lint|merge|back up|retain|sign|monitor
         |branch|serve|cache|encrypt|do|hold|meet)s?|rotated|migrated|moved|switched|upgraded|downgraded
         |renamed|replaced|deprecated|retired|decommissioned|dropped|renewed|revoked|adopted|released|launched
-        |froze|pinned|stopped using|deploy\w* to),
-    ^we(?:'re| are) (?:still |now )?on \w+ v?\d+,
-    ^(?:[昨今前]天|上周.?)?(?:我们|咱们|团队)[^，。]{0,14}(?:用|部署|发布|发版|上线|轮换|迁移|迁到|升级|更换
+        |froze|pinned|stopped using|deploy\w* to|(?:raised|lowered|bumped|increased|reduced|extended|shortened
+        |changed|went back) ~to),
+    ^we(?:'re| are) (?:(?:still |now )?on \w+ v?\d+|(?:going )?back (?:to|on) \w+),
+    ^(?:[昨今前]天|上周.?|从.{1,6}(?:开始|起)，?)?(?:我们|咱们|团队)[^，。]{0,14}(?:用|部署|发布|发版|上线|轮换|迁移|迁到|升级|更换
         |换了|换成|改成|改为|改到|改用|下线|托管|存|开站会),
     ^(?:[昨今前]天|上周.?)[^，。]{0,14}(?:轮换|迁移|升级|更换|下线|续期)了, ^每[周天月晚]
 """)
@@ -147,10 +150,10 @@ STATE = Cue(r"""
         |written in|built (?:with|on|from)|backed|frozen|deprecated|read-only|responsible|in charge|on[- ]call
         |shared|set to|not allowed|the (?:single )?source of truth),
     (?:(?:has|have|was|were) (?:now )?(?:been )?)?(?:moved|migrated|switched|changed|renamed|upgraded|raised
-        |lowered|bumped) (?:from|to),
+        |lowered|bumped|increased|reduced|extended|shortened|reverted)(?: back)? (?:from|to),
     (?:was|were) (?:rotated|renewed|retired),
     用的是, 跑的是, 运行[在的着]?, 跑在, 部署在, 放在, 存放?在, 保存在, 位于, 监听, 使用, 采用,
-    由[^，。]{1,12}(?=负责|维护), 负责, 默认, 保留, 改[到为成用在], 迁移?到, 换[成到], 挪到, 升级到,
+    由[^，。]{1,12}(?=负责|维护), 负责, 默认, 保留, 改[到为成用在回], 迁移?到, 换[成到回], 挪到, 升级到,
     调整[为到], 定在, 每[周天月晚]
 """)
 COPULA = Cue("""
@@ -178,6 +181,7 @@ OPINION = Cue("""
     amazing, interesting, cool, important, always a, better, best, worse, kind of, a lot, a bit, much, just a,
     我(?!们), 你, 真, 挺, 很, 非常
 """)
+FROM_THEN = Cue(r"^(?:from|starting|as of) (?:\w+ )?\w+(?=,)")
 _NO_SUBJECT = Cue("""
     ^(?:add|fix|make|write|create|update|change|remove|delete|check|show|find|tell|explain|implement|use|run
         |try|see|look|ensure|verify|let's|set|note|say|given|since|as|with|after|before|for|in|on|now|then

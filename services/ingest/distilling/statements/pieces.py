@@ -16,6 +16,7 @@ from teamlore.services.ingest.distilling.statements.reversals import (
     has_value,
     is_revived,
     taken_back,
+    taken_back_in_passing,
     without,
 )
 from teamlore.services.ingest.distilling.statements.sentences import Sentence, terms_of
@@ -132,22 +133,40 @@ def _take_ruling(outcome: Outcome, exchange: Exchange) -> None:
         proposals = [
             each for each in exchange.before if len(exchange.before) <= _SHORT_REPLY and each.weight > 2
         ]
+    # A model that says back what the person laid down proposes nothing.
+    proposals = [each for each in proposals if not _repeats(each, outcome)]
     if _is_change_of_mind(exchange, proposals, outcome):
         gone = taken_back(exchange, standing)
         outcome.forgive(terms_of(ruling) - terms_of(gone))
         outcome.take_out(gone, ruling)
     elif exchange.assents:
         accepted = _accepted(exchange, proposals)
-        outcome.add(accepted, Source.ACCEPTED, exchange)
+        is_open = not ruling and any(map(cues.QUESTION, accepted[-1:]))  # it needs its "yes"
+        outcome.add([*accepted, *exchange.said[:is_open]], Source.ACCEPTED, exchange)
         if exchange.objects:  # "Yes, but"
             outcome.take_out(taken_back(exchange, accepted), ruling)
     elif exchange.objects or _has_other_value(ruling, proposals):
-        outcome.refused += [(proposal, exchange) for proposal in _refused(exchange, proposals)]
+        for proposal in _refused(exchange, proposals):
+            outcome.refused.append((proposal, exchange))
+            if not exchange.objects:
+                outcome.add(_without_values(proposal), Source.ACCEPTED, exchange)
     elif ruling and _needs_its_question(ruling[0]) and not exchange.is_restated:
         outcome.add([*filter(cues.QUESTION, exchange.offers)][-1:], Source.ACCEPTED, exchange)
     if exchange.objects or not exchange.assents:
+        outcome.take_out(taken_back_in_passing(exchange, standing), ruling)
         outcome.take_out(given_other_values(ruling, standing), ruling)
     outcome.add(ruling, Source.RULING, exchange)
+
+
+def _repeats(proposal: Sentence, outcome: Outcome) -> bool:
+    said = terms_of(piece.sentence for piece in outcome.pieces if piece.source is Source.RULING)
+    return bool(proposal.numbers) and proposal.numbers <= said and proposal.is_mostly_in(said)
+
+
+def _without_values(proposal: Sentence) -> list[Sentence]:
+    """Whoever changes only a value takes the rest."""
+    parts = proposal.thoughts()
+    return [each for each in parts if len(parts) > 1 and not each.numbers and each.weight >= 1]
 
 
 def _needs_its_question(answer: Sentence) -> bool:
@@ -192,6 +211,9 @@ def _accepted(exchange: Exchange, proposals: list[Sentence]) -> list[Sentence]:
         start = next(at for at, each in enumerate(exchange.before) if advised[-1].text in each.text)
         reasons = [each for each in exchange.before[start + 1 : start + 2] if each.line == advised[-1].line]
         return [advised[-1], *filter(is_firm, reasons)]
+    if len(exchange.before) <= _SHORT_REPLY:  # all of it is agreed to, however it was put
+        told = (each for each in exchange.before if each not in exchange.offers)
+        proposals = [*(s for s in map(without_opener, told) if is_firm(s) and s.weight > 3), *proposals]
     if len(exchange.before) > LONG_REPLY:  # it reports on work, and only its end waits for an answer
         last_line = exchange.before[-1].line
         proposals = [each for each in proposals if each.line == last_line and cues.PROPOSAL(each)]

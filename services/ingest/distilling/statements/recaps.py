@@ -9,6 +9,7 @@ from teamlore.services.ingest.distilling.statements.sentences import Sentence, t
 LONG_REPLY = 8  # sentences; such a reply reports on work
 _LONGEST_RECAP, _MOST_WORDINGS, _MOST_READ = 12, 3, 40
 _LEAST_WORDS = 4
+_READ_BACK = cues.Cue("^so, ^that makes, ^也就是")  # it may work a value out: "Double it." "So 14 days."
 
 
 def recap_in(words: Sequence[Sentence]) -> list[Sentence]:
@@ -26,6 +27,7 @@ def wordings_in(
 ) -> list[Sentence]:
     """The reply's best few. `agreed` has the terms so far; `may_add` says that nobody took issue with it."""
     said = terms_of(ruling)
+    is_read_back = bool(reply) and _READ_BACK(reply[0])
 
     def is_wording(sentence: Sentence) -> bool:
         is_narration = cues.ANNOUNCEMENT(sentence) and len(reply) > LONG_REPLY
@@ -33,7 +35,7 @@ def wordings_in(
             return False
         if not is_firm(sentence) or cues.CONCESSION(sentence) or cues.ASIDE(sentence):
             return False
-        if may_add:
+        if may_add or (is_read_back and sentence.text in reply[0].text and not cues.PROPOSAL(sentence)):
             return bool(sentence.terms & said) or len(sentence.terms & agreed) > 1
         is_faithful = sentence.is_mostly_in(agreed) and sentence.numbers <= agreed
         return is_faithful and bool(sentence.terms & said) and not cues.PROPOSAL(sentence)

@@ -38,5 +38,8 @@ def _objected_to(proposal: Sentence, exchange: Exchange, rule: frozenset[str]) -
 
     parts = [each for each in proposal.thoughts() if each.weight >= 2] or [proposal]
     worst = max(parts, key=lambda part: (blame(part), len(part.terms - rule)))
-    is_clear = len(parts) == 1 or blame(worst) > 0
+    if worst.numbers and worst.numbers <= rule and worst.is_mostly_in(rule):
+        return []  # it was added to
+    is_only_a_value = not exchange.objects and sum(bool(each.numbers - rule) for each in parts) > 1
+    is_clear = len(parts) == 1 or blame(worst) > 2 * is_only_a_value
     return [worst] if is_clear and (worst.terms - rule or worst.terms & objection) else []

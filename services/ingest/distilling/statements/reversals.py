@@ -28,6 +28,13 @@ def taken_back(exchange: Exchange, standing: Sequence[Sentence]) -> list[Sentenc
     return [each for each in clauses if each in gone or each.terms & terms_of(gone)]
 
 
+def taken_back_in_passing(exchange: Exchange, standing: Sequence[Sentence]) -> list[Sentence]:
+    """By a new value after the answer to something else: "Six digits. Wait, make the daily cap 8"."""
+    new = [each for each in _clauses([*filter(cues.REVERSAL, exchange.said[1:])]) if each.numbers]
+    words, said = terms_of(new[:1]), terms_of(exchange.said)
+    return [each for each in _clauses(standing) if each.numbers - said and each.terms & words - each.numbers]
+
+
 def given_other_values(ruling: Sequence[Sentence], standing: Sequence[Sentence]) -> list[Sentence]:
     """The same words with another number are a change of mind too."""
     new = [each for each in _clauses(ruling) if each.numbers]
@@ -62,7 +69,7 @@ def without(
     for goes, pairs in groupby(zip(is_gone, spans, strict=True), lambda pair: pair[0]):
         run = [span for _, span in pairs]
         part = sentence.part(run[0][0], run[-1][1])
-        if goes or part.weight >= 2:
+        if goes or part.weight >= 2 or (part.numbers and part.weight > 1):
             (removed if goes else left).append(part)
     return left, removed
 

@@ -15,18 +15,20 @@ def is_settled(discussion: Discussion) -> bool:
     opening, rulings = discussion.opening, discussion.rulings
     if not rulings and not opening.recap:
         return False
-    if not any(is_about_work(words) for each in discussion.exchanges for words in each.said + each.before):
+    spoken = (words for each in discussion.exchanges for words in each.said + each.before)
+    if not any(map(is_about_work, spoken)):
         return False
     if has_opening_recap(discussion) or any(map(_takes_advice, rulings)):
         return True
-    if rulings and any(each.recap for each in discussion.rounds):
+    if any(each.takes_a_value for each in rulings) or (rulings and any(e.recap for e in discussion.rounds)):
         return True
     points = [each for each in rulings if each.firm]
     if not points or _is_chat(discussion):
         return False
     first = points[0]
     if len(rulings) == 1 and len(first.firm) <= 2 and sort_of(first.firm[0]):
-        return False  # it needs nothing from the discussion
+        # It needs nothing from the discussion, unless the rest of it gives a value.
+        return first.was_consulted and first.is_restated and any(each.numbers for each in first.firm[1:])
     if any(map(cues.AGENDA, opening.said)) and any(each.is_restated for each in points):
         return True
     if any(map(sort_of, opening.firm)) and (first.reverses or (first.objects and not first.before)):

@@ -8,10 +8,10 @@ from teamlore.words import stem
 # Words of the trade, which are rare at a dinner table.
 _ENGLISH = """
     admin alert alerting ansible api app architecture archive artifact async audit auth authentication aws
-    azure backend backup bash batch benchmark billing binary branch browser bucket bug cache callback canary
-    cargo cdn celery cert certificate changelog checkout ci cli client cloud cluster code codebase codename
-    commit compile compiler component config configuration container contract cookie cpu credential cron css
-    csv customer cutover daemon dashboard data database db deadline debug default dependency deploy
+    azure backend backup bash batch benchmark billing binary bot branch browser bucket bug cache callback
+    canary cargo cdn celery cert certificate changelog checkout ci cli client cloud cluster code codebase
+    codename commit compile compiler component config configuration container contract cookie cpu credential
+    cron css csv customer cutover daemon dashboard data database db deadline debug default dependency deploy
     deployment deprecate dev diff directory disk django dns docker docs docstring documentation domain
     driver elasticsearch encoding encrypt endpoint engineer enum env environment error escalation eslint
     exception export feature field file firewall fixture flag flask folder format formatter framework freeze

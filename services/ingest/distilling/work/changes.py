@@ -28,10 +28,10 @@ _ALTERING = re.compile(
     r"""(?x)(?<![a-z])(?:up|down|(?:re)?start|stop|reload|(?:make)?migrat\w+|upgrade|downgrade|stamp|gen
     | (?:re)?generate|codegen|init\w*|setup|bootstrap|(?:re)?install|clean|clear|prune|purge|flush\w*|reset
     | seed\w*|load\w*|create\w*|drop\w*|delete|rm|add|config\w*|set|use|log-?in|auth|sso|pull|fetch|rebase
-    | submodule|lfs|deps|vendor|apply|enable|disable|refresh|sync|update|deploy|publish|release|rotate|renew
-    | issue|revoke|restore|backup|(?:mysql|mongo)?dump|import|upload|tag|bump|version(?<=npm\ version)|push
-    | write|put|scale|patch|promote|rollback|provision|sign|cp|link|unlock|proto\w*|ulimit|sysctl|ssh-keyscan
-    | dos2unix|certbot|rsync|scp|venv|collectstatic|ansible-playbook|reindex)(?![a-z])
+    | merge|submodule|lfs|deps|vendor|apply|enable|disable|refresh|sync|update|deploy|publish|release|rotate
+    | renew|issue|revoke|restore|backup|(?:mysql|mongo)?dump|import|upload|tag|bump|version(?<=npm\ version)
+    | push|write|put|scale|patch|promote|rollback|provision|sign|cp|link|unlock|proto\w*|ulimit|sysctl
+    | ssh-keyscan|dos2unix|certbot|rsync|scp|venv|collectstatic|ansible-playbook|reindex)(?![a-z])
     | ^docker\ run | ^openssl\ (?:req|gen) | ^helm\ (?:install|package)"""
 )
 # A script of the project's own does whatever it was written for.
