@@ -9,6 +9,7 @@ from functools import partial
 import pytest
 
 from teamlore.token_count import count_tokens
+from teamlore.v1.asset_pb2 import KIND_ATOM
 from teamlore.v1.auth_pb2 import GetCallerRequest
 from teamlore.v1.retrieval_pb2 import (
     WARNING_REASON_BUDGET_TOO_SMALL,
@@ -39,9 +40,8 @@ def test_an_unrelated_prompt_gets_nothing(account):
     for prompt in ("how long do I boil an egg?", "ok", ""):
         pack = account.client.pack(prompt)
         assert (pack.text, list(pack.items), list(pack.warnings)) == ("", [], [])
-    assert account.client.pack("How often does the refund worker retry?").items[0].text == FACTS[0].format(
-        "refund"
-    )
+    items = account.client.pack("How often does the refund worker retry?").items
+    assert next(item.text for item in items if item.kind == KIND_ATOM) == FACTS[0].format("refund")
     assert len(account.found("how long do I boil an egg?")) == 10  # a search has no floor
 
 

@@ -179,9 +179,11 @@ def test_a_sync_survives_the_loss_of_its_worker(local_account):
     client = local_account.client
     index(client, SHOP)
     server = psutil.Process(local_account.server.auth.popen.pid)
-    (worker,) = (each for each in server.children() if "spawn_main" in " ".join(each.cmdline()))
-    worker.kill()
-    wait_until(lambda: not worker.is_running())
+    workers = [each for each in server.children() if "spawn_main" in " ".join(each.cmdline())]
+    assert workers  # the readers of documents may have one too
+    for worker in workers:
+        worker.kill()
+    wait_until(lambda: not any(worker.is_running() for worker in workers))
     index(client, WITH_REFUND)
     assert callers(client) == ["pay", "refund"]
 
