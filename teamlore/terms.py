@@ -24,6 +24,7 @@ _TOKEN = re.compile(
     rf"|[{_UNSPACED}]+"
     r"|(?<!\S)[!-/:-@\[-^`{-~]{2,3}(?!\S)|[\u2600-\u27bf\U0001f300-\U0001faff]"
 )
+NAME_FROM_CODE = re.compile(r"\b[a-z]++(?:(?:_[a-z\d]++)++|(?:[A-Z][a-z\d]++)++)", re.ASCII)
 _UNSPACED_RUN = re.compile(f"[{_UNSPACED}]+")
 # Accents, Hebrew and Arabic vowel points, soft hyphens and joiners.
 _IGNORED = re.compile("[\u0300-\u036f\u05b0-\u05bd\u064b-\u0652\u00ad\u200c\u200d\ufeff]")

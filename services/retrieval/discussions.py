@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from itertools import zip_longest
 from operator import attrgetter
 from typing import NamedTuple
@@ -13,7 +13,7 @@ from teamlore.services.retrieval.match import Match
 from teamlore.services.retrieval.passages import Form
 from teamlore.services.retrieval.query import Query
 from teamlore.terms import telling_terms
-from teamlore.v1.asset_pb2 import Asset
+from teamlore.v1.asset_pb2 import TURN_ROLE_USER, Asset
 
 TURNS_BEFORE, TURNS_AFTER = 2, 100  # an agent can work for many turns before it answers
 _MOST_FOLLOWED = 16
@@ -58,13 +58,7 @@ class Discussion:
         self._matching = matching
         self._others: list[Said] = []
         self._runs: list[list[Said]] = [[] for _ in matching]
-        # What people said and each reply that ended the model's work, not its steps on the way.
-        near = sorted((row for row in near if row.form != Form.TOOL_CALL), key=attrgetter("position"))
-        self._outline = [
-            row
-            for row, after in zip_longest(near, near[1:])
-            if row.form == Form.PROMPT or after is None or after.form == Form.PROMPT
-        ]
+        self._outline = outline_of(near)
         self._next = self._rows(whole_run=False)
 
     def next_exchanges(self) -> list[Row]:
@@ -131,6 +125,39 @@ class Discussion:
         return [wanted[position] for position in sorted(wanted)]
 
 
+def outline_of(rows: Sequence[Row]) -> list[Row]:
+    """What people said and each reply that ended the model's work, not its steps on the way."""
+    rows = sorted((row for row in rows if row.form != Form.TOOL_CALL), key=attrgetter("position"))
+    return [
+        row
+        for row, after in zip_longest(rows, rows[1:])
+        if row.form == Form.PROMPT or after is None or after.form == Form.PROMPT
+    ]
+
+
+def matter_at(position: int, outline: Sequence[Match]) -> list[Match]:
+    """The turns round this one, from where a person raised its subject to where they raise another."""
+    matter: list[Match] = []
+    used: set[str] = set()
+    for turn, reply in zip_longest(outline, outline[1:]):
+        words, before = telling_terms(turn.text), matter[-1] if matter else None
+        if before and turn.asset.turn.role == TURN_ROLE_USER:
+            is_open = before.asset.turn.role != TURN_ROLE_USER and proposes(before.text[-_SHORT_TURN:])
+            # The reply may be what shows that a terse answer kept to the subject.
+            is_taken_up = reply and len(telling_terms(reply.text) & used) >= _SAME_SUBJECT_WORDS
+            if not (is_open or is_taken_up or _VERDICT.match(turn.text) or _keeps_subject(words, used)):
+                if turn.asset.turn.position > position:
+                    break
+                matter, used = [], set()
+        matter.append(turn)
+        used |= words
+    return matter
+
+
+def _keeps_subject(words: frozenset[str], used: Set[str]) -> bool:
+    return bool(words) and len(words & used) >= min(_SAME_SUBJECT_WORDS, _SAME_SUBJECT * len(words))
+
+
 def read(row: Row, assets: Mapping[int, Asset], query: Query) -> Match | None:
     """The row's text, unless it failed the final check or is a model's narration."""
     asset = assets.get(row.version_id)
@@ -186,8 +213,9 @@ def _run_from(start: Said, others: Sequence[Said]) -> list[Said]:
         words, before = telling_terms(turn.match.text), run[-1] if run else start
         is_open = _asks(before) or (not before.by_person and proposes(before.match.text[-_SHORT_TURN:]))
         responds = (is_open and turn.position == before.position + 1) or _VERDICT.match(turn.match.text)
-        keeps_subject = words and len(words & used) >= min(_SAME_SUBJECT_WORDS, _SAME_SUBJECT * len(words))
-        if len(run) == _MOST_FOLLOWED or (turn.by_person and not responds and not keeps_subject):
+        if len(run) == _MOST_FOLLOWED or (
+            turn.by_person and not responds and not _keeps_subject(words, used)
+        ):
             break
         run.append(turn)
         used |= words

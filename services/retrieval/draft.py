@@ -135,7 +135,7 @@ class Draft:
         return "".join([OPEN, self._notice, *notes, *(block.text for block in self._in_order()), CLOSE])
 
     def _in_order(self) -> list[Block]:
-        """What is bound, the scenario, personas and the rest. Raw turns follow what was distilled."""
+        """What is bound, the scenario, personas and the rest. Then raw turns, and what may be superseded."""
         blocks, grounds = list(self._blocks.values()), self._circumstances.grounds
         if not any(block.entries[0].match.asset.provenance.distiller for block in blocks):
             return blocks
@@ -144,7 +144,7 @@ class Draft:
             asset = block.entries[0].match.asset
             if (ground := grounds.get(asset.id)) in _OPENING:
                 return max(_OPENING.index(ground), 1)
-            return len(_OPENING) + (asset.kind == KIND_TURN)
+            return len(_OPENING) + (2 if block.entries[0].match.amended_by else asset.kind == KIND_TURN)
 
         return sorted(blocks, key=layer)
 

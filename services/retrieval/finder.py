@@ -17,10 +17,11 @@ from teamlore.services.retrieval import selection
 from teamlore.services.retrieval.completion import completed
 from teamlore.services.retrieval.discussions import TURNS_AFTER, TURNS_BEFORE
 from teamlore.services.retrieval.excerpts import Row, excerpt, listed
-from teamlore.services.retrieval.index.base import NO_HITS, Filter, Hits, Searchable, Vectors
+from teamlore.services.retrieval.index.base import NO_HITS, ROW, Filter, Hits, Searchable, Vectors
 from teamlore.services.retrieval.layers.folding import folded
-from teamlore.services.retrieval.layers.lineage import Lineage
+from teamlore.services.retrieval.layers.lineage import Lineage, Place
 from teamlore.services.retrieval.layers.packing import Layered, layered
+from teamlore.services.retrieval.layers.sequels import TURNS_AROUND, Sequels, read_sequels
 from teamlore.services.retrieval.match import Match
 from teamlore.services.retrieval.query import Query
 from teamlore.services.retrieval.ranking import Ranking, rank
@@ -194,11 +195,29 @@ class _Search:
         self._repeated = repeats.surplus | {each.version_id for each in matches}
         self._repeated -= {each.version_id for each in kept}
         if lineage and kept:
+            sequels = await self._sequels(kept, lineage)
             if lineage.is_looking_near:  # no turn was left to read
                 await self._load([])
-            self._layered = layered(kept, lineage, self._query, is_follow_up=bool(live and live.is_follow_up))
+            is_follow_up = bool(live and live.is_follow_up)
+            self._layered = layered(kept, sequels, lineage, self._query, is_follow_up=is_follow_up)
             kept = self._layered.matches
         return kept[:limit]
+
+    async def _sequels(self, matches: Sequence[Match], lineage: Lineage) -> Sequels:
+        async def search(query: Query) -> Hits | None:
+            async def by_keywords() -> Hits:
+                return await self._index.by_keywords(await query.keywords(self._index), self._where, _DEPTH)
+
+            return await self._within_deadline(by_keywords) if self.keyword else None
+
+        async def around(places: Sequence[Place]) -> list[Row]:
+            rows = np.zeros(len(places), ROW)
+            rows["thread_id"], rows["position"] = zip(*places, strict=True)
+            return listed(await self._index.around(rows, TURNS_AROUND, TURNS_AROUND, self._where))
+
+        places = (lineage.places.get(one.match.asset.id) for one in self._judged)
+        answering = {place.thread_id for place in places if place}
+        return await read_sequels(matches, lineage, self._query, answering, search, around, self._verify)
 
     async def trace(self, matches: Sequence[Match], also: Collection[int]) -> dict[int, Considered]:
         await self._verify(list(also))

@@ -17,8 +17,8 @@ class Match:
     version_id: int = 0
     is_abridged: bool = False  # it is given as less than its text on purpose, and stands alone so
     ground: Ground.ValueType = GROUND_UNSPECIFIED  # if it is here through another match
-    needs: str = ""  # the id of the answer or amendment without which it would pass for what was settled
-    amended_by: str = ""  # the id of a later word on its subject
+    needs: str = ""  # the id of the answer without which it would pass for what was settled
+    amended_by: str = ""  # the id of a later word on its subject, without which it is not given
     # For a turn in a search.
     is_replaced: bool = False
     settled_in: str = ""  # the id of the atom with the last word

@@ -159,7 +159,8 @@ class _Filling:
 
     def follow_with(self, matches: Sequence[Match]) -> None:
         for match in matches:
-            if match.needs and not (self.draft.holds(match.needs) or match.needs in self._had):
+            needed = filter(None, (match.needs, match.amended_by))
+            if not all(self.draft.holds(key) or key in self._had for key in needed):
                 continue
             if match.asset.state == STATE_SUPERSEDED and not self.draft.holds(match.asset.successor):
                 continue  # alone it could pass for the present rule

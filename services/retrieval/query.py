@@ -8,7 +8,7 @@ from math import log
 from teamlore.services.retrieval.cutting import gist, looks_like_code
 from teamlore.services.retrieval.dates import NamedDate
 from teamlore.services.retrieval.index.base import Searchable
-from teamlore.terms import has_subject, is_everyday, is_minor, major_terms, terms
+from teamlore.terms import NAME_FROM_CODE, has_subject, is_everyday, is_minor, major_terms, terms
 from teamlore.words import CHORE_WORDS
 
 # People put the request before or after what they paste.
@@ -18,6 +18,7 @@ _EMBED_SIZE = 520
 _REQUEST_REPEATS = 3
 _MOST_CONSIDERED = 400
 _MOST_SEARCHED = 28
+_MOST_NAMES = 3
 _EVERYDAY_WEIGHT = 0.5
 _MINOR_WEIGHT = 0.2
 _SENTENCE_END = re.compile(r"\n|[.!?]\s|[。！？](?=.)")
@@ -32,6 +33,7 @@ class Query:
     embed_text: str
     date: NamedDate | None
     is_chore: bool  # such as "fix the tests": it points at the work in hand and names nothing
+    names: frozenset[str] = frozenset()  # from code, if it picks out a few and is no pasted log
 
     @classmethod
     def of(cls, text: str) -> "Query":
@@ -55,7 +57,9 @@ class Query:
             helpers |= dict.fromkeys(minor[:_MOST_SEARCHED], _MINOR_WEIGHT)
         embed_text = gist(f"{closing}\n{text}", _EMBED_SIZE)
         is_chore = not has_subject(weights, besides=CHORE_WORDS) and not _ASKS_THE_WAY.search(text)
-        return cls(weights, helpers, frozenset(weights.keys() & request), embed_text, date, is_chore)
+        names = frozenset(NAME_FROM_CODE.findall(text))
+        names = names if len(names) <= _MOST_NAMES else frozenset()
+        return cls(weights, helpers, frozenset(weights.keys() & request), embed_text, date, is_chore, names)
 
     @property
     def has_subject(self) -> bool:

@@ -170,6 +170,10 @@ class Judge:
             return True
         return sum(map(_worth, named & passage.words)) >= _FEWEST_FOR_SUBJECT
 
+    def titles(self, passage: Passage) -> bool:
+        """Whether its title has the prompt's subject. A decision's is the problem, and its text the cure."""
+        return sum(map(_worth, (self._subject - _CHORES) & passage.headings)) >= _FEWEST_FOR_SUBJECT
+
     def call_answers(self, match: Match, failed: bool) -> bool:
         """Whether a tool call ran the command that the prompt names, or met the failure that it quotes."""
         for number, line in enumerate(match.text.splitlines()):

@@ -14,8 +14,9 @@ from teamlore.services.retrieval.passages import Form
 from teamlore.services.retrieval.query import Query
 from teamlore.services.retrieval.ranking import Ranking
 from teamlore.services.retrieval.relevance import Judge
-from teamlore.terms import telling_terms
+from teamlore.terms import NAME_FROM_CODE, telling_terms
 from teamlore.v1.asset_pb2 import Asset
+from teamlore.v1.statement_pb2 import STATEMENT_TYPE_DECISION
 
 _PASSAGES_OF_AN_ASSET, _OF_THE_FIRST_ASSET = 3, 6
 _PASSAGES_OF_A_CONVERSATION = 8
@@ -26,6 +27,7 @@ _MOST_PASSED_OVER = 4
 # In log odds. Beside a strong match a doubtful one is noise, unless it may be a later word on the matter.
 _BELOW_BEST, _CERTAIN = 4, 2.5
 _SAME_CONVERSATION = -2.5
+_SAME_NAME, _SAME_PROBLEM = 4, 2.5  # each lifts a match to the floor, and no higher
 _SEQUEL, _SEQUEL_OVERLAP, _SEQUEL_WORDS = -5, 0.22, 2
 # The floor knows whether memory covers a prompt, but the ranking knows better which passage does.
 _LEADERS, _LEADER_FLOOR, _LEADER_MERIT = 2, -2.5, 0.9
@@ -87,10 +89,22 @@ def judge_each(candidates: Ranking, assets: Mapping[int, Asset], query: Query, j
     judge.discount_common_words([one[0] for one in prose])
     for passage, row, match, cosine, merit in prose:
         evidence = judge.evidence(passage, cosine, row.has_vector)
+        if evidence < 0 and _discusses_what_is_named(match, query):
+            evidence = min(evidence + _SAME_NAME, 0)
+        elif evidence < 0 and match.asset.statement.type == STATEMENT_TYPE_DECISION and judge.titles(passage):
+            evidence = min(evidence + _SAME_PROBLEM, 0)
         judged.append(
             Judged(row, match, evidence, merit, evidence >= _CLEAR and judge.shares_subject(passage))
         )
     return sorted(judged, key=lambda one: -one.merit)
+
+
+def _discusses_what_is_named(match: Match, query: Query) -> bool:
+    """A report of a symptom may share little else with the conversation that settled how the code behaves."""
+    asset = match.asset
+    if not (query.names and (asset.HasField("statement") or asset.HasField("turn"))) or asset.turn.tool_calls:
+        return False
+    return not query.names.isdisjoint(NAME_FROM_CODE.findall(f"{asset.title} {match.text}"))
 
 
 def relevant(judged: Sequence[Judged], weights: Mapping[int, float]) -> list[Judged]:

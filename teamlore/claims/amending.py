@@ -5,10 +5,9 @@ from collections.abc import Collection
 from itertools import islice
 
 from teamlore.claims.points import RELATED
-from teamlore.claims.reading import weight
 from teamlore.claims.tokens import COUNT
 from teamlore.claims.wording import Point, Wording, content_terms
-from teamlore.terms import telling_terms
+from teamlore.terms import NAME_FROM_CODE, telling_terms
 
 _RULE = r"(?:rule|policy|decision|convention|scheme|agreement)"
 _AMENDS = re.compile(
@@ -35,8 +34,7 @@ _EXCEPTS = re.compile(
 )
 _BEFORE_ANY_NUMBER = ("is", "of", "to", "at", "max", "min")
 _SENTENCE_END = re.compile(r"\.\s|[。\n]")
-_IDENTIFIER = re.compile(r"\b[a-z]++(?:(?:_[a-z\d]++)++|(?:[A-Z][a-z\d]++)++)")
-_OF_ANY_RULE = content_terms(
+OF_ANY_RULE = content_terms(
     "rule policy decision settled agreed recap final amend amendment supersede replace revise stay "
     "remain unchanged everything rest 规则 策略 决定 修订 不变 其他 其余 结论"
 )
@@ -66,18 +64,6 @@ def amended_points(
     if any(len(_amounts(point) - later.words) > 1 for point in changed):
         return set(), repeated  # which of them still holds is anybody's guess
     return changed, repeated | _restated(earlier, later, terms, changed)
-
-
-def has_rival_amount(earlier: Wording, later: Wording) -> bool:
-    """Whether both measure one thing differently. One may be a special case, so it proves no change."""
-    least = 1 if _names(earlier) & _names(later) else 2
-
-    def are_rivals(old: Point, new: Point) -> bool:
-        fewer, more = sorted((set(each.words) - each.values.keys() for each in (old, new)), key=len)
-        is_dropped = bool(_amounts(old) - later.words)
-        return is_dropped and weight(fewer) >= least and fewer <= more and _has_another_amount(old, new)
-
-    return any(are_rivals(old, new) for old in earlier.points for new in later.points)
 
 
 def _restated(
@@ -177,7 +163,7 @@ def _likest(
 
 
 def _names(wording: Wording) -> set[str]:
-    return set(_IDENTIFIER.findall(f"{wording.title} {wording.text}"))
+    return set(NAME_FROM_CODE.findall(f"{wording.title} {wording.text}"))
 
 
 def _terms(wording: Wording, point: Point) -> frozenset[str]:
@@ -185,4 +171,4 @@ def _terms(wording: Wording, point: Point) -> frozenset[str]:
 
 
 def _telling(text: str) -> frozenset[str]:
-    return content_terms(text) & telling_terms(text) - _OF_ANY_RULE
+    return content_terms(text) & telling_terms(text) - OF_ANY_RULE

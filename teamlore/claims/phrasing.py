@@ -15,13 +15,13 @@ def _any(alternatives: str) -> re.Pattern[str]:
 
 _MOVED = (
     "(?:mov|chang|switch|migrat|renam|upgrad|downgrad|rais|lower|increas|decreas|reduc|bump|extend|shorten|updat"
-    "|shift|reschedul|relocat|revert)"
+    "|shift|reschedul|relocat|revert|postpon|push(?=ed (?:back|forward)))"
 )
 # "Failed jobs are moved to the dead queue" tells of a habit, and "has been moved" of a change.
 _HAS_MOVED = re.compile(
     rf"\b(?:(?<!\bis )(?<!\bare )(?<!\bbe )(?<!\bget )(?<!\bgets )(?:(?:was|were|got) )?{_MOVED}ed"
     r"|(?:drops|goes|rises|falls|changes|moves|increases|decreases)(?= (?:up |down )?from \d)"
-    rf"|(?:is|are|['’]re) {_MOVED}ing)\b(?: over| up| down| back)?(?P<what>[^,;]{{0,80}}?)"
+    rf"|(?:is|are|['’]re) {_MOVED}ing)\b(?: over| up| down| back| forward)?(?P<what>[^,;]{{0,80}}?)"
     r"(?: from (?P<former>[^,;]{1,60}?))? to\b",
     re.IGNORECASE,
 )

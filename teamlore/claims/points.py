@@ -14,12 +14,15 @@ from teamlore.claims.wording import Point
 ALIKE, RELATED = 0.85, 0.72
 
 _WHILE_DOING = re.compile(r"\bwhen \w+ing$")
+_WEEKDAY = f"{NAME} monday"
+_HABIT = re.compile(r"days\b|\b(?:every|each)\b", re.IGNORECASE)
+_MANY = re.compile(r"\w\w[^\Wsui]s\b|\b(?:every|each|weekly|day|schedule)\b", re.IGNORECASE)
 _LEADS_A_TOOL = ("use", "in", "on", "with", "via")
-_SAID_OF_MANY = frozenset(map(stem, ("support", "accept", "include", "depend", "integrate", "also")))
+SAID_OF_MANY = frozenset(map(stem, ("support", "accept", "include", "depend", "integrate", "also")))
 _OPPOSED = [{"to", "from"}, {"into", "from"}, {"i", "you"}, {"for", "against"}]
 _SAID_OF_ONE = frozenset(map(stem, ("own", "owner", "lead", "maintain", "responsible", "责")))
 # A value of this sort says these words by itself.
-_IMPLIED = {f"{NAME} monday": {"day", "日"}, "clock": {"time"}, "bytes": {"size"}}
+_IMPLIED = {_WEEKDAY: {"day", "日"}, "clock": {"time"}, "bytes": {"size"}}
 _BEFORE_A_VERB = frozenset({"", "we", "must", "should", "always", "please", "to", "be"}) | known.NEGATING
 
 
@@ -67,7 +70,7 @@ def replaces(later: Point, earlier: Point, context: Collection[str], similarity:
     if len(old) != 1 or len(new) != 1 or later.former or not _have_the_same_roles(earlier, later):
         return False
     [was], [becomes] = old, new
-    if not _SAID_OF_MANY.isdisjoint(earlier.words):
+    if not SAID_OF_MANY.isdisjoint(earlier.words):
         return False
     if was in earlier.values and becomes in later.values and earlier.values[was][0] != NAME:
         return _is_another_value(earlier, was, later, becomes, shared)
@@ -83,12 +86,20 @@ def _is_another_value(earlier: Point, was: str, later: Point, becomes: str, shar
         return False
     if sort.startswith(NAME) and earlier.before[was] == later.before[becomes] == "prefer" and not shared:
         return True
+    if sort == _WEEKDAY and _may_be_one_occasion(earlier, later):
+        return False
     if later.phrasing.announces and sort != FLAG:
         return shared >= 1 or (later.phrasing.moves and sort.startswith(NAME))
     if sort.startswith(NAME) and earlier.values[was][1].text in earlier.before.values():
         return False  # "public subnets" and "private subnets" are two things
     ours, theirs = claims(earlier.phrasing.statement), claims(later.phrasing.statement)
     return sort != FLAG and bool(first_disagreement(zip(ours, theirs, strict=False), ours, theirs))
+
+
+def _may_be_one_occasion(earlier: Point, later: Point) -> bool:
+    """A habit, "on Tuesdays", outlasts one move "to Thursday". Chinese has no plural to tell them by."""
+    is_habit = bool(_HABIT.search(earlier.phrasing.statement))
+    return is_habit and later.phrasing.moves and not _MANY.search(later.phrasing.statement)
 
 
 def _is_another_name(earlier: Point, was: str, later: Point, becomes: str, shared: float) -> bool:

@@ -393,3 +393,15 @@ def test_an_aside_is_neither_in_the_atom_nor_covered_by_it():
     ]
     [finding] = found_in(*lines[:3], *aside, *lines[3:])
     assert "Sam" not in finding.text and "t4" not in finding.covers
+
+
+@pytest.mark.parametrize("ruling", ["No, make it 10 seconds.", "Make the timeout 10 seconds."])
+def test_whoever_changes_one_value_of_a_proposal_takes_the_other(ruling):
+    [decision] = found_in(
+        "U: The webhook sender gives up too soon.",
+        "A: I'd retry 5 times, with a timeout of 30 seconds.",
+        f"U: {ruling}",
+        "A: Done.",
+    )
+    assert "5 times" in rule_of(decision) and "30" not in rule_of(decision)
+    assert list(decision.statement.rejected) == ["with a timeout of 30 seconds"]

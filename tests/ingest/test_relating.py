@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from teamlore.claims.amending import has_rival_amount
 from teamlore.claims.relating import Relation, relate
+from teamlore.claims.rivalry import are_rivals
 from teamlore.claims.wording import Wording
 from teamlore.db.atom_terms import term_keys
 from tests.ingest.statements_support import texts_in
@@ -125,6 +125,22 @@ def test_a_change_is_kept_as_a_statement_and_finds_what_it_changes(earlier, late
 
 def test_a_rival_amount_is_of_the_same_thing():
     old = Wording("Idle sessions are closed after 30 minutes.")
-    assert has_rival_amount(old, Wording("Idle sessions are closed after 5 minutes on shared machines."))
-    assert not has_rival_amount(old, Wording("Idle connections are closed after 5 minutes."))
-    assert not has_rival_amount(old, Wording("Idle sessions are closed after 30 minutes, or 5 for admins."))
+    assert are_rivals(old, Wording("Idle sessions are closed after 5 minutes on shared machines."))
+    assert not are_rivals(old, Wording("Idle connections are closed after 5 minutes."))
+    assert not are_rivals(old, Wording("Idle sessions are closed after 30 minutes, or 5 for admins."))
+
+
+@pytest.mark.parametrize(
+    ("earlier", "later", "is_rival"),
+    [
+        ("The code freeze starts on Wednesday.", "The code freeze was pushed back to Friday.", True),
+        ("站会是每天早上9点半。", "站会改到10点了。", True),
+        ("我们用 Jenkins 做构建。", "构建已经迁移到 GitLab CI 了。", True),
+        ("Access logs are kept for 30 days.", "Billing logs are kept for 5 years.", False),
+        ("We support Python 3.11.", "We now support Python 3.13.", False),
+        ("订单服务超时是3秒。", "支付服务超时改为5秒。", False),
+    ],
+)
+def test_a_statement_may_replace_one_on_the_same_subject(earlier, later, is_rival):
+    [old], [new] = (texts_in(f"U: {each}") for each in (earlier, later))
+    assert are_rivals(Wording(old), Wording(new)) == is_rival

@@ -12,6 +12,8 @@ KEPT = {
     pb.STATEMENT_TYPE_FACT: [
         "We deploy on Tuesdays.",
         "Deploys have moved to Thursdays.",
+        "I rotated the API keys yesterday.",
+        "证书昨天已经换过了。",
         "Staging runs PostgreSQL 16",
         "the launch codename is Marmot",
         "we rotated the certificate yesterday",

@@ -1,73 +1,39 @@
-"""Notices that one conversation of a pack amends another, where distilling did not tie the two."""
+"""Puts the later word on a matter first and marks the earlier, where distilling did not tie the two."""
 
 from collections.abc import Sequence
 from dataclasses import replace
-from math import sqrt
 
-from teamlore.claims.amending import has_rival_amount
-from teamlore.claims.wording import Wording
-from teamlore.cues import AMENDMENT, CHANGE
-from teamlore.services.retrieval.layers.remainders import said_at, words_of
+from teamlore.services.retrieval.layers.talks import Talk, may_settle
 from teamlore.services.retrieval.match import Match
-from teamlore.services.retrieval.stating import states
-from teamlore.v1.asset_pb2 import KIND_TURN, TIER_STRONG, TURN_ROLE_USER
-from teamlore.v1.statement_pb2 import STATEMENT_TYPE_DECISION
-
-_FEWEST_SHARED = 3
-_SAME_RULE = 0.22  # the cosine of two conversations' words
-# The shared words and the cosine that each cue needs. "Any more" says less than "amendment".
-_SAME_SUBJECT = ((AMENDMENT, _FEWEST_SHARED, _SAME_RULE), (CHANGE, 4, 0.35))
+from teamlore.services.retrieval.query import Query
+from teamlore.v1.asset_pb2 import TIER_STRONG
 
 
-def amendments_first(groups: Sequence[Sequence[Match]]) -> list[Sequence[Match]]:
-    """Each is a conversation or another asset. An amended one follows its amendment, and has a mark."""
-    talks = {place: group for place, group in enumerate(groups) if group and _is_said(group[0])}
-    if len(talks) < 2:
-        return list(groups)
-    words = {
-        place: words_of(text for each in group for text in (each.asset.title, each.text))
-        for place, group in talks.items()
-    }
-    times = {place: [said_at(each.asset) for each in group] for place, group in talks.items()}
+def amendments_first(asked: Sequence[Talk], others: Sequence[Talk], query: Query) -> list[list[Match]]:
+    """What each gives, in order. One of the `others` comes only ahead of a talk that it reopens."""
+    said = [talk for talk in (*asked, *others) if any(may_settle(each.asset) for each in talk.given)]
+    newest_first = sorted(said, key=lambda talk: -talk.start)
+    ordered: dict[Talk, list[Match]] = {}
 
-    decisions = {
-        place: [Wording(each.text) for each in group if each.asset.statement.type == STATEMENT_TYPE_DECISION]
-        for place, group in talks.items()
-    }
+    def put(talk: Talk) -> None:
+        if talk in ordered:
+            return
+        marks: dict[str, str] = {}
+        for later in (each for each in newest_first if talk in said and each.follows(talk)):
+            if later.reopens(talk, query):
+                found = {each.asset.id: later.given[0].asset.id for each in talk.given}
+            else:
+                rivals = ((each, later.rival_of(each)) for each in talk.statements)
+                found = {each.asset.id: rival.asset.id for each, rival in rivals if rival}
+            if found and all(each.asset.tier != TIER_STRONG for each in talk.given):
+                put(later)
+                marks = found | marks
+        ordered[talk] = [_marked(each, marks.get(each.asset.id)) for each in talk.given]
 
-    def amends(later: int, earlier: int) -> bool:
-        shared = len(words[later] & words[earlier])
-        if min(times[later]) <= max(times[earlier]) or shared < _FEWEST_SHARED:
-            return False
-        likeness = shared / sqrt(len(words[later]) * len(words[earlier]))
-        if likeness >= _SAME_RULE and any(
-            has_rival_amount(old, new) for old in decisions[earlier][:1] for new in decisions[later][:1]
-        ):
-            return True
-        said = (
-            each
-            for each in talks[later]
-            if each.asset.kind != KIND_TURN or each.asset.turn.role == TURN_ROLE_USER
-        )
-        texts = [f"{each.asset.title}\n{each.text}" for each in said]
-        cues = [cue for cue, fewest, least in _SAME_SUBJECT if shared >= fewest and likeness >= least]
-        return any(states(cue, text) for cue in cues for text in texts)
-
-    ordered: dict[int, Sequence[Match]] = {}
-
-    def put(place: int) -> None:
-        group = groups[place]
-        is_open = place in talks and all(each.asset.tier != TIER_STRONG for each in group)
-        if place not in ordered and is_open and (later := [each for each in talks if amends(each, place)]):
-            put(newest := max(later, key=lambda each: min(times[each])))
-            key = groups[newest][0].asset.id
-            group = [replace(each, amended_by=key, needs=each.needs or key) for each in group]
-        ordered.setdefault(place, group)
-
-    for place in range(len(groups)):
-        put(place)
+    for talk in asked:
+        put(talk)
     return list(ordered.values())
 
 
-def _is_said(match: Match) -> bool:
-    return match.asset.kind == KIND_TURN or match.asset.HasField("statement")
+def _marked(match: Match, later_id: str | None) -> Match:
+    return replace(match, amended_by=later_id) if later_id else match

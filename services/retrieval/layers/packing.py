@@ -10,12 +10,15 @@ from teamlore.services.retrieval.layers.amendments import amendments_first
 from teamlore.services.retrieval.layers.forms import in_brief
 from teamlore.services.retrieval.layers.lineage import Lineage, amenders_of, successors_of
 from teamlore.services.retrieval.layers.remainders import remainder, replaced_in, replaced_rules, words_of
+from teamlore.services.retrieval.layers.sequels import Sequels
+from teamlore.services.retrieval.layers.talks import Talk, has_worked
 from teamlore.services.retrieval.match import Match
 from teamlore.services.retrieval.query import Query
 from teamlore.services.retrieval.trace import Verdict
 from teamlore.terms import telling_terms
 from teamlore.v1.asset_pb2 import KIND_ATOM, KIND_TURN, STATE_SUPERSEDED, TURN_ROLE_USER
 from teamlore.v1.retrieval_pb2 import GROUND_DISTILLED, GROUND_SUCCESSOR, Ground
+from teamlore.v1.statement_pb2 import STATEMENT_TYPE_DECISION
 
 # Another atom of a conversation is on its subject if it shares this many, or this share, of its words.
 _SAME_SUBJECT_WORDS, _SAME_SUBJECT = 4, 0.3
@@ -30,27 +33,66 @@ class Layered:
     leads: dict[int, int] = field(default_factory=dict)
 
 
-def layered(matches: Sequence[Match], lineage: Lineage, query: Query, *, is_follow_up: bool) -> Layered:
+def layered(
+    matches: Sequence[Match], sequels: Sequels, lineage: Lineage, query: Query, *, is_follow_up: bool
+) -> Layered:
     """The order is that of their claim on the budget. Each conversation keeps its place, its atoms first."""
-    result = Layered()
-    groups: dict[Hashable, list[Match]] = defaultdict(list)
-    for match in _with_stand_ins(matches, lineage, result):
-        place = lineage.places.get(match.asset.id)
-        groups[place.thread_id if place else (match.version_id, match.start)].append(match)
-    given = []
-    for key, group in groups.items():
+    result, matched = Layered(), {each.version_id for each in matches}
+
+    def by_conversation(some: Sequence[Match]) -> dict[Hashable, list[Match]]:
+        groups: dict[Hashable, list[Match]] = defaultdict(list)
+        for match in _with_stand_ins(some, lineage, result):
+            place = lineage.places.get(match.asset.id)
+            groups[place.thread_id if place else (match.version_id, match.start)].append(match)
+        return groups
+
+    def talk(key: Hashable, group: list[Match], *, answers: bool) -> Iterator[Talk]:
         atoms = [each for each in group if each.asset.kind != KIND_TURN]
         turns = [each for each in group if each.asset.kind == KIND_TURN]
         if isinstance(key, int) and lineage.atoms:
             if not is_follow_up:
                 atoms += _on_the_subject(key, group, lineage, result)
             atoms.sort(key=lambda atom: -query.weight_in(atom.text))
-        given.append([*atoms, *_left_of(turns, atoms, lineage, result)])
-    rounds = [
-        (at // TURNS_A_ROUND, match) for each in amendments_first(given) for at, match in enumerate(each)
+        if any(each.asset.statement.type == STATEMENT_TYPE_DECISION for each in atoms):
+            turns = [each for each in turns if each.version_id in matched]  # the others are asides
+        if given := [*atoms, *_left_of(turns, atoms, lineage, result)]:
+            yield Talk(given, sequels.outlines.get(key, ()) if isinstance(key, int) else (), answers=answers)
+
+    found = by_conversation(matches)
+    rulings = [each for turns in sequels.outlines.values() for each in _rulings_in(turns)]
+    groups = by_conversation([*matches, *rulings, *sequels.atoms]) if rulings or sequels.atoms else found
+    asked = [each for key in found for each in talk(key, groups[key], answers=True)]
+    others = [
+        each
+        for key in groups
+        if key not in found
+        for each in talk(key, groups[key], answers=key in sequels.answering)
     ]
-    result.matches = [match for _, match in sorted(rounds, key=lambda pair: pair[0])]
+    result.matches = _in_rounds(amendments_first(asked, others, query))
     return result
+
+
+def _in_rounds(talks: Sequence[Sequence[Match]]) -> list[Match]:
+    """What an amendment's atom left out waits for the earlier rule, of which parts may still hold."""
+    amending = {each.amended_by for given in talks for each in given}
+
+    def waits(match: Match, first: Match) -> bool:
+        return match.asset.kind == KIND_TURN != first.asset.kind and first.asset.id in amending
+
+    rounds = [
+        (at // TURNS_A_ROUND + waits(match, given[0]), match)
+        for given in talks
+        for at, match in enumerate(given)
+    ]
+    return [match for _, match in sorted(rounds, key=lambda pair: pair[0])]
+
+
+def _rulings_in(turns: Sequence[Match]) -> list[Match]:
+    """The model's closing words, and then what the person said, latest first. Work has no rulings."""
+    people = [each for each in reversed(turns) if each.asset.turn.role == TURN_ROLE_USER]
+    if not people or len(people) == len(turns) > 1 or has_worked(turns):
+        return []
+    return [*(each for each in turns[-1:] if each not in people and not proposes(each.text)), *people]
 
 
 def _with_stand_ins(matches: Sequence[Match], lineage: Lineage, result: Layered) -> list[Match]:

@@ -13,7 +13,7 @@ from teamlore.terms import telling_terms
 from teamlore.v1.asset_pb2 import STATE_SUPERSEDED, TURN_ROLE_USER, Asset
 
 _GAP = "[…]"
-_CODE_BLOCK = re.compile(r"```[^`]*+```")
+CODE_BLOCK = re.compile(r"```[^`]*+```")
 _HEADING = re.compile(r"#{1,6} .*|.*[:：]\**")
 _LEAST_NEW = 0.5  # of a sentence's words. With fewer it rewords its atom, or is what that one corrected
 # Of a replaced rule's words, what a turn needs to be about it: in the rule's own conversation, and elsewhere.
@@ -83,7 +83,7 @@ def remainder(turn: Match, atoms: Sequence[Asset]) -> Match | None:
         return len(words - said) > _LEAST_NEW * len(words) and not (is_aside or _HEADING.fullmatch(sentence))
 
     parts: list[str] = []
-    for sentence in filter(None, map(str.strip, sentences_of(_CODE_BLOCK.sub("\n", turn.text)))):
+    for sentence in filter(None, map(str.strip, sentences_of(CODE_BLOCK.sub("\n", turn.text)))):
         part = sentence if is_left(sentence) else _GAP
         if parts[-1:] != [part]:
             parts.append(part)

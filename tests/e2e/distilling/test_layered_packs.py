@@ -257,3 +257,57 @@ def test_a_long_page_comes_as_its_summary_if_no_passage_fits(client, tmp_path):
     client.wait_until_searchable()
     item = client.pack("renew the certificate of host 7", budget=170).items[0]
     assert (item.text, item.section, item.partial) == (summary, "summary", True)
+
+
+LOANS = [
+    "People sit on the pool laptops for months. Sort out loan_period.",
+    assistant("I'd give every borrower a loan of 30 days."),
+    "No, 14 days, because the shelf is always empty. One renewal.",
+    assistant("loan_period lends a pool laptop for 14 days, with one renewal for each borrower."),
+]
+LOANS_AGAIN = [
+    "The field crews are away for three weeks, and come home to overdue notices.",
+    assistant("I could mute the notices for them."),
+    "No, that hides it. 25 days, and then they need no renewal.",
+    assistant("A borrower keeps a laptop from the pool for 25 days, with no renewal."),
+]
+OVERDUE = "Somebody got a reminder too early. Fix loan_period."
+
+
+def test_a_later_word_comes_first_however_it_is_put_and_only_to_its_readers(firm):
+    ana, bo = firm.user("ana", "core"), firm.user("bo", "core")
+    say(ana, *LOANS, at=MARCH, visibility="team")
+    say(ana, *LOANS_AGAIN, at=JUNE)
+    items = ana.pack(OVERDUE).items
+    assert "25 days" in items[0].text and not items[0].amended_by
+    assert {item.amended_by for item in items if "14 days" in item.text} == {items[0].id}
+    for pack in (settled(bo).pack(OVERDUE), ana.pack(OVERDUE, as_of=datetime(2026, 4, 1).astimezone())):
+        assert "14 days" in pack.text and "25 days" not in pack.text and "superseded" not in pack.text
+
+
+def test_a_decision_on_a_neighbouring_subject_marks_nothing(client):
+    say(client, *LOANS, at=MARCH)
+    say(
+        client,
+        "Projectors from the pool never come back either.",
+        assistant("I'd give every borrower a loan of 14 days."),
+        "No, 2 days, because meetings are short. No renewal.",
+        assistant("projector_period lends a pool projector for 2 days, with no renewal for any borrower."),
+        at=JUNE,
+    )
+    pack = client.pack(OVERDUE)
+    assert "laptop for 14 days" in pack.text and "superseded" not in pack.text
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "prompt"),
+    [
+        (TUESDAY, "The deploy has moved to Thursday.", WHICH_DAY),
+        ("支付服务由小王负责。", "支付服务现在由小李负责。", "支付服务由谁负责？"),
+    ],
+)
+def test_a_change_that_is_not_sure_keeps_the_earlier_fact_and_marks_it(client, old, new, prompt):
+    say(client, old, at=MARCH)
+    say(client, new, at=JUNE)
+    later, earlier = (item for item in client.pack(prompt).items if item.kind == KIND_ATOM)
+    assert (later.text, later.amended_by, earlier.text, earlier.amended_by) == (new, "", old, later.id)

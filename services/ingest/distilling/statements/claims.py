@@ -65,6 +65,8 @@ def sort_of(sentence: Sentence, *, is_reply: bool = False, is_at_work: bool = Fa
         return pb.STATEMENT_TYPE_FACT
     if forms.STANDING(sentence):
         return pb.STATEMENT_TYPE_CONSTRAINT
+    if forms.UPKEEP(sentence) and not (forms.TROUBLE(sentence) or forms.HERE(sentence)):
+        return pb.STATEMENT_TYPE_FACT
     if forms.HERE(sentence) or forms.REMARK(sentence):
         return None
     if forms.RULE(sentence) or (forms.BAN(sentence) and (cues.REASON(sentence) or not forms.THE(sentence))):

@@ -150,7 +150,8 @@ STATE = Cue(r"""
         |written in|built (?:with|on|from)|backed|frozen|deprecated|read-only|responsible|in charge|on[- ]call
         |shared|set to|not allowed|the (?:single )?source of truth),
     (?:(?:has|have|was|were) (?:now )?(?:been )?)?(?:moved|migrated|switched|changed|renamed|upgraded|raised
-        |lowered|bumped|increased|reduced|extended|shortened|reverted)(?: back)? (?:from|to),
+        |lowered|bumped|increased|reduced|extended|shortened|reverted|postponed|rescheduled
+        |(?:pushed|put|brought)(?= back| forward))(?: back| forward)? (?:from|to),
     (?:was|were) (?:rotated|renewed|retired),
     用的是, 跑的是, 运行[在的着]?, 跑在, 部署在, 放在, 存放?在, 保存在, 位于, 监听, 使用, 采用,
     由[^，。]{1,12}(?=负责|维护), 负责, 默认, 保留, 改[到为成用在回], 迁移?到, 换[成到回], 挪到, 升级到,
@@ -182,6 +183,13 @@ OPINION = Cue("""
     我(?!们), 你, 真, 挺, 很, 非常
 """)
 FROM_THEN = Cue(r"^(?:from|starting|as of) (?:\w+ )?\w+(?=,)")
+# Upkeep that somebody will ask the date of, whoever did it.
+UPKEEP = Cue(r"""
+    ^(?:(?:yesterday|today|last \w+|this morning),? )?i(?:'ve| have)? (?:just |already )?(?:rotated|renewed
+        |revoked|reissued|decommissioned|retired) (?!it|them),
+    (?:证书|密钥|密码|令牌|凭证|域名)[^，。]{0,10}(?:换|续期?|吊销|更新)过?了,
+    (?:换|续期?|吊销|更新)过?了[^，。]{0,10}(?:证书|密钥|密码|令牌|凭证|域名)
+""")
 _NO_SUBJECT = Cue("""
     ^(?:add|fix|make|write|create|update|change|remove|delete|check|show|find|tell|explain|implement|use|run
         |try|see|look|ensure|verify|let's|set|note|say|given|since|as|with|after|before|for|in|on|now|then

@@ -17,6 +17,7 @@ from teamlore.services.ingest.distilling.statements.reversals import (
     is_revived,
     taken_back,
     taken_back_in_passing,
+    unchanged_parts,
     without,
 )
 from teamlore.services.ingest.distilling.statements.sentences import Sentence, terms_of
@@ -148,8 +149,9 @@ def _take_ruling(outcome: Outcome, exchange: Exchange) -> None:
     elif exchange.objects or _has_other_value(ruling, proposals):
         for proposal in _refused(exchange, proposals):
             outcome.refused.append((proposal, exchange))
-            if not exchange.objects:
-                outcome.add(_without_values(proposal), Source.ACCEPTED, exchange)
+            unchanged = unchanged_parts(proposal, ruling) if len(ruling) == 1 or not exchange.objects else []
+            if unchanged or not exchange.objects:
+                outcome.add(unchanged or _without_values(proposal), Source.ACCEPTED, exchange)
     elif ruling and _needs_its_question(ruling[0]) and not exchange.is_restated:
         outcome.add([*filter(cues.QUESTION, exchange.offers)][-1:], Source.ACCEPTED, exchange)
     if exchange.objects or not exchange.assents:

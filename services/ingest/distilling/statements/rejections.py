@@ -5,6 +5,7 @@ from teamlore.services.ingest.distilling.statements.claims import without_opener
 from teamlore.services.ingest.distilling.statements.exchanges import Exchange
 from teamlore.services.ingest.distilling.statements.findings import fitting
 from teamlore.services.ingest.distilling.statements.pieces import Outcome
+from teamlore.services.ingest.distilling.statements.reversals import unchanged_parts
 from teamlore.services.ingest.distilling.statements.sentences import Sentence, terms_of
 
 _ROOM = 50  # tokens
@@ -32,6 +33,10 @@ def _objected_to(proposal: Sentence, exchange: Exchange, rule: frozenset[str]) -
     objection = terms_of(filter(cues.OBJECTION, map(without_opener, exchange.said))) or terms_of(
         exchange.firm[:1]
     )
+
+    if kept := unchanged_parts(proposal, exchange.firm):
+        clauses = (proposal.part(*span) for span in proposal.clauses())
+        return [each for each in clauses if each.numbers - terms_of(kept) - rule]
 
     def blame(part: Sentence) -> int:
         return len(part.terms & objection) + 2 * bool(part.numbers - rule) + 2 * cues.QUESTION(part)

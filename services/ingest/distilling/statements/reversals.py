@@ -1,5 +1,6 @@
 """Which of the things that were settled a change of mind is about."""
 
+import re
 from collections.abc import Sequence
 from itertools import groupby
 
@@ -7,8 +8,10 @@ from teamlore import cues
 from teamlore.services.ingest.distilling.statements import forms
 from teamlore.services.ingest.distilling.statements.exchanges import Exchange
 from teamlore.services.ingest.distilling.statements.sentences import Sentence, terms_of
+from teamlore.words import stem
 
 _SAME_WORDS = 0.6
+_UNIT = re.compile(r"\d++(?:[.,:]\d++)*+ ?([a-z]++|[%\u4e00-\u9fff]|)")
 
 
 def has_value(sentences: Sequence[Sentence]) -> bool:
@@ -45,6 +48,22 @@ def given_other_values(ruling: Sequence[Sentence], standing: Sequence[Sentence])
         for each in old
         if each.numbers.isdisjoint(said) and any(_are_alike(each, other) for other in new)
     ]
+
+
+def unchanged_parts(proposal: Sentence, ruling: Sequence[Sentence]) -> list[Sentence]:
+    """Of a proposal with several values, the rest, if it is plain which one the ruling changes."""
+    parts, said = _clauses([proposal]), terms_of(ruling)
+    units = {unit for each in ruling for unit in _units(each)}
+    valued = [each for each in parts if each.numbers]
+    changed = [each for each in valued if _units(each) & units or len(each.terms & said) > 1]
+    changed = changed or [each for each in valued if each.terms & said]
+    is_plain = len(valued) > len(changed) == 1 and has_value(ruling)
+    return without(proposal, changed, frozenset())[0] if is_plain else []
+
+
+def _units(sentence: Sentence) -> set[str]:
+    """What follows each of its numbers, or "" for a bare one."""
+    return {stem(unit) for unit in _UNIT.findall(sentence.text.lower())}
 
 
 def is_revived(option: Sentence, terms: frozenset[str]) -> bool:

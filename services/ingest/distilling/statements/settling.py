@@ -4,6 +4,7 @@ from teamlore import cues
 from teamlore.services.ingest.distilling.statements.claims import sort_of, without_opener
 from teamlore.services.ingest.distilling.statements.discussions import Discussion
 from teamlore.services.ingest.distilling.statements.exchanges import Exchange
+from teamlore.services.ingest.distilling.statements.reversals import unchanged_parts
 from teamlore.services.ingest.distilling.statements.sentences import Sentence, terms_of, weight_of
 from teamlore.services.ingest.distilling.statements.topics import is_about_work
 
@@ -26,6 +27,8 @@ def is_settled(discussion: Discussion) -> bool:
     if not points or _is_chat(discussion):
         return False
     first = points[0]
+    if not first.has_worked and any(unchanged_parts(offer, first.firm) for offer in first.offers):
+        return True  # one value of a proposal is changed, and the rest is taken
     if len(rulings) == 1 and len(first.firm) <= 2 and sort_of(first.firm[0]):
         # It needs nothing from the discussion, unless the rest of it gives a value.
         return first.was_consulted and first.is_restated and any(each.numbers for each in first.firm[1:])

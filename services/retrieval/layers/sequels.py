@@ -1,0 +1,86 @@
+"""Reads a pack's best conversations through, and the later ones that are most in their words."""
+
+from collections import Counter, defaultdict
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from teamlore.services.retrieval.completion import Verify
+from teamlore.services.retrieval.discussions import matter_at, outline_of
+from teamlore.services.retrieval.excerpts import Row, excerpt, listed
+from teamlore.services.retrieval.index.base import Hits
+from teamlore.services.retrieval.layers.lineage import Lineage, Place
+from teamlore.services.retrieval.layers.remainders import CODE_BLOCK, said_at
+from teamlore.services.retrieval.layers.talks import may_settle
+from teamlore.services.retrieval.match import Match
+from teamlore.services.retrieval.passages import Form
+from teamlore.services.retrieval.query import Query
+
+TURNS_AROUND = 20
+_MOST_LEADS, _MOST_LATER, _MOST_ATOMS = 3, 3, 2
+_ALSO_ANSWERS = 4  # how much more a later conversation counts if the prompt found it too
+
+Search = Callable[[Query], Awaitable[Hits | None]]
+Around = Callable[[Sequence[Place]], Awaitable[list[Row]]]
+
+
+@dataclass
+class Sequels:
+    outlines: dict[int, list[Match]] = field(default_factory=dict)  # by thread, in the order said
+    atoms: list[Match] = field(default_factory=list)  # a caller may read one without its turns
+    answering: Collection[int] = ()  # the threads among the prompt's own candidates
+
+
+async def read_sequels(
+    matches: Sequence[Match],
+    lineage: Lineage,
+    query: Query,
+    answering: Collection[int],
+    search: Search,
+    around: Around,
+    verify: Verify,
+) -> Sequels:
+    """One keyword search and one final check. Matches that settle nothing cost neither."""
+    said: dict[int, list[Match]] = defaultdict(list)
+    for match in matches:
+        if (place := lineage.places.get(match.asset.id)) and may_settle(match.asset):
+            said[place.thread_id].append(match)
+    leads = list(said.values())[:_MOST_LEADS]
+    if not leads:
+        return Sequels()
+    places = {place.thread_id: place for place in (lineage.places[each[0].asset.id] for each in leads)}
+    texts = (text for lead in leads[:2] for each in lead for text in (each.asset.title, each.text))
+    hits = await search(Query.of(CODE_BLOCK.sub(" ", "\n".join([query.embed_text, *texts]))))
+    since = min(said_at(lead[0].asset) for lead in leads)
+    found = zip(listed(hits.rows), hits.scores.tolist(), strict=True) if hits else ()
+    later = {row.version_id: (row, score) for row, score in found if row.said_at > since}
+    places |= _strongest(later, answering, besides=places)
+    atoms = [row for row, _ in later.values() if row.form == Form.STATEMENT][:_MOST_ATOMS]
+    near: dict[int, list[Row]] = defaultdict(list)
+    for row in await around(list(places.values())):
+        near[row.thread_id].append(row)
+    outlines = {thread: outline_of(rows) for thread, rows in near.items()}
+    assets = await verify([row.version_id for rows in (atoms, *outlines.values()) for row in rows])
+
+    def read(rows: Sequence[Row]) -> list[Match]:
+        return [excerpt(assets[row.version_id], row, query) for row in rows if row.version_id in assets]
+
+    return Sequels(
+        {thread: matter_at(places[thread].position, read(rows)) for thread, rows in outlines.items()},
+        [each for each in read(atoms) if may_settle(each.asset)],
+        answering,
+    )
+
+
+def _strongest(
+    hits: Mapping[int, tuple[Row, float]], answering: Collection[int], besides: Collection[int]
+) -> dict[int, Place]:
+    """Conversations, each at its best turn."""
+    strength: Counter[int] = Counter()
+    best: dict[int, Place] = {}
+    for row, score in hits.values():
+        if row.form in (Form.PROMPT, Form.REPLY) and row.thread_id not in besides:
+            strength[row.thread_id] += round(100 * score**2) * (
+                _ALSO_ANSWERS if row.thread_id in answering else 1
+            )
+            best.setdefault(row.thread_id, Place(row.thread_id, row.position))
+    return {thread: best[thread] for thread, _ in strength.most_common(_MOST_LATER)}
