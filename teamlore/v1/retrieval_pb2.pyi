@@ -646,7 +646,7 @@ class Item(_message.Message):
     settled_in: _builtins.str
     """For a turn that was not the last word, such as a proposal, the id of the atom that says what was settled."""
     amended_by: _builtins.str
-    """In a pack, the id of a later item on the same subject which says that it changes an earlier rule."""
+    """In a pack, the id of a later item on the same matter, which may have changed what this one says."""
     @_builtins.property
     def scope(self) -> _asset_pb2.Scope:
         """Where it applies."""
