@@ -216,7 +216,7 @@ class _Search:
             return listed(await self._index.around(rows, TURNS_AROUND, TURNS_AROUND, self._where))
 
         places = (lineage.places.get(one.match.asset.id) for one in self._judged)
-        answering = {place.thread_id for place in places if place}
+        answering = list(dict.fromkeys(place.thread_id for place in places if place))
         return await read_sequels(matches, lineage, self._query, answering, search, around, self._verify)
 
     async def trace(self, matches: Sequence[Match], also: Collection[int]) -> dict[int, Considered]:

@@ -46,7 +46,7 @@ def layered(
             groups[place.thread_id if place else (match.version_id, match.start)].append(match)
         return groups
 
-    def talk(key: Hashable, group: list[Match], *, answers: bool) -> Iterator[Talk]:
+    def talk(key: Hashable, group: list[Match]) -> Iterator[Talk]:
         atoms = [each for each in group if each.asset.kind != KIND_TURN]
         turns = [each for each in group if each.asset.kind == KIND_TURN]
         if isinstance(key, int) and lineage.atoms:
@@ -56,18 +56,13 @@ def layered(
         if any(each.asset.statement.type == STATEMENT_TYPE_DECISION for each in atoms):
             turns = [each for each in turns if each.version_id in matched]  # the others are asides
         if given := [*atoms, *_left_of(turns, atoms, lineage, result)]:
-            yield Talk(given, sequels.outlines.get(key, ()) if isinstance(key, int) else (), answers=answers)
+            yield Talk(given, sequels.outlines.get(key, ()), rank=sequels.ranks.get(key))
 
     found = by_conversation(matches)
     rulings = [each for turns in sequels.outlines.values() for each in _rulings_in(turns)]
     groups = by_conversation([*matches, *rulings, *sequels.atoms]) if rulings or sequels.atoms else found
-    asked = [each for key in found for each in talk(key, groups[key], answers=True)]
-    others = [
-        each
-        for key in groups
-        if key not in found
-        for each in talk(key, groups[key], answers=key in sequels.answering)
-    ]
+    asked = [each for key in found for each in talk(key, groups[key])]
+    others = [each for key in groups if key not in found for each in talk(key, groups[key])]
     result.matches = _in_rounds(amendments_first(asked, others, query))
     return result
 
@@ -88,11 +83,14 @@ def _in_rounds(talks: Sequence[Sequence[Match]]) -> list[Match]:
 
 
 def _rulings_in(turns: Sequence[Match]) -> list[Match]:
-    """The model's closing words, and then what the person said, latest first. Work has no rulings."""
+    """What the person said, latest first, and the model's last words. Work has no rulings."""
     people = [each for each in reversed(turns) if each.asset.turn.role == TURN_ROLE_USER]
     if not people or len(people) == len(turns) > 1 or has_worked(turns):
         return []
-    return [*(each for each in turns[-1:] if each not in people and not proposes(each.text)), *people]
+    last = [each for each in turns if each not in people][-1:]
+    if last != turns[-1:]:
+        return [*people, *last]
+    return people if proposes(last[0].text) else [*last, *people]
 
 
 def _with_stand_ins(matches: Sequence[Match], lineage: Lineage, result: Layered) -> list[Match]:

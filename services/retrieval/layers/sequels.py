@@ -1,7 +1,7 @@
 """Reads a pack's best conversations through, and the later ones that are most in their words."""
 
 from collections import Counter, defaultdict
-from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from teamlore.services.retrieval.completion import Verify
@@ -25,16 +25,16 @@ Around = Callable[[Sequence[Place]], Awaitable[list[Row]]]
 
 @dataclass
 class Sequels:
-    outlines: dict[int, list[Match]] = field(default_factory=dict)  # by thread, in the order said
+    outlines: Mapping[Hashable, list[Match]] = field(default_factory=dict)  # by thread, in the order said
     atoms: list[Match] = field(default_factory=list)  # a caller may read one without its turns
-    answering: Collection[int] = ()  # the threads among the prompt's own candidates
+    ranks: Mapping[Hashable, int] = field(default_factory=dict)  # of the threads that the prompt found
 
 
 async def read_sequels(
     matches: Sequence[Match],
     lineage: Lineage,
     query: Query,
-    answering: Collection[int],
+    answering: Sequence[int],
     search: Search,
     around: Around,
     verify: Verify,
@@ -58,7 +58,7 @@ async def read_sequels(
     near: dict[int, list[Row]] = defaultdict(list)
     for row in await around(list(places.values())):
         near[row.thread_id].append(row)
-    outlines = {thread: outline_of(rows) for thread, rows in near.items()}
+    outlines = {thread: _worth_reading(rows, places[thread].position) for thread, rows in near.items()}
     assets = await verify([row.version_id for rows in (atoms, *outlines.values()) for row in rows])
 
     def read(rows: Sequence[Row]) -> list[Match]:
@@ -67,8 +67,15 @@ async def read_sequels(
     return Sequels(
         {thread: matter_at(places[thread].position, read(rows)) for thread, rows in outlines.items()},
         [each for each in read(atoms) if may_settle(each.asset)],
-        answering,
+        {thread: rank for rank, thread in enumerate(answering)},
     )
+
+
+def _worth_reading(rows: Sequence[Row], position: int) -> list[Row]:
+    """With no model in it, a chat has no exchanges to show where a matter ends."""
+    outline = outline_of(rows)
+    has_model = any(row.form == Form.REPLY for row in outline)
+    return outline if has_model else [row for row in outline if abs(row.position - position) <= 1]
 
 
 def _strongest(

@@ -24,8 +24,9 @@ from teamlore.v1.statement_pb2 import STATEMENT_TYPE_FAILED_PATH, STATEMENT_TYPE
 
 # The cosine of two talks' words, less what chance gives. Terse ones have few words to share, so they
 # need less if the prompt found both.
-_SAME_MATTER, _TERSE_SAME_MATTER, _TERSE = 0.16, 0.09, 80
-_FEWEST_SHARED = 3
+_SAME_MATTER, _TERSE_MATTER, _TERSE = 0.16, 0.09, 80
+_FEWEST_SHARED, _BEST_ANSWERS = 3, 3
+_IDLE = OF_ANY_RULE | telling_terms("I'll I'd")
 _VOCABULARY = 1500  # two unrelated talks share words as if they drew them from this many
 _LONGEST_STATEMENT = 200
 _MOST_STATEMENTS = 4
@@ -50,9 +51,14 @@ def has_worked(outline: Sequence[Match]) -> bool:
 
 
 class Talk:
-    def __init__(self, given: Sequence[Match], turns: Sequence[Match] = (), *, answers: bool = True) -> None:
-        """`given` is what a pack would have of it, and `turns` its outline, if that was read."""
-        self.given, self._answers = given, answers
+    def __init__(
+        self, given: Sequence[Match], turns: Sequence[Match] = (), *, rank: int | None = None
+    ) -> None:
+        """`given` is what a pack would have of it, and `turns` its outline, if that was read.
+
+        `rank` is its place among the conversations that the prompt found.
+        """
+        self.given, self._rank = given, rank
         self._atoms = [each for each in given if each.asset.kind != KIND_TURN and may_settle(each.asset)]
         self._turns = turns or sorted(
             (each for each in given if each.asset.kind == KIND_TURN), key=lambda one: one.asset.turn.position
@@ -66,12 +72,7 @@ class Talk:
 
     def reopens(self, earlier: "Talk", query: Query) -> bool:
         """Whether it is a later word on all that the earlier one settled."""
-        shared, ours, theirs = map(_size, (self._words & earlier._words, self._words, earlier._words))
-        if shared < _FEWEST_SHARED or not (earlier._settles or earlier.statements):
-            return False
-        size = sqrt(ours * theirs)
-        least = _TERSE_SAME_MATTER if self._answers and size <= _TERSE else _SAME_MATTER
-        if (shared - 1 - ours * theirs / _VOCABULARY) / size < least:
+        if not (earlier._settles or earlier.statements) or not self._is_on_the_matter_of(earlier):
             return False
         if self._says(AMENDMENT):
             return True
@@ -111,6 +112,23 @@ class Talk:
         )
         short = [each for each in (*self._atoms, *told) if len(each.text) <= _LONGEST_STATEMENT]
         return short[:_MOST_STATEMENTS]
+
+    def _is_on_the_matter_of(self, earlier: "Talk") -> bool:
+        shared, ours, theirs = map(_size, (self._words & earlier._words, self._words, earlier._words))
+        size = sqrt(ours * theirs)
+        is_terse = self._rank is not None and size <= _TERSE
+        beyond_chance = shared - 1 - ours * theirs / _VOCABULARY
+        if shared >= _FEWEST_SHARED and beyond_chance >= size * (_TERSE_MATTER if is_terse else _SAME_MATTER):
+            return True
+        # Among the prompt's best answers, it is enough that both end on what the earlier one was about.
+        ending = self._ending & earlier._ending
+        return (
+            is_terse
+            and self._rank in range(_BEST_ANSWERS)
+            and len(ending) >= _SAME_MATTER * sqrt(len(self._ending) * len(earlier._ending))
+            and _size(ending) >= 1
+            and any(sum(word in each for each in earlier._words_by_turn) > 1 for word in ending)
+        )
 
     def _is_beside(self, earlier: "Talk", query: Query) -> bool:
         """Whether each is about a thing that the other never names, and the prompt about the earlier's."""
@@ -153,8 +171,17 @@ class Talk:
         return [CODE_BLOCK.sub(" ", text) for text in texts]
 
     @cached_property
+    def _words_by_turn(self) -> list[frozenset[str]]:
+        return list(map(_words_in, self._prose))
+
+    @cached_property
     def _words(self) -> frozenset[str]:
-        return _words_in(*self._prose)
+        return frozenset[str]().union(*self._words_by_turn)
+
+    @cached_property
+    def _ending(self) -> frozenset[str]:
+        """The words of the last turn that says more than "done"."""
+        return next((each for each in reversed(self._words_by_turn) if len(each) > 1), frozenset())
 
     @cached_property
     def _subject(self) -> frozenset[str]:
@@ -169,10 +196,9 @@ class Talk:
         return {name for text in self._prose for name in NAME_FROM_CODE.findall(text)}
 
 
-def _words_in(*texts: str) -> frozenset[str]:
+def _words_in(text: str) -> frozenset[str]:
     """Without values, which are what changes."""
-    words = (word for text in texts for word in telling_terms(text))
-    return frozenset(word for word in words if len(word) > 1 and not word[0].isdigit()) - OF_ANY_RULE
+    return frozenset(word for word in telling_terms(text) if len(word) > 1 and not word[0].isdigit()) - _IDLE
 
 
 def _size(words: frozenset[str]) -> float:
