@@ -8,6 +8,7 @@ import threading
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -16,7 +17,7 @@ URGENT_METHODS = frozenset({"Search", "BuildPack", "PrepareTurn"})
 # Under calls that never let up, bulk work still gets on, a little at a time.
 RUN_SECONDS, LONGEST_PAUSE_SECONDS = 0.002, 0.03
 LATELY_SECONDS = 5
-SMALLER_BY = 4
+SMALLER_BY = 8
 
 
 class _Urgent:
@@ -28,6 +29,7 @@ class _Urgent:
 
 
 _urgent = _Urgent()
+_is_bulk = ContextVar("is_bulk", default=False)
 
 
 @contextmanager
@@ -59,3 +61,15 @@ def batch_size(usual: int) -> int:
     """Of a bulk write. It is smaller while urgent calls come, since they may have to wait for it."""
     is_wanted = time.monotonic() - _urgent.last_at < LATELY_SECONDS
     return max(usual // SMALLER_BY, 1) if is_wanted else usual
+
+
+def mark_as_bulk() -> None:
+    """The present task, and the calls that it makes within this process."""
+    _is_bulk.set(True)
+
+
+async def give_way() -> None:
+    """Before a write. One that began during an urgent call would be in the way of its audit entry."""
+    end = time.monotonic() + LONGEST_PAUSE_SECONDS
+    while _is_bulk.get() and _urgent.count and time.monotonic() < end:  # noqa: ASYNC110
+        await asyncio.sleep(RUN_SECONDS)

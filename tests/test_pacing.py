@@ -1,5 +1,6 @@
 """Bulk work gives way to urgent calls, and is never stopped by them."""
 
+import asyncio
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -41,6 +42,19 @@ async def test_the_event_loop_never_waits_for_itself(monkeypatch):
 def test_batches_are_small_only_while_urgent_calls_come(monkeypatch):
     assert pacing.batch_size(200) == 200
     with pacing.urgent():
-        assert (pacing.batch_size(200), pacing.batch_size(1)) == (50, 1)
+        assert (pacing.batch_size(200), pacing.batch_size(1)) == (25, 1)
     monkeypatch.setattr(pacing, "LATELY_SECONDS", 0)
     assert pacing.batch_size(200) == 200
+
+
+async def test_only_a_bulk_write_waits_for_an_urgent_call(monkeypatch):
+    async def bulk_write():
+        pacing.mark_as_bulk()
+        await pacing.give_way()
+
+    monkeypatch.setattr(pacing, "LONGEST_PAUSE_SECONDS", 60)
+    with pacing.urgent():
+        waiting = asyncio.create_task(bulk_write())
+        await asyncio.create_task(pacing.give_way())
+        assert not waiting.done()
+    await asyncio.wait_for(waiting, 10)

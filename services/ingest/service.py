@@ -11,6 +11,7 @@ from teamlore.access import only_membership
 from teamlore.db.database import Database
 from teamlore.db.sessions import terms_of
 from teamlore.errors import TeamloreError, invalid
+from teamlore.pacing import mark_as_bulk
 from teamlore.redaction import redact
 from teamlore.rpc.call import Call
 from teamlore.rpc.peers import Peers
@@ -130,6 +131,7 @@ class IngestService(Service):
     async def import_file(
         self, requests: AsyncIterator[pb.ImportFileRequest], call: Call
     ) -> pb.ImportFileResponse:
+        mark_as_bulk()
         cleaner = _cleaner_for(call.principal)
         first = await anext(requests, pb.ImportFileRequest())
         upload = Upload(first, requests)

@@ -9,6 +9,7 @@ import numpy as np
 from teamlore.background import Background
 from teamlore.db.database import Database
 from teamlore.errors import TeamloreError
+from teamlore.pacing import mark_as_bulk
 from teamlore.services.retrieval import metrics, stored_vectors
 from teamlore.services.retrieval.backlog import Backlog
 from teamlore.services.retrieval.embedder import FEW_TEXTS, Embedder
@@ -83,6 +84,8 @@ class Vectorizer:
             self.stored.put_back(unfinished)
 
     async def _work(self, backlog: Backlog) -> None:
+        if backlog is self.bulk:
+            mark_as_bulk()
         unfinished = set(await backlog.take(BATCH_VERSIONS))
         try:
             if self._embedder.is_ready and (model := self._model):

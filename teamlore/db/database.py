@@ -22,6 +22,7 @@ from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
 
 from teamlore.db.tables import metadata
 from teamlore.errors import TeamloreError, invalid, unavailable
+from teamlore.pacing import give_way
 
 log = logging.getLogger(__name__)
 
@@ -137,6 +138,7 @@ class Sqlite:
                 return work(connection, *args, **kwargs)
 
         # Writes queue here, so that an append, which every search waits for, is behind one at most.
+        await give_way()
         async with self._next_write:
             # In the caller's context, so that work which it queues continues the caller's trace.
             return await asyncio.get_running_loop().run_in_executor(

@@ -62,6 +62,8 @@ def running(tmp_path_factory, postgres):
 def mesh(running):
     """One replica each of gateway, auth, catalog and ingest. Those that a test adds end with it."""
     wait_until(lambda: post(running.http, "Remember", "IngestService", text="It runs.").is_success)
+    no_distilling = {"team": {"name": "default", "distill_off": True}, "update_mask": "distillOff"}
+    post(running.http, "UpdateTeam", **no_distilling).raise_for_status()
     yield running
     for replica in running.services.replicas[4:]:
         replica.stop(kill=True)
@@ -98,7 +100,8 @@ async def locked(mesh, table):
                 await asyncio.sleep(0.02)
 
     try:
-        await connection.execute(f"BEGIN; LOCK TABLE {table} IN EXCLUSIVE MODE")
+        # The background work that follows atoms stops at its own table, and so is not counted.
+        await connection.execute(f"BEGIN; LOCK TABLE summary_progress, {table} IN EXCLUSIVE MODE")
         yield until_hanging
     finally:
         await connection.close()

@@ -13,6 +13,7 @@ from teamlore import ids
 from teamlore.access import only_membership
 from teamlore.background import Background
 from teamlore.db.acting import member
+from teamlore.pacing import mark_as_bulk
 from teamlore.queues import SAMPLE_SECONDS, Queue
 from teamlore.services.ingest.distilling import failing, leasing
 from teamlore.services.ingest.distilling.leasing import Lane, Progress
@@ -80,6 +81,7 @@ class Workers:
             await self._database.write(leasing.renew, list(self._leased))
 
     async def _work(self, lane: Lane) -> None:
+        mark_as_bulk()
         token = ids.new_id("lease")
         jobs = await self._take(lane, token)
         batch = self._leased[token] = {job.thread_id: Progress.of(job) for job in jobs}

@@ -12,6 +12,7 @@ from teamlore import ids
 from teamlore.background import Background
 from teamlore.db.tables.summaries import summaries
 from teamlore.errors import TeamloreError
+from teamlore.pacing import mark_as_bulk
 from teamlore.queues import Queue
 from teamlore.rpc.service import Service
 from teamlore.services.ingest.distilling.means import Means
@@ -59,6 +60,7 @@ class Summaries(Service):
         return is_ungrouped or bool(unwritten)
 
     async def _look(self) -> None:
+        mark_as_bulk()
         """A little for each instance in turn, so that none waits behind another's import or failure."""
         self._is_wanted.clear()
         failures: list[Exception] = []
