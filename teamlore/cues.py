@@ -171,6 +171,7 @@ PROPOSAL = Cue(r"""
     (?:fix|idea|plan|proposal|option \w):, ^(?:then |so )?(?:use|keep|set|switch|cap|make|add|store|drop),
     ^alternatively, ^then (?:an?|\w+ (?:at|by|on|the)), (?:common|usual|typical|sensible) (?:choice|default),
     (?:is|are) (?:typical|common|usual|standard)(?=[:.]), would be (?:stable|safe|simpl|better|clean|fast)\w*,
+    ^an? \w+(?: \w+)? would,
     建议, 我打算, 我准备, 我会(?!记), 我来, 我把, 可以, 要不, 不如, 方案, 怎么样, 如何, 那就, 那改
 """)
 AGENDA = Cue("""

@@ -63,7 +63,7 @@ _ASIDE = _any("""^(?:please )?(?:remember|note|keep in mind)(?: that)?,
     (?:this|our) (?:repo(?:sitory)?|project|codebase),
     (?:our|the|a) (?:team )?(?:rule|policy|convention)(?: here)? is(?: that| to)?, under any circumstances,
     请?记住, 再说一[次遍], 提醒一下, (?:这个|我们的?|本)(?:项目|仓库|团队)[里中]?,
-    一定, 千万, 永远, 所有, 一些""")
+    一定, 千万, 永远, 所有, 一些, ^[单每一]个(?![月周小星])""")
 # "Settled:", or "Amendment to the retry rule:".
 _LEAD_IN = re.compile(
     r"^(?=[^:：]{0,120}?(?:\b(?:settled|decided|agreed|recap|amend\w*|rule|policy|decision)\b|结论|规则|决定))"
@@ -74,7 +74,8 @@ _SYNONYMS = [
     (_any(others), word)
     for word, others in {
         "never": "under no circumstances, not ever, 从来不, 从不, 绝不, 决不, 不允许, 不可以",
-        "must": "ha(?:ve|s) to, ought to",
+        # "Can be up to 80" sets a limit, which has one value. It is not one more thing that is allowed.
+        "must": r"ha(?:ve|s) to, ought to, (?:can|may)(?= \w+ (?:up to|at most) \d)",
         "remove": "delet(?:e|es|ed|ing), eras(?:e|es|ed|ing)",
         "edit": "modif(?:y|ies|ied|ying)",
         "manually": "by hand",
@@ -84,8 +85,9 @@ _SYNONYMS = [
         "latest": "most recent, newest",
         "start": "begins?, kicks? off",
         "timeout": "times? out after",
-        "max": r"(?:under|below|less than|fewer than)(?= \d)",
-        "min": r"(?:over|above)(?= \d)",
+        "max": r"(?:under|below|less than|fewer than)(?= \d), (?:must not|cannot|can't|may not) exceed, "
+        "不[能得要]?(?:超过|多于|高于)",
+        "min": r"(?:over|above)(?= \d), 不[能得要]?(?:少于|低于)",
         "squash": "squash(?:ed)?[- ](?:merg(?:e|es|ed|ing)|commits)",
         "cplusplus": r"c\+\+",
         "csharp": "c#",

@@ -30,7 +30,7 @@ def say_the_same(one: Point, other: Point, similarity: float) -> bool:
     """`other` was said later."""
     if (one.is_denial, one.is_permission) != (other.is_denial, other.is_permission):
         return False
-    ours, theirs = _only_in(one, other), _only_in(other, one)
+    ours, theirs = only_in(one, other), only_in(other, one)
     if (ours and theirs) or not _have_the_same_roles(one, other) or one.former & set(other.words):
         return False
     if not ours and not theirs:
@@ -47,7 +47,7 @@ def replaces(later: Point, earlier: Point, context: Collection[str], similarity:
         not (set(later.words) | later.former) & set(earlier.words) and not later.phrasing.moves
     ):
         return False
-    old, new = _only_in(earlier, later), _only_in(later, earlier)
+    old, new = only_in(earlier, later), only_in(later, earlier)
     new = {word for word in new if word in later.values or word not in context}
     shared = weight(set(earlier.words) & set(later.words))
     if earlier.is_denial != later.is_denial:
@@ -118,7 +118,7 @@ def _is_another_name(earlier: Point, was: str, later: Point, becomes: str, share
     return is_in_its_place and shared >= (1 if earlier.before[was] in ("on", "at") else 2)
 
 
-def _only_in(one: Point, other: Point) -> set[str]:
+def only_in(one: Point, other: Point) -> set[str]:
     sorts = (sort for sort, _ in one.values.values())
     return set(one.words).difference(other.words, *(_IMPLIED.get(sort, ()) for sort in sorts))
 

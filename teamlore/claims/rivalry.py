@@ -3,11 +3,12 @@
 from itertools import dropwhile, takewhile
 
 from teamlore.claims import vocabulary as known
-from teamlore.claims.points import SAID_OF_MANY
+from teamlore.claims.points import SAID_OF_MANY, only_in
 from teamlore.claims.reading import weight
 from teamlore.claims.wording import Point, Wording
 
 _DOING = frozenset("开做")  # one "opens" a meeting in Chinese
+_TIME_OF_DAY = frozenset("早晚上下午")
 _MOST_DROPPED = 2.5  # of the words of what is said to have changed
 
 
@@ -29,7 +30,7 @@ def _compete(old: Point, new: Point) -> bool:
     # Any number of things can be forbidden or supported.
     if old.is_denial or new.phrasing.adds or not SAID_OF_MANY.isdisjoint(ours):
         return False
-    dropped, added = ours - theirs - old.values.keys(), theirs - ours - new.values.keys()
+    dropped, added = only_in(old, new) - old.values.keys(), only_in(new, old) - new.values.keys()
     if sorts := _sorts(old, new):
         is_one_thing = new.phrasing.announces or not (dropped and added)
         return is_one_thing and not sorts.isdisjoint(_sorts(new, old))
@@ -42,7 +43,8 @@ def _compete(old: Point, new: Point) -> bool:
 
 def _subject(point: Point) -> set[str]:
     """Its first word that is no value. A Chinese one has two characters."""
-    start = dropwhile(lambda word: word in point.values or word in _DOING, point.words)
+    skipped = _DOING | _TIME_OF_DAY if point.words[0] in point.values else _DOING
+    start = dropwhile(lambda word: word in point.values or word in skipped, point.words)
     words = list(takewhile(lambda word: word not in point.values, start))
     return set(words[: 1 if weight(set(words[:1])) == 1 else 2])
 

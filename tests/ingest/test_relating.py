@@ -135,6 +135,7 @@ def test_a_rival_amount_is_of_the_same_thing():
     [
         ("The code freeze starts on Wednesday.", "The code freeze was pushed back to Friday.", True),
         ("站会是每天早上9点半。", "站会改到10点了。", True),
+        ("每周二晚上备份。", "备份挪到周五上午了。", True),
         ("我们用 Jenkins 做构建。", "构建已经迁移到 GitLab CI 了。", True),
         ("Access logs are kept for 30 days.", "Billing logs are kept for 5 years.", False),
         ("We support Python 3.11.", "We now support Python 3.13.", False),
@@ -144,3 +145,17 @@ def test_a_rival_amount_is_of_the_same_thing():
 def test_a_statement_may_replace_one_on_the_same_subject(earlier, later, is_rival):
     [old], [new] = (texts_in(f"U: {each}") for each in (earlier, later))
     assert are_rivals(Wording(old), Wording(new)) == is_rival
+
+
+@pytest.mark.parametrize(
+    ("earlier", "later", "relation"),
+    [
+        ("Uploads can be at most 10 MB.", "Uploads are limited to 25 MB.", "changes"),
+        ("Uploads can be at most 10 MB.", "Uploads are limited to 10 MB.", "same"),
+        ("Uploads can be at most 10 MB.", "Uploads must be at least 1 MB.", "unrelated"),
+        ("单个附件不超过 20 MB。", "附件最多 50 MB。", "changes"),
+        ("密码不超过 64 位。", "密码不少于 8 位。", "unrelated"),
+    ],
+)
+def test_a_limit_has_one_value_however_it_is_put(earlier, later, relation):
+    assert label(earlier, later) == relation

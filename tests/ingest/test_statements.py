@@ -135,6 +135,52 @@ def test_what_is_no_memory_is_refused(kind):
     assert [text for said in REFUSED[kind] for text in texts_in(f"U: {said}")] == []
 
 
+GENERAL = [
+    "Hotfixes branch off the latest tag.",
+    "Tag releases with semver.",
+    "Incidents get a postmortem within five days.",
+    "Name tests after the behaviour they check.",
+    "Config comes from environment variables.",
+    "分支名以工单号开头。",
+    "单元测试覆盖率不低于 80%。",
+]
+
+
+@pytest.mark.parametrize("reply", [[], ["A: Noted."], ["A: 好的。"]])
+def test_a_general_statement_is_kept_if_it_is_only_told(reply):
+    assert [text for said in GENERAL for text in texts_in(f"U: {said}", *reply)] == GENERAL
+
+
+@pytest.mark.parametrize(
+    "reply", ["E: OK.", "A: OK, let me look.", "A: Done.", "A: Which ones?", "A: 好的，已修改。"]
+)
+def test_the_same_words_are_a_task_if_they_are_acted_on(reply):
+    assert [text for said in GENERAL for text in texts_in(f"U: {said}", reply)] == []
+
+
+def test_taking_note_makes_a_rule_of_a_doubtful_sentence_unless_it_steers_work():
+    said = "U: Validate input at the API boundary."
+    assert not texts_in(said)
+    assert texts_in(said, "A: Understood.") == [said[3:]]
+    assert not texts_in("U: Add a signup form", "E: The form is in place.", said, "A: Understood.")
+
+
+@pytest.mark.parametrize("reply", [[], ["A: Got it."]])
+def test_a_chore_a_complaint_or_news_is_not_general(reply):
+    others = [
+        "Remove unused imports.",
+        "Add a test for each handler.",
+        "Wrap errors in the handler.",
+        "Invoices contain the wrong tax.",
+        "Webhooks arrive out of order.",
+        "We found the bug.",
+        "Deploys are blocked until the incident is over.",
+        "订单列表需要支持导出",
+        "订单接口每次都超时",
+    ]
+    assert [text for said in others for text in texts_in(f"U: {said}", *reply)] == []
+
+
 @pytest.mark.parametrize("role", "AST")
 def test_only_a_persons_word_is_enough(role):
     assert not found_in("U: Hello", f"{role}: We never squash release branches.", "U: ok thanks")

@@ -30,6 +30,7 @@ _IDLE = OF_ANY_RULE | telling_terms("I'll I'd")
 _VOCABULARY = 1500  # two unrelated talks share words as if they drew them from this many
 _LONGEST_STATEMENT = 200
 _MOST_STATEMENTS = 4
+_DEFINED = re.compile(r"\b(?:def|function|func|fn|class) (\w+)")
 _SEVERAL_SENTENCES = re.compile(r"[.!?]\s+\S|[。！？\n]\S")
 
 
@@ -168,7 +169,7 @@ class Talk:
         texts = [each.text for each in self._turns]
         if len(texts) < 2 or not self._people:
             texts += (text for each in self._atoms for text in (each.asset.title, each.text))
-        return [CODE_BLOCK.sub(" ", text) for text in texts]
+        return [CODE_BLOCK.sub(_what_it_defines, text) for text in texts]
 
     @cached_property
     def _words_by_turn(self) -> list[frozenset[str]]:
@@ -194,6 +195,11 @@ class Talk:
     @cached_property
     def _names(self) -> set[str]:
         return {name for text in self._prose for name in NAME_FROM_CODE.findall(text)}
+
+
+def _what_it_defines(code: re.Match[str]) -> str:
+    """A sketch of a function may be the only place where a talk names it."""
+    return f" {' '.join(_DEFINED.findall(code[0]))} "
 
 
 def _words_in(text: str) -> frozenset[str]:

@@ -311,3 +311,20 @@ def test_a_change_that_is_not_sure_keeps_the_earlier_fact_and_marks_it(client, o
     say(client, new, at=JUNE)
     later, earlier = (item for item in client.pack(prompt).items if item.kind == KIND_ATOM)
     assert (later.text, later.amended_by, earlier.text, earlier.amended_by) == (new, "", old, later.id)
+
+
+def test_the_answer_to_a_suggestion_comes_with_the_problem(undistilled):
+    ruling = "Too long to read aloud. Two letters, then six digits."
+    problem = "Callers keep misquoting their booking references. We need a format for make_reference."
+    say(undistilled, problem, assistant("A hash would be unique."), f"Phones only. {ruling}", at=MARCH)
+    assert ruling in undistilled.pack("Callers misquote booking references. Fix make_reference.").text
+
+
+def test_a_plain_rule_gains_evidence_and_gives_way(client):
+    say(client, "Commit subjects can be up to 50 characters.", at=MARCH)
+    say(client, "Commit subjects can be at most 50 characters.", assistant("Noted."), at=MARCH)
+    assert [len(each.provenance.evidence) for each in atoms(client)] == [2]
+    say(client, later := "Commit subjects can be up to 72 characters.", at=JUNE)
+    pack = client.pack("How long can commit subjects be?")
+    assert pack.items[0].text == later
+    assert [each.text for each in atoms(client) if not each.successor] == [later]

@@ -8,6 +8,7 @@ from teamlore.services.ingest.distilling.statements import forms
 from teamlore.services.ingest.distilling.statements.claims import is_fact, is_firm, sort_of, without_opener
 from teamlore.services.ingest.distilling.statements.exchanges import Exchange
 from teamlore.services.ingest.distilling.statements.findings import finding_of, passed_over_in, title_of
+from teamlore.services.ingest.distilling.statements.general import general_sort, is_only_told
 from teamlore.services.ingest.distilling.statements.passages import LOOKS
 from teamlore.services.ingest.distilling.statements.sentences import Sentence, terms_of, weight_of
 from teamlore.services.ingest.distilling.statements.topics import is_about_work
@@ -27,7 +28,7 @@ _TO_KEEP = cues.Cue("""
 def find_told(exchange: Exchange, request: Sequence[Sentence], *, is_at_work: bool) -> Iterator[Finding]:
     """`request` is what the person had asked for before."""
     said = [*map(without_opener, exchange.said)]
-    is_narrative = _is_narrative(said)
+    is_narrative, is_told = _is_narrative(said), is_only_told(exchange)
     taken = -1
     for index, sentence in enumerate(said):
         if is_narrative and not (forms.PERSONAL(sentence) or _TO_KEEP(exchange.said[index])):
@@ -37,6 +38,8 @@ def find_told(exchange: Exchange, request: Sequence[Sentence], *, is_at_work: bo
         leans_back = forms.DEPENDENT(sentence)
         is_on_work = is_at_work or bool(leans_back and earlier)
         sort = sort_of(sentence, is_reply=bool(exchange.before), is_at_work=is_on_work)
+        if not sort and is_told:
+            sort = general_sort(sentence, exchange)
         if following and _failed(sentence, following):
             sort = pb.STATEMENT_TYPE_FAILED_PATH
         elif not sort and is_firm(sentence) and sentence.weight >= 2:
