@@ -146,7 +146,9 @@ def test_a_decision_comes_up_in_the_next_session_however_often_the_question_was_
     for talk in (Talk(client), Talk(client, "later")):
         talk.conversation.follow_up = talk.conversation.session == "later"
         pack = talk.ask(SQUASH)
-        assert DECISION in pack.items[0].text and {item.turn.session for item in pack.items} == {"first"}
+        assert DECISION in pack.items[0].text
+        # By now it may have become an atom, which has no session.
+        assert {item.turn.session for item in pack.items} <= {"first", ""}
     assert DECISION in client.pack(SQUASH).items[0].text
 
 
