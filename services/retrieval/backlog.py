@@ -7,6 +7,9 @@ from collections.abc import Iterable
 from teamlore import clock
 from teamlore.queues import Queue
 
+# Before the id of a distilled version's owner. Its sources are searchable, so no search warns that it waits.
+MADE_FOR = "made for "
+
 
 class Backlog:
     """A queue that also knows whose versions wait. One counts as waiting until it is finished."""

@@ -10,6 +10,7 @@ from typing import NamedTuple, Protocol
 from teamlore import telemetry
 from teamlore.repositories import without_host
 from teamlore.scopes import Workplace
+from teamlore.services.retrieval.backlog import MADE_FOR
 from teamlore.services.retrieval.embedder import FEW_TEXTS, Embedder
 from teamlore.services.retrieval.index.base import Searchable
 from teamlore.v1.asset_pb2 import Scope
@@ -70,15 +71,22 @@ class Progress(ABC):
         return self._embedder.knows_another_than(self.model)
 
     def pending_vectors(self, owner_id: str | None = None) -> int:
-        return sum(len(each) if owner_id is None else each.counts[owner_id] for each in self.backlogs)
+        if owner_id is None:
+            return sum(map(len, self.backlogs))
+        return sum(each.counts[owner_id] + each.counts[MADE_FOR + owner_id] for each in self.backlogs)
 
     def lacks_vectors(self, owner_id: str | None = None) -> bool:
         return self._embedder.is_ready and (self.has_another_model or self.pending_vectors(owner_id) > 0)
 
     def lacks_vectors_for(self, caller_id: str) -> bool:
-        """Other people's live writes do not count: they are moments away."""
-        _, stored, bulk = self.backlogs
-        return self.lacks_vectors(caller_id) or (self._embedder.is_ready and len(stored) + len(bulk) > 0)
+        """Other people's live writes do not count: they are moments away. Nor does what was distilled."""
+        live, *imported = self.backlogs
+        waiting = (each.counts.items() for each in imported if len(each))
+        return self._embedder.is_ready and bool(
+            self.has_another_model
+            or live.counts[caller_id]
+            or any(count and not owner.startswith(MADE_FOR) for each in waiting for owner, count in each)
+        )
 
     def can_replace(self, old: "Progress") -> bool:
         """Against what the old one has, not the log's end: under steady writes neither is ever there."""

@@ -11,6 +11,7 @@ from sqlalchemy import Row
 from teamlore.background import Background
 from teamlore.db.database import Database
 from teamlore.services.retrieval import following, metrics
+from teamlore.services.retrieval.backlog import MADE_FOR
 from teamlore.services.retrieval.conflicts.finder import ConflictFinder
 from teamlore.services.retrieval.embedder import Embedder
 from teamlore.services.retrieval.index.base import SearchIndex
@@ -160,7 +161,8 @@ class Projection(Progress):
                     backlog = (
                         self._vectors.stored if is_replay or batch.bulk[row.number] else self._vectors.live
                     )
-                    backlog.add(row.version_id, row.owner_id, batch.traces.get(row.number, ""))
+                    owner = MADE_FOR + row.owner_id if row.distilled else row.owner_id
+                    backlog.add(row.version_id, owner, batch.traces.get(row.number, ""))
             await self._examine(batch)
         self.position = batch.position
 

@@ -60,8 +60,8 @@ class Summaries(Service):
         return is_ungrouped or bool(unwritten)
 
     async def _look(self) -> None:
-        mark_as_bulk()
         """A little for each instance in turn, so that none waits behind another's import or failure."""
+        mark_as_bulk()
         self._is_wanted.clear()
         failures: list[Exception] = []
 
