@@ -46,6 +46,7 @@ def test_python_client(embedded):
     )
 
 
+@pytest.mark.slow
 def test_typescript_stubs(embedded, tmp_path):
     for folder in ("examples/typescript", "protos"):
         shutil.copytree(ROOT / folder, tmp_path / folder, ignore=shutil.ignore_patterns("node_modules"))
@@ -61,6 +62,7 @@ def test_typescript_stubs(embedded, tmp_path):
     assert_tells_the_whole_story(output_of("npm", "start", "--silent", address, **options))
 
 
+@pytest.mark.slow
 def test_demo_with_its_port_taken(tmp_path):
     with ExitStack() as stack:
         with suppress(OSError):  # then it is taken already

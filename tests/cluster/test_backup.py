@@ -174,6 +174,7 @@ def test_from_one_process_to_a_cluster_and_back(tmp_path_factory, tmp_path, post
         assert run_command("status", TEAMLORE_DATA=back.auth.data).returncode == 0
 
 
+@pytest.mark.slow
 def test_going_back_in_time_leaves_no_trace_in_the_index_and_no_revoked_key(tmp_path):
     server, file = Embedded(tmp_path), tmp_path / "backup"
     here = {"TEAMLORE_DATA": server.auth.data}

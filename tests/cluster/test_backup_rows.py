@@ -100,6 +100,7 @@ def test_data_is_replaced_only_when_asked_and_only_whole(source, backup, new_sto
     assert "of_another_program" not in Reader(io.BytesIO(backup_of(store))).header.columns
 
 
+@pytest.mark.slow
 def test_a_copy_by_pg_dump_is_whole_and_can_have_its_indexes_disowned(source, backup, new_store):
     original, copy, programs = (
         restore(new_store("postgresql"), backup),
@@ -115,6 +116,7 @@ def test_a_copy_by_pg_dump_is_whole_and_can_have_its_indexes_disowned(source, ba
 
 
 @pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.slow
 def test_a_write_during_a_backup_goes_ahead_and_is_not_in_it(backup, new_store, kind):
     store, erased = restore(new_store(kind), backup), []
 
@@ -146,6 +148,7 @@ def test_any_cut_or_changed_byte_is_found(backup):
                 read(bad)
 
 
+@pytest.mark.slow
 def test_a_value_that_only_sqlite_holds_is_mended_or_named(backup, new_store):
     store, target = restore(new_store(), backup), new_store("postgresql")
     store.sql("UPDATE threads SET length = 1 << 40")
@@ -169,6 +172,7 @@ def upgrade():
 
 
 @pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.slow
 def test_a_later_release_restores_it_and_an_earlier_one_refuses(source, backup, new_store, kind, tmp_path):
     later = shutil.copytree(migrations.MIGRATIONS, tmp_path / "migrations")
     (later / "versions/later.py").write_text(LATER_MIGRATION.format(head=migrations.known_revisions()[0]))
@@ -189,6 +193,7 @@ def test_a_later_release_restores_it_and_an_earlier_one_refuses(source, backup, 
         backup_of(store)
 
 
+@pytest.mark.slow
 def test_large_rows_pass_a_few_at_a_time(new_store, tmp_path):
     store, megabyte = new_store(), bytes(10**6)
     store.run(migrations.migrate)
@@ -205,6 +210,7 @@ def test_large_rows_pass_a_few_at_a_time(new_store, tmp_path):
     assert sum(len(batch.rows) for batch in Reader(io.BytesIO(backup)).batches()) == 60
 
 
+@pytest.mark.slow
 def test_a_backup_file_is_private_and_replaces_only_a_backup(source, backup, tmp_path):
     file = tmp_path / "nightly"
     file.write_bytes(backup[:100])

@@ -72,6 +72,7 @@ def test_the_gate_refuses_a_bad_manifest(cluster, good, bad, complaint):
         cluster.gate(deployment.replace(good, bad))
 
 
+@pytest.mark.slow
 def test_a_release_from_install_to_reinstall(cluster):
     cluster.started.clear()
     notes = cluster.release("install", DATABASE, flags=WAIT)

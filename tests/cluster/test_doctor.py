@@ -79,6 +79,7 @@ def test_what_a_stopped_run_or_one_long_ago_made_is_erased_and_nothing_else(embe
             operator.client.erasure.EraseInstance(EraseInstanceRequest(name=name))
 
 
+@pytest.mark.slow
 def test_services_that_are_down_are_named_and_one_that_is_starting_is_waited_for(mesh):
     with mesh.without("ingest", "graph", "embedding", "catalog"):
         checks = examine(mesh, wait=0)

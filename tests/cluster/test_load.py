@@ -72,6 +72,7 @@ def test_a_request_is_not_charged_for_idle_work():
     assert loaded.milliseconds_each(1000, idle) == {"auth": pytest.approx(3)}
 
 
+@pytest.mark.slow
 def test_load_reports_on_a_named_deployment_and_leaves_nothing_there(embedded, tmp_path):
     where = ["--url", embedded.url(), "--grpc", f"127.0.0.1:{embedded.gateways[0].port + 1}"]
     options = ["--rate=10", "--rate=30", "--seconds=0.5", "--notes=10", "--deadline=60", f"--out={tmp_path}"]

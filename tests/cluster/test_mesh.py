@@ -115,6 +115,7 @@ def test_a_gateway_is_ready_without_a_backend_and_says_which_is_missing(mesh):
     assert mesh.http.get("/readyz").status_code == 503
 
 
+@pytest.mark.slow
 def test_replicas_are_found_left_when_frozen_and_replaced_without_a_failed_call(mesh):
     services, http = mesh.services, mesh.http
     second = services.start("auth", linger=3)

@@ -304,6 +304,7 @@ async def test_an_erased_instance_loses_its_tenant_and_another_install_does_not(
         assert (install.tenants().keys(), await neighbour.found("deploys")) == (other.builds(), {kept})
 
 
+@pytest.mark.slow
 def test_a_writer_that_is_paused_or_killed_is_taken_over(production):
     """Real processes. Whichever was the writer, the second has become it by the time that it is killed."""
     first, second = production.pods("retrieval")

@@ -15,6 +15,7 @@ FACT = "Staging runs PostgreSQL 16."
 QUESTION = "Which PostgreSQL does staging run?"
 
 
+@pytest.mark.slow_in_a_mesh
 def test_a_fact_is_remembered_shared_served_and_retracted(account):
     as_bo = {"TEAMLORE_KEY": account.json("user", "add", "bo", "--team", "default")["key"]}
     asset_id = account.json("remember", FACT)["id"]

@@ -18,6 +18,7 @@ TURNS = 450
 @pytest.mark.parametrize(
     ("mode", "killed"), [("embedded", ["all"]), ("mesh", ["catalog"]), ("mesh", ["ingest", "gateway"])]
 )
+@pytest.mark.slow_in_a_mesh
 def test_a_kill_during_writes_loses_and_doubles_nothing(request, tmp_path, mode, killed):
     server = request.getfixturevalue(mode)
     notes, turns = [], []

@@ -69,6 +69,7 @@ def test_a_bad_set_is_named_and_leaves_the_last_run_alone(tmp_path):
     assert "no/run.jsonl" in error_line(done)
 
 
+@pytest.mark.slow
 def test_a_terminated_run_leaves_no_server_or_folder_behind(tmp_path):
     command = [*COMMAND, "eval", "recall", write_set(tmp_path, QUERIES)]
     with subprocess.Popen(command, env=clean_environment(TMPDIR=tmp_path)) as running:

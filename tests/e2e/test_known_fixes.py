@@ -62,6 +62,7 @@ def test_each_error_gets_its_own_fix_and_a_different_error_gets_none(local_accou
         assert fixes(client, sample.other).text == "", name
 
 
+@pytest.mark.slow_in_a_mesh
 def test_a_fix_is_found_in_a_crowd_of_near_misses_and_turns_that_saw_the_error(account, tmp_path):
     client = account.client
     for number in range(30):

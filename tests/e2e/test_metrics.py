@@ -110,6 +110,7 @@ def test_use_reviews_and_feedback_are_counted(alone, company):
             review(rita, proposal, **decision)
 
 
+@pytest.mark.slow
 def test_stale_and_waiting_memory_is_counted_until_it_is_dealt_with(alone, company):
     def counts():
         return [

@@ -101,7 +101,7 @@ def own_server(request, tmp_path):
         yield deployment
 
 
-@pytest.mark.slow_in_a_mesh
+@pytest.mark.slow
 def test_a_change_of_model_is_noticed_and_re_embedding_resumes(own_server, tmp_path):
     """Pitfall O1. In the mesh, the model changes under a retrieval service that keeps running."""
     embedding = own_server.process_of("embedding")

@@ -54,6 +54,7 @@ def test_an_authors_next_search_sees_their_write_on_any_replica(account):
         assert other.search("猫整天睡觉").items[0].id == stored.id  # only its vector can match
 
 
+@pytest.mark.slow_in_a_mesh
 def test_a_prompt_can_have_any_length(account):
     fact = FACTS[0].format("refund")
     account.client.remember(fact)
@@ -74,6 +75,7 @@ def test_a_prompt_can_have_any_length(account):
     ],
     ids=["English", "Chinese"],
 )
+@pytest.mark.slow_in_a_mesh
 def test_a_pack_keeps_to_its_budget(account, sentence, prompt):
     for number in range(8):
         account.client.remember("".join(sentence.format(number * 20 + each) for each in range(12)))
@@ -101,6 +103,7 @@ def test_the_index_is_rebuilt_while_it_serves(account, tmp_path):
     assert all(note in account.found(note) for note in notes)
 
 
+@pytest.mark.slow
 def test_a_search_that_waits_for_a_write_moves_to_the_rebuilt_index(local_account):
     client = local_account.client
 
@@ -126,6 +129,7 @@ def zero_start(pattern, folder):
             opened.write(bytes(file.stat().st_size // 3))
 
 
+@pytest.mark.slow
 def test_a_lost_or_damaged_index_is_rebuilt_without_embedding_again(tmp_path):
     damages = [
         shutil.rmtree,

@@ -143,6 +143,7 @@ def test_a_huge_transcript_is_read_in_bounded_memory():
     assert (prompt.asset.text, problem.place) == ("last words", "line 402")
 
 
+@pytest.mark.slow
 def test_a_huge_document_is_read_in_bounded_memory():
     conversation = json.dumps(CHATGPT[0] | {"title": "x" * 300_000}).encode()
     peak, last = peak_and_last([b"[", *[conversation + b","] * 300, conversation, b"]"])

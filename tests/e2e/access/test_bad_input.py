@@ -157,6 +157,7 @@ def scramble(message, chance, rng, known):
             setattr(message, field.name, value(field))
 
 
+@pytest.mark.slow_in_a_mesh
 def test_no_request_makes_a_public_method_fail_inside(company, channel, key):
     company.user("ana", "default")
     company.agent("bot", "default", ["admin"])

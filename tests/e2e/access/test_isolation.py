@@ -10,6 +10,7 @@ from teamlore.v1.asset_pb2 import STATE_ACTIVE, Access
 from teamlore.v1.catalog_pb2 import RetractAssetRequest
 from teamlore.v1.ingest_pb2 import CapturedTurn
 from teamlore.v1.retrieval_pb2 import ReindexRequest
+from tests.harness.distilling import turn_off
 from tests.harness.people import (
     EVERY_ROUTE,
     Company,
@@ -43,6 +44,7 @@ def test_teams_whose_names_overlap_share_nothing(company):
 @pytest.mark.slow_in_a_mesh
 def test_a_small_team_gets_its_three_notes_beside_five_thousand(company, tmp_path):
     red, blue = company.user("ana", "red"), company.user("bo", "blue")
+    turn_off(company, "red")  # grouping 5,000 copies takes long, and is not the point
     query = "retry policy?"  # a question, so that 5,000 notes are not each searched for conflicts
     notes = tmp_path / "notes.jsonl"
     lines = (

@@ -164,6 +164,7 @@ def test_a_note_against_a_page_from_the_command_line(local_account, tmp_path):
     assert get(account.client, note).scope == Scope(environments=["production"])
 
 
+@pytest.mark.slow
 def test_a_write_that_a_kill_interrupts_is_examined_after_the_restart(tmp_path):
     with Embedded(tmp_path) as server, Company(server) as company:
         old = say(company.admin, OLD)

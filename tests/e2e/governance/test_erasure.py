@@ -210,6 +210,7 @@ def test_writes_beside_a_purge_do_not_outlive_it(server, company, word):
     assert_gone(server, word)
 
 
+@pytest.mark.slow
 def test_a_restart_finishes_what_a_kill_interrupted(word, tmp_path):
     with Embedded(tmp_path) as server, Company(server) as company:
         client, data = company.admin, server.auth.data

@@ -45,7 +45,7 @@ def roles_in(company, team):
     return {user.name: each.role for user in users for each in user.memberships if each.team.name == team}
 
 
-@pytest.mark.slow_in_a_mesh
+@pytest.mark.slow
 def test_an_independent_checker_finds_only_what_is_meant(directory, tmp_path):
     """The one address comes back marked as work and primary, and `active` always has a value."""
     done = subprocess.run(

@@ -53,6 +53,7 @@ def readiness(server):
         return None
 
 
+@pytest.mark.slow
 def test_it_answers_as_the_sql_store_does_through_an_outage_and_a_wipe(local_account, tmp_path, request):
     index(local_account.client, FILES)
     _, impact = expected = answers(local_account.client)

@@ -85,6 +85,7 @@ def test_an_unset_upstream_is_named_and_not_retried(own):
     assert refused.value.response.headers["x-should-retry"] == "false"
 
 
+@pytest.mark.slow
 def test_a_stop_lets_a_stream_end_or_cuts_it_and_a_restart_changes_no_prefix(own, model):
     """P1."""
     know(own.client, FACT, DEPLOYS)

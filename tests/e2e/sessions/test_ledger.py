@@ -224,6 +224,7 @@ def test_bad_input_is_refused_and_leaves_nothing(firm):
     assert not firm.admin.receipts.ListReceipts(ListReceiptsRequest()).receipts
 
 
+@pytest.mark.slow
 def test_a_kill_loses_nothing_and_a_start_forgets_what_is_old(tmp_path):
     with Embedded(tmp_path) as server, Company(server) as company:
         shared(company.admin, RETRY)
