@@ -57,10 +57,14 @@ def paced(items: Iterable[T]) -> Iterator[T]:
         yield item
 
 
+def has_urgent_calls() -> bool:
+    """Whether one has come lately, so that more are likely."""
+    return time.monotonic() - _urgent.last_at < LATELY_SECONDS
+
+
 def batch_size(usual: int) -> int:
     """Of a bulk write. It is smaller while urgent calls come, since they may have to wait for it."""
-    is_wanted = time.monotonic() - _urgent.last_at < LATELY_SECONDS
-    return max(usual // SMALLER_BY, 1) if is_wanted else usual
+    return max(usual // SMALLER_BY, 1) if has_urgent_calls() else usual
 
 
 def mark_as_bulk() -> None:

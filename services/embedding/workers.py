@@ -1,10 +1,8 @@
 """Runs an encoder off the event loop, queries ahead of bulk work."""
 
 import asyncio
-import math
 import os
 import sys
-import time
 from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -12,7 +10,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from teamlore.pacing import LATELY_SECONDS, paced
+from teamlore.pacing import has_urgent_calls, paced
 from teamlore.services.embedding.cores import usable_cores
 from teamlore.services.embedding.encoder import Encoder
 
@@ -29,7 +27,6 @@ class Workers:
         self._bulk = ThreadPoolExecutor(self._cores, "embed-bulk", _lower_priority)
         # A lower priority is not enough: with every core busy, a search takes twice as long.
         self._bulk_beside_queries = ThreadPoolExecutor(max(self._cores - 1, 1), "embed-bulk", _lower_priority)
-        self._queried_at = -math.inf
 
     async def embed(self, texts: Sequence[str], bulk: bool) -> bytes:
         vectors = np.empty((len(texts), self.encoder.dimensions), "<f4")
@@ -47,11 +44,9 @@ class Workers:
         run = asyncio.get_running_loop().run_in_executor
         try:
             if bulk:
-                is_queried = time.monotonic() - self._queried_at < LATELY_SECONDS
-                pool = self._bulk_beside_queries if is_queried else self._bulk
+                pool = self._bulk_beside_queries if has_urgent_calls() else self._bulk
                 await asyncio.gather(*(run(pool, work) for _ in range(min(self._cores, len(texts)))))
             else:
-                self._queried_at = time.monotonic()
                 await run(self._queries, work)
         finally:
             waiting.clear()  # after a cancellation, the threads find nothing left to do

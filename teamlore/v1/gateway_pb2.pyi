@@ -122,7 +122,7 @@ class Part(_message.Message):
     DETAIL_FIELD_NUMBER: _builtins.int
     PROBLEM_FIELD_NUMBER: _builtins.int
     name: _builtins.str
-    """What it is for: `database`, `index`, `graph store`, `sign-in`, `anthropic upstream` or `openai upstream`."""
+    """What it is for: `database`, `index`, `graph store`, `sign-in`, `distilling model`, `anthropic upstream` or `openai upstream`."""
     detail: _builtins.str
     """Which one it is, for people. It holds no secret."""
     problem: _builtins.str

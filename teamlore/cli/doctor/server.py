@@ -19,6 +19,7 @@ _PARTS = {
     "index": ("retrieval", "Check Weaviate, TEAMLORE_WEAVIATE_URL and its key; see docs/weaviate.md."),
     "graph store": ("graph", "Check NebulaGraph, TEAMLORE_NEBULA_URL and its password; see docs/nebula.md."),
     "sign-in": ("auth", "Check the provider and the TEAMLORE_OIDC_ settings; see docs/identity.md."),
+    "distilling model": ("ingest", "Check the TEAMLORE_DISTILL_ settings; see docs/models.md."),
     "anthropic upstream": ("gateway", "Check TEAMLORE_ANTHROPIC_URL and its key; see docs/proxy.md."),
     "openai upstream": ("gateway", "Check TEAMLORE_OPENAI_URL and its key; see docs/proxy.md."),
 }
