@@ -81,6 +81,7 @@ def test_every_table_and_sequence_survives_each_move(source, new_store):
 
 
 @pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.slow
 def test_data_is_replaced_only_when_asked_and_only_whole(source, backup, new_store, kind):
     store = new_store(kind).make_up(seed=2)
     store.sql("CREATE TABLE of_another_program AS SELECT 7 AS number")

@@ -164,6 +164,7 @@ def experiment(embedded):
     return asyncio.run(run())
 
 
+@pytest.mark.slow
 def test_an_honest_server_passes_every_check_and_exercises_it(experiment):
     assert experiment.added["honest"] == set()
     assert not [what for each in experiment.checks["honest"].values() for what in each.never_exercised]

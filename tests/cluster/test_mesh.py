@@ -34,6 +34,8 @@ from tests.harness.mesh_services import (
 from tests.harness.nebula import Nebula
 from tests.harness.waiting import wait_until
 
+pytestmark = pytest.mark.slow
+
 BEARER = {"authorization": f"Bearer {KEY}"}
 METADATA = tuple(BEARER.items())
 HTTP = {"headers": BEARER, "trust_env": False, "verify": False, "timeout": 120}
@@ -115,7 +117,6 @@ def test_a_gateway_is_ready_without_a_backend_and_says_which_is_missing(mesh):
     assert mesh.http.get("/readyz").status_code == 503
 
 
-@pytest.mark.slow
 def test_replicas_are_found_left_when_frozen_and_replaced_without_a_failed_call(mesh):
     services, http = mesh.services, mesh.http
     second = services.start("auth", linger=3)
@@ -168,7 +169,6 @@ async def test_a_killed_replica_s_write_is_sent_again_only_with_a_request_id(mes
     assert (goals["safe"], goals["unsafe"]) == (1, 0)
 
 
-@pytest.mark.slow
 def test_public_callers_spread_over_a_new_gateway_and_lose_no_call_when_it_goes(mesh):
     options = [
         ("grpc.service_config", json.dumps(TO_THE_READY)),
@@ -188,7 +188,6 @@ def test_public_callers_spread_over_a_new_gateway_and_lose_no_call_when_it_goes(
             assert second.popen.wait(60) == 0
 
 
-@pytest.mark.slow
 def test_an_import_outlasts_its_connection_s_age_and_its_replica_s_stop(mesh):
     leaving = mesh.services.start("ingest")
     mesh.services.publish(leaving)
@@ -295,7 +294,6 @@ def test_a_server_with_another_name_is_not_called_and_the_log_says_why(mesh):
     assert "name" in line.lower()
 
 
-@pytest.mark.slow
 def test_the_authority_is_replaced_without_a_restart_or_a_failed_call(mesh):
     services, old, new = mesh.services, mesh.services.authority, trustme.CA()
     target = services.target("auth")

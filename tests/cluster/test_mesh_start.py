@@ -30,6 +30,8 @@ from tests.harness.mesh_services import SECRET, Replica, Services, certificate_f
 from tests.harness.ports import unused_port_pair
 from tests.harness.waiting import wait_until
 
+pytestmark = pytest.mark.slow
+
 AUTHORITY = trustme.CA()
 GOOD = certificate_files(AUTHORITY)
 STRANGE = certificate_files(trustme.CA())

@@ -33,6 +33,8 @@ from tests.harness.replicas import CountedWords, Replica, until
 from tests.harness.waiting import wait_until
 from tests.harness.weaviate import Weaviate
 
+pytestmark = pytest.mark.slow
+
 
 class Install(AsyncExitStack):
     def __init__(self, data, weaviate):
@@ -304,7 +306,6 @@ async def test_an_erased_instance_loses_its_tenant_and_another_install_does_not(
         assert (install.tenants().keys(), await neighbour.found("deploys")) == (other.builds(), {kept})
 
 
-@pytest.mark.slow
 def test_a_writer_that_is_paused_or_killed_is_taken_over(production):
     """Real processes. Whichever was the writer, the second has become it by the time that it is killed."""
     first, second = production.pods("retrieval")

@@ -13,10 +13,9 @@ SHARED = ("production", "mesh")
 CORE = [
     Path(__file__).parents[1] / "e2e" / name
     for name in (
-        "access",
+        "access/test_permissions.py",
+        "access/test_revocation.py",
         "test_capture.py",
-        "test_search.py",
-        "governance/test_erasure.py",
         "graph/test_queries.py",
     )
 ]

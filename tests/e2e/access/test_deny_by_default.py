@@ -58,6 +58,7 @@ def test_every_method_says_who_may_call_it():
     assert {"Authenticate", "StoreAssets", "Embed"} <= {method.name for method in INTERNAL_METHODS}
 
 
+@pytest.mark.slow_in_a_mesh
 def test_the_gateway_serves_no_public_method_without_a_valid_key(company, channel, http):
     for metadata, expected in without_a_valid_key(company):
         for method in PUBLIC_METHODS.values():

@@ -41,7 +41,7 @@ def test_teams_whose_names_overlap_share_nothing(company):
 
 
 @pytest.mark.parametrize("server", ["embedded", "production"], indirect=True)  # one for each index
-@pytest.mark.slow_in_a_mesh
+@pytest.mark.slow
 def test_a_small_team_gets_its_three_notes_beside_five_thousand(company, tmp_path):
     red, blue = company.user("ana", "red"), company.user("bo", "blue")
     turn_off(company, "red")  # grouping 5,000 copies takes long, and is not the point

@@ -218,7 +218,7 @@ class Run:
     ],
     indirect=["server"],
 )
-@pytest.mark.slow_in_a_mesh
+@pytest.mark.slow
 def test_the_product_follows_the_model(company, seed, reviewing):
     run = Run(company, seed)
     for person in reviewing:

@@ -81,6 +81,7 @@ def left_behind(server):
     return list(server.temporary.glob("teamlore-fetch-*"))
 
 
+@pytest.mark.slow
 def test_a_private_repository_gives_what_its_clone_would(tmp_path, host, postgres):
     folder, url = host.root / "acme/full", f"{host.url}/acme/full"
     commit(folder / "lib", {"other.py": ""})
